@@ -1,0 +1,71 @@
+// The kernel dialect in OpenCL C 1.2. spirv/prelude.inc defines the same names.
+
+// Compensated sums must round as written; fma() is still there where it is wanted.
+#pragma OPENCL FP_CONTRACT OFF
+
+#define FUNCTION static inline __attribute__((always_inline))
+#define HELPER FUNCTION
+#define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")
+#define PRECISE
+
+#define THREAD ((uint)get_local_id(0))
+#define GROUP_X ((uint)get_group_id(0))
+#define GROUP_Y ((uint)get_group_id(1))
+#define GROUP_Z ((uint)get_group_id(2))
+#define GROUPS_X ((uint)get_num_groups(0))
+#define GROUPS_Y ((uint)get_num_groups(1))
+
+#define AT(buffer, index) buffer[index]
+#define LOAD4(buffer, index) (*(__global const float4 *)(buffer + (index)))
+#define ATOMIC_MIN(place, value) atomic_min(&(place), value)
+
+#define SYNC_SHARED() barrier(CLK_LOCAL_MEM_FENCE)
+#define SYNC_BUFFERS() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+
+#define TO_FLOAT(x) ((float)(x))
+#define TO_INT(x) ((int)(x))
+#define TO_UINT(x) ((uint)(x))
+#define FLOAT_BITS(x) as_uint(x)
+#define BITS_FLOAT(x) as_float(x)
+#define FLOAT2(x, y) ((float2)(x, y))
+#define FLOAT4(x, y, z, w) ((float4)(x, y, z, w))
+#define UINT2(x, y) ((uint2)(x, y))
+#define UINT4(x, y, z, w) ((uint4)(x, y, z, w))
+
+#if SUBGROUP_SIZE > 1
+// The value of `x` in the given lane of this subgroup. Every lane must make the call.
+FUNCTION float subgroup_read(float x, uint source)
+{
+    float result;
+    __asm__ volatile("shfl.sync.idx.b32 %0, %1, %2, 31, -1;" : "=f"(result) : "f"(x), "r"(source));
+    return result;
+}
+
+FUNCTION float subgroup_read_xor(float x, uint mask)
+{
+    float result;
+    __asm__ volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=f"(result) : "f"(x), "r"(mask));
+    return result;
+}
+
+FUNCTION float fast_exp2(float x)
+{
+    float result;
+    __asm__("ex2.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x));
+    return result;
+}
+
+FUNCTION float fast_log2(float x)
+{
+    float result;
+    __asm__("lg2.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x));
+    return result;
+}
+#else
+#define subgroup_read(x, source) (x)
+#define subgroup_read_xor(x, mask) (x)
+// The native_ forms promise no accuracy at all.
+#define fast_exp2(x) exp2(x)
+#define fast_log2(x) log2(x)
+#endif

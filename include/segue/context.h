@@ -1,0 +1,98 @@
+/* A context is one device with one queue of work.
+ *
+ * Operations are queued in order and return at once; the host waits only in segue_wait and
+ * segue_tensor_read. Use a context from one thread at a time. Contexts share nothing. */
+#ifndef SEGUE_CONTEXT_H
+#define SEGUE_CONTEXT_H
+
+#include <segue/status.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct segue_context segue_context;
+
+/* In the order of preference of "auto". */
+typedef enum segue_device_kind {
+    SEGUE_DEVICE_DISCRETE,
+    SEGUE_DEVICE_INTEGRATED,
+    SEGUE_DEVICE_OTHER,
+    SEGUE_DEVICE_CPU,
+} segue_device_kind;
+
+typedef struct segue_limits {
+    uint32_t threads;       /* in a workgroup */
+    uint32_t shared_bytes;  /* in a workgroup */
+    uint32_t subgroup_size; /* lanes that exchange values directly; 1 if there are none */
+    uint32_t vector_width;  /* floats that one thread of a CPU driver works on at once; else 1 */
+    uint64_t binding_bytes; /* of one buffer that a kernel sees at once */
+    uint64_t buffer_bytes;  /* of one tensor */
+    uint64_t memory_bytes;  /* of all tensors and working memory together */
+} segue_limits;
+
+typedef struct segue_device_info {
+    char id[16]; /* as segue_context_params.device takes it, such as "vulkan:0" */
+    char name[256];
+    char driver[256];
+    segue_device_kind kind;
+    uint32_t compute_units; /* an estimate where the driver does not say */
+    segue_limits limits;
+} segue_device_info;
+
+/* Lists the usable devices, the one that "auto" takes first. `count` gets the number found, which
+ * may be 0 or more than `capacity`. */
+SEGUE_API segue_status segue_list_devices(segue_device_info *devices, size_t capacity,
+                                          size_t *count, segue_error *error);
+
+typedef struct segue_context_params {
+    /* "auto" (or NULL), "opencl", "vulkan", "opencl:N" or "vulkan:N". */
+    const char *device;
+    /* Where compiled kernels are kept. NULL: segue/ in the user's cache folder. "": nowhere. */
+    const char *cache_folder;
+    /* Each field that is not 0 lowers the device's own limit. */
+    segue_limits limits;
+    /* Told of slow or unusual events, such as compiling a kernel. */
+    void (*log)(void *user, const char *message);
+    void *user;
+} segue_context_params;
+
+/* `params` may be NULL, for the defaults. */
+SEGUE_API segue_status segue_context_create(const segue_context_params *params,
+                                            segue_context **context, segue_error *error);
+
+/* Waits for queued work, then frees the context with any tensors and recordings still alive. */
+SEGUE_API void segue_context_destroy(segue_context *context);
+
+/* The device in use, with its limits as lowered. */
+SEGUE_API const segue_device_info *segue_context_device(const segue_context *context);
+
+/* Describes the latest failure of a call on this context, its tensors or its recordings. */
+SEGUE_API const char *segue_context_error(const segue_context *context);
+
+/* Waits for all queued work. SEGUE_BAD_VALUE means that the outputs of the work queued since the
+ * previous wait are not to be used; the context itself stays usable. */
+SEGUE_API segue_status segue_wait(segue_context *context);
+
+typedef struct segue_usage {
+    uint64_t bytes_in_use;       /* by tensors, recordings and the call in progress */
+    uint64_t bytes_reserved;     /* from the driver, the pool's free memory included */
+    uint64_t peak_working_bytes; /* the most that one call has needed besides its arguments */
+    uint64_t allocations;        /* asked of the driver so far */
+    uint64_t kernels_built;      /* so far, from source or from the disk cache */
+    uint64_t cache_hits;         /* those of them that the disk cache served */
+    uint64_t dispatches;         /* queued so far */
+} segue_usage;
+
+SEGUE_API segue_usage segue_context_usage(const segue_context *context);
+
+/* Waits for queued work and hands the pool's free memory back to the driver. */
+SEGUE_API segue_status segue_context_trim(segue_context *context);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

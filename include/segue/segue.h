@@ -1,0 +1,11 @@
+/* The whole public API. */
+#ifndef SEGUE_SEGUE_H
+#define SEGUE_SEGUE_H
+
+#include <segue/context.h>
+#include <segue/recording.h>
+#include <segue/semicrf.h>
+#include <segue/status.h>
+#include <segue/tensor.h>
+
+#endif

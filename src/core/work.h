@@ -1,0 +1,84 @@
+/* What an operation uses to queue its kernels: working memory, launches and fault reports.
+ *
+ * The first failure sticks, and makes every later call on the same segue_work do nothing. So an
+ * operation reads as a straight list of steps, and learns the outcome from segue_work_end. */
+#ifndef SEGUE_CORE_WORK_H
+#define SEGUE_CORE_WORK_H
+
+#include "backends/kernel.h"
+
+#include <segue/tensor.h>
+
+/* Bytes of device memory. The zero value is empty; a kernel may be given it but not touch it. */
+typedef struct segue_span {
+    struct segue_block *block;
+    uint64_t offset;
+    uint64_t bytes;
+} segue_span;
+
+/* A tensor's memory; empty for NULL. */
+segue_span segue_tensor_span(const segue_tensor *tensor);
+segue_context *segue_tensor_context(const segue_tensor *tensor);
+
+/* The part of `span` from `offset` on, cut to what exists. */
+segue_span segue_span_slice(segue_span span, uint64_t offset, uint64_t bytes);
+bool segue_spans_overlap(segue_span first, segue_span second);
+
+typedef struct segue_shape_text {
+    char text[SEGUE_MAX_RANK * 22 + 3];
+} segue_shape_text;
+
+/* As "[2, 100, 4]". */
+segue_shape_text segue_shape_format(segue_shape shape);
+
+typedef struct segue_work {
+    segue_context *context;
+    segue_status status;
+    const segue_device_info *device;
+    /* How many loop iterations one thread may run in one launch, over all its loops. */
+    uint64_t loop_budget;
+    struct segue_block *scratch; /* the working memory taken so far */
+    uint64_t scratch_bytes;
+} segue_work;
+
+/* `context` must not be NULL. */
+segue_work segue_work_begin(segue_context *context);
+
+/* Returns the working memory to the pool, where later work may reuse it in queue order. */
+segue_status segue_work_end(segue_work *work);
+
+/* Sets the status and the context's message, unless the work has already failed. */
+__attribute__((format(printf, 3, 4))) void segue_work_fail(segue_work *work, segue_status status,
+                                                           const char *format, ...);
+
+/* Working memory with undefined contents, aligned to 256 bytes. `purpose` names it in errors. */
+segue_span segue_work_scratch(segue_work *work, uint64_t bytes, const char *purpose);
+
+/* These take spans of any size. */
+void segue_work_fill(segue_work *work, segue_span span, uint32_t word);
+void segue_work_copy(segue_work *work, segue_span to, segue_span from);
+
+/* Reserves `count` consecutive fault sites for an array and returns the first. Once a kernel has
+ * called report_fault(first + i, element), the next wait fails with SEGUE_BAD_VALUE and
+ * "NAME[1, 7, 2] PROBLEMS[i]": the lowest element at the site reserved first. The strings and
+ * their list must be static. */
+uint32_t segue_work_watch(segue_work *work, const char *name, segue_shape shape,
+                          const char *const *problems, uint32_t count);
+
+typedef struct segue_grid {
+    uint32_t threads; /* in a workgroup; a multiple of the subgroup size if the kernel uses them */
+    /* Workgroups on each axis, at most 65,535. With none on the first axis nothing is launched; on
+     * the others, 0 means 1. */
+    uint32_t groups[3];
+    /* A rough upper bound on the run time, by which submissions are kept short. */
+    double seconds;
+} segue_grid;
+
+/* Queues a kernel, building it first if these constants are new. It sees all that earlier work
+ * wrote. Each span holds at most limits.binding_bytes. Call it through the launch_NAME function
+ * in the kernel's generated header. */
+void segue_work_launch(segue_work *work, const segue_kernel *kernel, segue_grid grid,
+                       const segue_span *buffers, const uint32_t *arguments,
+                       const uint32_t *constants);
+
+#endif

@@ -1,0 +1,9 @@
+criterion = dependency('criterion', required: get_option('tests'))
+if not criterion.found()
+  subdir_done()
+endif
+
+subdir('core')
+subdir('io')
+subdir('semicrf')
+subdir('tool')
