@@ -1,0 +1,37 @@
+#include "devices.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void on_each_device(void (*body)(segue_context *context), segue_limits limits)
+{
+    const char *chosen = getenv("SEGUE_TEST_DEVICES");
+    char list[256];
+    snprintf(list, sizeof list, "%s", chosen ? chosen : "opencl,vulkan");
+
+    char *rest;
+    const char *device = strtok_r(list, ",", &rest);
+    cr_assert_not_null(device, "SEGUE_TEST_DEVICES names no device");
+    for (; device; device = strtok_r(NULL, ",", &rest)) {
+        segue_context_params params = {.device = device, .limits = limits};
+        segue_context *context;
+        segue_error error = {{0}};
+        segue_status status = segue_context_create(&params, &context, &error);
+        cr_assert_eq(status, SEGUE_OK, "%s: %s", device, error.message);
+        body(context);
+        segue_context_destroy(context);
+    }
+}
+
+const char *device_id(const segue_context *context)
+{
+    return segue_context_device(context)->id;
+}
+
+void require_ok(const segue_context *context, segue_status status)
+{
+    if (status != SEGUE_OK)
+        cr_assert_fail("%s: %s: %s", device_id(context), segue_status_name(status),
+                       segue_context_error(context));
+}

@@ -1,0 +1,29 @@
+/* One test body for every device in SEGUE_TEST_DEVICES, a comma list. A missing device fails. */
+#ifndef TESTS_SEMICRF_DEVICES_H
+#define TESTS_SEMICRF_DEVICES_H
+
+#include <criterion/criterion.h>
+#include <segue/segue.h>
+
+/* The least that the library asks of a device. */
+#define FLOOR_LIMITS .threads = 128, .shared_bytes = 16384, .subgroup_size = 1, .vector_width = 1
+
+void on_each_device(void (*body)(segue_context *context), segue_limits limits);
+
+/* The body gets `context`; the arguments after the name are fields of segue_limits. */
+#define LIMITED_DEVICE_TEST(suite, name, ...)                                                      \
+    static void suite##_##name##_on(segue_context *context);                                       \
+    Test(suite, name)                                                                              \
+    {                                                                                              \
+        on_each_device(suite##_##name##_on, (segue_limits){__VA_ARGS__});                          \
+    }                                                                                              \
+    static void suite##_##name##_on(segue_context *context)
+
+#define DEVICE_TEST(suite, name) LIMITED_DEVICE_TEST(suite, name, 0)
+
+const char *device_id(const segue_context *context);
+
+/* Ends the test with the context's message unless the status is SEGUE_OK. */
+void require_ok(const segue_context *context, segue_status status);
+
+#endif

@@ -1,0 +1,17 @@
+/* The definition of the model: which scores a segmentation gains. */
+#ifndef TESTS_SEMICRF_TERMS_H
+#define TESTS_SEMICRF_TERMS_H
+
+#include "problem.h"
+
+/* Told that the segmentation gains element `index` of `array`, `times` times. */
+typedef void term_visitor(void *user, enum array array, int64_t index, int64_t times);
+
+/* Visits the terms of one sequence, those of arrays that were not given included. */
+void visit_terms(const problem *p, segmentation path, int64_t sequence, term_visitor *visit,
+                 void *user);
+
+/* The position after the last of the segment that starts at `begin`. */
+int64_t segment_end(const problem *p, segmentation path, int64_t sequence, int64_t begin);
+
+#endif
