@@ -56,6 +56,15 @@ static void expect_totals(subject s, const double *got, const double *expected)
     }
 }
 
+void expect_similar_marginals(subject s, int64_t sequence, const double *got, const double *other)
+{
+    int64_t first = element_at(s.p, sequence, 0, 0);
+    for (int64_t i = 0; i < s.p->lengths[sequence] * s.p->C; i++)
+        if (!expect_close(s, "emission", array_shape(s.p, EMISSION), first + i, got[i], other[i],
+                          marginal_tolerance(s.p)))
+            return;
+}
+
 void expect_distributions(subject s, const double *marginals, const double *log_z)
 {
     const problem *p = s.p;
@@ -225,11 +234,33 @@ void expect_identical(subject s, const results *got, const results *expected)
     expect_same_decoding(s, got, expected);
 }
 
+void expect_bounded_memory(const segue_context *context, const problem *p)
+{
+    const double mebibyte = 1 << 20;
+    double emissions = 4.0 * (double)array_elements(p, EMISSION);
+    double tables = 4.0 * (double)(array_elements(p, DURATION) + array_elements(p, TRANSITION));
+    double allowed = fmax(4 * emissions, 64 * mebibyte) + 8 * tables * (double)p->B + 8 * mebibyte;
+    double peak = (double)segue_context_usage(context).peak_working_bytes;
+    cr_expect_leq(peak, allowed, "%s: %.1f MiB of working memory, where %.1f MiB are allowed",
+                  device_id(context), peak / mebibyte, allowed / mebibyte);
+}
+
 void expect_op_agrees(segue_context *context, const problem *p, enum op op, call_options options)
 {
     results got = device_run_with(context, p, op, options);
     expect_correct((subject){context, p, op}, &got);
     results_free(&got);
+}
+
+void expect_repeatable(segue_context *context, const problem *p, enum op op)
+{
+    results first = device_run(context, p, op);
+    for (int repeat = 0; repeat < 3; repeat++) {
+        results again = device_run(context, p, op);
+        expect_identical((subject){context, p, op}, &again, &first);
+        results_free(&again);
+    }
+    results_free(&first);
 }
 
 void expect_agreement_with(segue_context *context, problem p, call_options options)

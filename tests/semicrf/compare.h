@@ -22,6 +22,9 @@ bool expect_close(subject s, const char *name, segue_shape shape, int64_t index,
                   double expected, double tolerance);
 bool expect_total(subject s, int64_t sequence, double got, double expected);
 
+/* Compares two device runs. Both pointers are to the sequence's first position. */
+void expect_similar_marginals(subject s, int64_t sequence, const double *got, const double *other);
+
 /* Label marginals lie in [0, 1] and sum to 1, or to 0 in an impossible sequence. */
 void expect_distributions(subject s, const double *marginals, const double *log_z);
 
@@ -31,7 +34,11 @@ void expect_correct(subject s, const results *got);
 /* Compares bit for bit whichever outputs `got` has. */
 void expect_identical(subject s, const results *got, const results *expected);
 
+/* No call so far has needed more working memory than this problem is allowed. */
+void expect_bounded_memory(const segue_context *context, const problem *p);
+
 void expect_op_agrees(segue_context *context, const problem *p, enum op op, call_options options);
+void expect_repeatable(segue_context *context, const problem *p, enum op op);
 
 /* Runs every operation and compares it with the reference. These free the problem. */
 void expect_agreement(segue_context *context, problem p);

@@ -35,3 +35,12 @@ void require_ok(const segue_context *context, segue_status status)
         cr_assert_fail("%s: %s: %s", device_id(context), segue_status_name(status),
                        segue_context_error(context));
 }
+
+void expect_failure(const segue_context *context, segue_status status, segue_status expected,
+                    const char *cause)
+{
+    const char *message = status == SEGUE_OK ? "" : segue_context_error(context);
+    cr_expect(status == expected && strstr(message, cause),
+              "%s: expected %s about \"%s\", got %s: %s", device_id(context),
+              segue_status_name(expected), cause, segue_status_name(status), message);
+}

@@ -8,6 +8,9 @@
 /* The least that the library asks of a device. */
 #define FLOOR_LIMITS .threads = 128, .shared_bytes = 16384, .subgroup_size = 1, .vector_width = 1
 
+/* Enough for SMALL_TABLES and AWKWARD_TABLES, and little enough that tensors span many. */
+#define SMALL_BINDINGS .binding_bytes = 65536
+
 void on_each_device(void (*body)(segue_context *context), segue_limits limits);
 
 /* The body gets `context`; the arguments after the name are fields of segue_limits. */
@@ -25,5 +28,9 @@ const char *device_id(const segue_context *context);
 
 /* Ends the test with the context's message unless the status is SEGUE_OK. */
 void require_ok(const segue_context *context, segue_status status);
+
+/* The status is `expected`, and the context's message contains `cause`. */
+void expect_failure(const segue_context *context, segue_status status, segue_status expected,
+                    const char *cause);
 
 #endif

@@ -67,6 +67,12 @@ void fill_scores(problem *p, enum array array, float score)
         p->scores[array][i] = score;
 }
 
+void fill_position(problem *p, enum array array, int64_t sequence, int64_t position, float score)
+{
+    for (int64_t c = 0; c < p->C; c++)
+        p->scores[array][element_at(p, sequence, position, c)] = score;
+}
+
 void *allocate(int64_t count, size_t size)
 {
     void *memory = calloc(count > 0 ? (size_t)count : 1, size);

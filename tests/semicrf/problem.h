@@ -82,6 +82,9 @@ int64_t transition_at(const problem *p, int64_t row, int64_t previous, int64_t l
 /* Sets every score of an array, padding included. */
 void fill_scores(problem *p, enum array array, float score);
 
+/* Gives all labels the same score at one position. */
+void fill_position(problem *p, enum array array, int64_t sequence, int64_t position, float score);
+
 /* Zeroed memory; ends the process if there is none. */
 void *allocate(int64_t count, size_t size);
 

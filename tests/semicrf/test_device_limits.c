@@ -1,0 +1,101 @@
+/* Devices with less to offer than the ones at hand. */
+#include "compare.h"
+
+LIMITED_DEVICE_TEST(floor, awkward_sizes, FLOOR_LIMITS)
+{
+    expect_agreement(context, PROBLEM(.B = 3, .T = 150, AWKWARD_TABLES,
+                                      .features = ALL_ARRAYS | RAGGED | FORBIDDING));
+}
+
+LIMITED_DEVICE_TEST(floor, everything, FLOOR_LIMITS)
+{
+    expect_agreement(context, PROBLEM(.B = 3, .T = 41, SMALL_TABLES, .features = EVERYTHING));
+}
+
+LIMITED_DEVICE_TEST(floor, more_labels_than_threads, FLOOR_LIMITS)
+{
+    expect_agreement(context, PROBLEM(.B = 2, .T = 30, .K = 3, .C = 150, .features = ALL_ARRAYS));
+}
+
+static void expect_padded_and_packed_agree(segue_context *context, problem_spec spec)
+{
+    spec.features |= RAGGED | FORBIDDING;
+    expect_agreement_with(context, problem_generate(spec), (call_options){.views = true});
+    spec.features |= PACKED;
+    expect_agreement_with(context, problem_generate(spec), (call_options){.views = true});
+}
+
+LIMITED_DEVICE_TEST(bindings, a_sequence_spans_several, SMALL_BINDINGS)
+{
+    expect_padded_and_packed_agree(context,
+                                   (problem_spec){.B = 4,
+                                                  .T = 17000,
+                                                  SMALL_TABLES,
+                                                  .features = ALL_ARRAYS,
+                                                  .lengths = (int32_t[]){17000, 0, 5, 11111}});
+}
+
+LIMITED_DEVICE_TEST(bindings, one_holds_many_sequences, SMALL_BINDINGS)
+{
+    expect_padded_and_packed_agree(
+        context,
+        (problem_spec){.B = 900, .T = 41, SMALL_TABLES, .features = ALL_ARRAYS | WEIGHTED});
+}
+
+LIMITED_DEVICE_TEST(bindings, lengths_and_totals_span_several, SMALL_BINDINGS)
+{
+    expect_padded_and_packed_agree(
+        context,
+        (problem_spec){.B = 17000, .T = 2, SMALL_TABLES, .features = ALL_ARRAYS | WEIGHTED});
+}
+
+LIMITED_DEVICE_TEST(bindings, everything, SMALL_BINDINGS)
+{
+    expect_padded_and_packed_agree(context, (problem_spec){.B = 2,
+                                                           .T = 12000,
+                                                           SMALL_TABLES,
+                                                           .features = EVERYTHING,
+                                                           .lengths = (int32_t[]){7001, 12000}});
+}
+
+LIMITED_DEVICE_TEST(bindings, barely_enough_rows_for_gradients, SMALL_BINDINGS)
+{
+    expect_padded_and_packed_agree(context, (problem_spec){.B = 2,
+                                                           .T = 2100,
+                                                           AWKWARD_TABLES,
+                                                           .features = ALL_ARRAYS,
+                                                           .lengths = (int32_t[]){2100, 700}});
+}
+
+/* The transition takes 324 KiB. */
+LIMITED_DEVICE_TEST(bindings, a_transition_spans_several, .binding_bytes = 160 << 10)
+{
+    expect_padded_and_packed_agree(context, (problem_spec){.B = 2,
+                                                           .T = 40,
+                                                           .K = 16,
+                                                           .C = 72,
+                                                           .features = ALL_ARRAYS | BY_DURATION,
+                                                           .lengths = (int32_t[]){23, 40}});
+}
+
+/* lavapipe silently ends all loops once a thread has run 65,535 iterations. */
+DEVICE_TEST(loop_budget, a_long_sequence)
+{
+    expect_agreement(context, PROBLEM(.B = 1, .T = 200000, SMALL_TABLES, .features = ALL_ARRAYS));
+}
+
+DEVICE_TEST(loop_budget, everything)
+{
+    expect_agreement(context, PROBLEM(.B = 1, .T = 70000, SMALL_TABLES, .features = EVERYTHING,
+                                      .lengths = (int32_t[]){70000}));
+}
+
+DEVICE_TEST(loop_budget, one_long_segment)
+{
+    problem p = PROBLEM(.B = 1, .T = 70000, SMALL_TABLES, .features = ALL_ARRAYS);
+    fill_scores(&p, TRANSITION, -INFINITY);
+    for (int64_t t = 0; t < p.T; t++)
+        p.given.labels[t] = p.given.boundaries[t] = 0;
+    p.never_forgets = true;
+    expect_agreement(context, p);
+}

@@ -1,0 +1,156 @@
+/* Models that defeat a shared normaliser, or a scan that starts part-way from a flat state. */
+#include "compare.h"
+#include "random.h"
+
+enum { LONG = 20000, VERY_LONG = 1000000 };
+
+static problem base(int64_t B, int64_t T, unsigned features)
+{
+    return PROBLEM(.B = B, .T = T, SMALL_TABLES, .features = ALL_ARRAYS | features);
+}
+
+static void forbid_transition(problem *p, int64_t previous, int64_t label)
+{
+    p->scores[TRANSITION][transition_at(p, 0, previous, label)] = -INFINITY;
+}
+
+static void favour_label(problem *p, int64_t label, float amount)
+{
+    for (int64_t row = 0; row < p->rows; row++)
+        p->scores[EMISSION][row * p->C + label] += amount;
+}
+
+/* Also makes the given segmentation a valid one, of the last label. */
+static void keep_labels_apart(problem *p)
+{
+    for (int64_t previous = 0; previous < p->C; previous++)
+        for (int64_t label = 0; label < p->C; label++)
+            if (previous != label)
+                forbid_transition(p, previous, label);
+    for (int64_t row = 0; row < p->rows; row++)
+        p->given.labels[row] = (int32_t)p->C - 1;
+    p->never_forgets = true;
+}
+
+static problem far_label_forced_at_the_end(int64_t T)
+{
+    problem p = base(1, T, 0);
+    keep_labels_apart(&p);
+    favour_label(&p, 2, -3);
+    p.scores[FINAL][0] = p.scores[FINAL][1] = -INFINITY;
+    return p;
+}
+
+/* The second sequence does not end on the period, so it is impossible. */
+static problem fixed_period(int64_t T)
+{
+    problem p = PROBLEM(.B = 2, .T = T, SMALL_TABLES, .features = ALL_ARRAYS,
+                        .lengths = (int32_t[]){(int32_t)T, LONG - 1});
+    fill_scores(&p, TAIL, -INFINITY);
+    for (int64_t i = 0; i < (p.K - 1) * p.C; i++)
+        p.scores[DURATION][i] = -INFINITY;
+    p.never_forgets = true;
+    return p;
+}
+
+/* The labels differ only at position 0, which therefore decides every marginal. */
+static problem evidence_only_at_the_start(int64_t T)
+{
+    problem p = base(1, T, 0);
+    for (int array = 0; array < ARRAYS; array++)
+        for (int64_t i = array == EMISSION ? p.C : 0, n = array_elements(&p, array); i < n; i++)
+            p.scores[array][i] = p.scores[array][i - i % p.C];
+    fill_scores(&p, TRANSITION, 0.25f);
+    keep_labels_apart(&p);
+    return p;
+}
+
+/* Label 1 is far the best but cannot be left, and the last position forbids it. */
+static problem overturned_at_the_end(int64_t T)
+{
+    problem p = base(1, T, 0);
+    favour_label(&p, 1, 2);
+    forbid_transition(&p, 1, 0);
+    forbid_transition(&p, 1, 2);
+    p.scores[EMISSION][element_at(&p, 0, T - 1, 1)] = -INFINITY;
+    p.never_forgets = true;
+    return p;
+}
+
+/* Label 2 would win everywhere, were there a way into it. */
+static problem unreachable_label(int64_t T)
+{
+    problem p = base(1, T, 0);
+    favour_label(&p, 2, 3);
+    p.scores[INITIAL][2] = -INFINITY;
+    forbid_transition(&p, 0, 2);
+    forbid_transition(&p, 1, 2);
+    return p;
+}
+
+/* One position masks every label, so -1e4 cannot be mistaken for -inf. */
+static problem soft_masks(int64_t T)
+{
+    problem p = base(1, T, FORBIDDING);
+    for (int array = 0; array < ARRAYS; array++)
+        for (int64_t i = 0, count = array_elements(&p, array); i < count; i++)
+            p.scores[array][i] = fmaxf(p.scores[array][i], -1e4f);
+    fill_position(&p, EMISSION, 0, T / 2, -1e4f);
+    p.large_score = 1e4;
+    return p;
+}
+
+/* Labels of the same sign still compete on their small differences. */
+static problem large_emissions(int64_t T)
+{
+    problem p = base(1, T, 0);
+    uint64_t random = 1;
+    for (int64_t i = 0; i < T * p.C; i++)
+        p.scores[EMISSION][i] += random_chance(&random, 0.5) ? 1e4f : -1e4f;
+    p.large_score = 1e4;
+    return p;
+}
+
+static problem large_scores_everywhere(int64_t T)
+{
+    problem p = base(1, T, 0);
+    uint64_t random = 1;
+    for (int array = 0; array < ARRAYS; array++)
+        for (int64_t i = 0, count = array_elements(&p, array); i < count; i++)
+            p.scores[array][i] = (float)(2e4 * random_uniform(&random) - 1e4);
+    p.large_score = 1e4;
+    return p;
+}
+
+/* Paths die at the start, in the middle and at the end; the last sequence survives. */
+static problem no_valid_path(int64_t T)
+{
+    problem p = base(4, T, 0);
+    fill_position(&p, START, 0, 0, -INFINITY);
+    fill_position(&p, EMISSION, 1, T / 2, -1e9f);
+    fill_position(&p, END, 2, T - 1, -1e8f);
+    return p;
+}
+
+#define MODEL_TEST(suite, model, T, ...)                                                           \
+    LIMITED_DEVICE_TEST(suite, model, __VA_ARGS__)                                                 \
+    {                                                                                              \
+        expect_agreement(context, model(T));                                                       \
+    }
+
+MODEL_TEST(hard_models, far_label_forced_at_the_end, LONG, 0)
+MODEL_TEST(hard_models, fixed_period, LONG, 0)
+MODEL_TEST(hard_models, evidence_only_at_the_start, LONG, 0)
+MODEL_TEST(hard_models, overturned_at_the_end, LONG, 0)
+MODEL_TEST(hard_models, unreachable_label, LONG, 0)
+MODEL_TEST(hard_models, soft_masks, LONG, 0)
+MODEL_TEST(hard_models, large_emissions, LONG, 0)
+MODEL_TEST(hard_models, large_scores_everywhere, LONG, 0)
+MODEL_TEST(hard_models, no_valid_path, LONG, 0)
+
+MODEL_TEST(bindings, overturned_at_the_end, LONG, SMALL_BINDINGS)
+MODEL_TEST(bindings, no_valid_path, LONG, SMALL_BINDINGS)
+
+MODEL_TEST(slow_hard_models, far_label_forced_at_the_end, VERY_LONG, 0)
+MODEL_TEST(slow_hard_models, evidence_only_at_the_start, VERY_LONG, 0)
+MODEL_TEST(slow_hard_models, large_emissions, VERY_LONG, 0)
