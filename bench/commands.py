@@ -31,7 +31,7 @@ def load_arrays(folder: Path) -> Arrays:
     return {path.stem: np.load(path).astype(np.float64) for path in folder.glob("*.npy")}
 
 
-def run_crf(tool: Path, subcommand: str, problem: Path, device: str) -> Arrays:
+def run_crf(tool: str, subcommand: str, problem: Path, device: str) -> Arrays:
     """The outputs of `segue crf SUBCOMMAND`."""
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder) / "out"

@@ -136,7 +136,7 @@ class Report:
         print("| " + " | ".join(cells) + " |", flush=True)
 
 
-def time_segue(tool: Path, case: Case, device: str, ops: Sequence[str]) -> Times:
+def time_segue(tool: str, case: Case, device: str, ops: Sequence[str]) -> Times:
     """Milliseconds by operation; none if the tool fails."""
     options = ["--problem", str(case.problem)] if case.problem else ["--shape", case.shape_text]
     if len(ops) == 1:
@@ -169,7 +169,7 @@ def compare_with_baseline(options: argparse.Namespace, cases: Sequence[Case]) ->
     return report.complete
 
 
-def agrees_with_peer(tool: Path, device: str, peer_logz: Sequence[float]) -> bool:
+def agrees_with_peer(tool: str, device: str, peer_logz: Sequence[float]) -> bool:
     """The peer lets the first segment follow any label, which `initial` expresses."""
     arrays = peer_arrays(AGREEMENT_CASE)
     arrays["initial"] = np.logaddexp.reduce(arrays["transition"], axis=0)
@@ -217,11 +217,11 @@ def main() -> int:
     """Returns the exit status: 1 if a figure is missing or the results disagree."""
     names = [case.name for case in CASES]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tool", type=Path, help="the segue command")
+    parser.add_argument("tool", help="the segue command")
     parser.add_argument("--devices", nargs="+", default=["vulkan", "opencl"], metavar="DEVICE")
     parser.add_argument("--shapes", nargs="*", choices=names, default=names)
     parser.add_argument("--problem", type=Path, help="also time this problem folder")
-    parser.add_argument("--baseline", type=Path, help="compare with this semicrf_baseline program")
+    parser.add_argument("--baseline", help="compare with this semicrf_baseline program")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the rows here")
     parser.add_argument(
         "--compile-seconds", type=float, default=150, help="how long to wait for Triton"

@@ -22,7 +22,7 @@ def positions_in_use(problem: Path, shape: tuple[int, ...]) -> NDArray[np.bool_]
     return np.asarray(np.arange(shape[-1]) < ends)
 
 
-def evaluate(tool: Path, problem: Path, device: str) -> str:
+def evaluate(tool: str, problem: Path, device: str) -> str:
     """The device's row of the table."""
     truth = np.load(problem / "truth.npy")
     logz = run_crf(tool, "logz", problem, device)["logz"].sum()
@@ -37,7 +37,7 @@ def evaluate(tool: Path, problem: Path, device: str) -> str:
 def main() -> int:
     """Returns the exit status: 1 if any device failed."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tool", type=Path, help="the segue command")
+    parser.add_argument("tool", help="the segue command")
     parser.add_argument("problem", type=Path, help="a problem folder that also has truth.npy")
     parser.add_argument("--devices", nargs="+", default=["vulkan", "opencl"], metavar="DEVICE")
     options = parser.parse_args()
