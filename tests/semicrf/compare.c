@@ -109,7 +109,7 @@ static void expect_gradient(subject s, enum array array, const double *got, cons
         double size = unit;
         if (!is_by_position(array))
             size = fmax(size, fmax(fabs(expected[i]), counts[i]));
-        bool is_padding = is_by_position(array) && isnan(p->scores[EMISSION][i]);
+        bool is_padding = is_by_position(array) && p->given.labels[i / p->C] < 0;
         bool is_forbidden = p->scores[array] ? forbids(p->scores[array][i]) : array == TAIL;
         double tolerance = is_padding || is_forbidden ? 0 : marginal_tolerance(p) * size;
         if (!expect_close(s, array_names[array], shape, i, got[i], expected[i], tolerance))
@@ -120,14 +120,15 @@ static void expect_gradient(subject s, enum array array, const double *got, cons
 static void expect_gradients(subject s, const results *got, const results *expected)
 {
     bool cancels = s.op == LOSS || s.p->features & WEIGHTED;
-    results counts = cancels ? uncancelled_counts(s.p) : (results){0};
+    results counts = cancels ? uncancelled_counts(s.p) : *expected;
     for (int array = 0; array < ARRAYS; array++)
         if (got->gradients[array])
             expect_gradient(s, array, got->gradients[array], expected->gradients[array],
-                            (cancels ? &counts : expected)->gradients[array]);
-    if (!cancels && !(s.p->features & CENTRED) && got->gradients[EMISSION])
+                            counts.gradients[array]);
+    if (cancels)
+        results_free(&counts);
+    else if (!(s.p->features & CENTRED) && got->gradients[EMISSION])
         expect_distributions(s, got->gradients[EMISSION], expected->totals);
-    results_free(&counts);
 }
 
 static bool expect_integers(subject s, const char *name, segue_shape shape, const int32_t *got,
