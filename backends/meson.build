@@ -1,6 +1,25 @@
 with_opencl = cc.has_header('CL/cl.h', required: get_option('opencl'))
 glslc = find_program('glslc', required: get_option('vulkan'))
-with_vulkan = glslc.found() and cc.has_header('volk.h', required: get_option('vulkan'))
+with_vulkan = (
+  glslc.found() and cc.has_header('vulkan/vulkan_core.h', required: get_option('vulkan'))
+)
+
+# Only the headers are needed here: both loaders are opened at run time.
+library_sources += files('select.c')
+if with_opencl
+  library_arguments += '-DSEGUE_WITH_OPENCL'
+  library_sources += files(
+    'opencl/backend.c', 'opencl/buffer.c', 'opencl/describe.c', 'opencl/device.c',
+    'opencl/driver.c', 'opencl/pipeline.c', 'opencl/queue.c',
+  )
+endif
+if with_vulkan
+  library_arguments += '-DSEGUE_WITH_VULKAN'
+  library_sources += files(
+    'vulkan/backend.c', 'vulkan/buffer.c', 'vulkan/describe.c', 'vulkan/device.c',
+    'vulkan/driver.c', 'vulkan/encoder.c', 'vulkan/pipeline.c', 'vulkan/queue.c',
+  )
+endif
 
 # NAME.kernel becomes NAME.kernel.c, and NAME.kernel.h with the function launch_NAME.
 build_kernel = find_program('../tools/build_kernel.py')

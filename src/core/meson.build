@@ -1,0 +1,8 @@
+# xxHash is compiled into the library from its header.
+xxhash = dependency('libxxhash', version: '>= 0.8').partial_dependency(compile_args: true)
+library_dependencies += [xxhash, cc.find_library('dl', required: false)]
+
+library_sources += files(
+  'context.c', 'disk_cache.c', 'faults.c', 'hazards.c', 'os.c', 'pipelines.c', 'pool.c', 'queue.c',
+  'recording.c', 'shape.c', 'span.c', 'status.c', 'tensor.c', 'work.c',
+)

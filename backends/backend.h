@@ -1,0 +1,138 @@
+/* What a compute API must provide: buffers, pipelines and one queue of commands.
+ *
+ * All policy lives above this table, in src/core: checking arguments, pooling memory, finding
+ * hazards, staging transfers, caching and deciding when to submit. */
+#ifndef SEGUE_BACKENDS_BACKEND_H
+#define SEGUE_BACKENDS_BACKEND_H
+
+#include "backends/kernel.h"
+
+#include <segue/context.h>
+
+enum {
+    SEGUE_MAX_DEVICES = 32,    /* of one API */
+    SEGUE_MAX_SUBMISSIONS = 8, /* unfinished at once, counting the one being filled */
+    SEGUE_MAX_COMMANDS = 512,  /* in a submission or a batch */
+    SEGUE_MAX_ALIGNMENT = 256, /* that any device asks of a bound range */
+    SEGUE_MIN_THREADS = 128,   /* a device that offers less than these is not listed */
+    SEGUE_MIN_SHARED_BYTES = 16384,
+};
+
+typedef struct segue_backend segue_backend;
+
+/* Each of the next five is the first member of a backend's own larger struct. */
+
+/* A loaded API and its usable devices. A backend leaves their `id` empty. */
+typedef struct segue_driver {
+    const segue_backend *backend;
+    uint32_t device_count;
+    segue_device_info devices[SEGUE_MAX_DEVICES];
+} segue_driver;
+
+typedef struct segue_device {
+    const segue_backend *backend;
+    segue_error *error; /* where calls on this device describe a failure */
+    segue_device_info info;
+    uint64_t loop_budget; /* iterations that one thread may run in one launch */
+    /* With the name and the driver, all that a saved pipeline depends on besides its recipe. */
+    char compiler[128];
+} segue_device;
+
+typedef struct segue_buffer {
+    void *host; /* the contents of a staging buffer; NULL for device memory */
+} segue_buffer;
+
+/* A kernel built for one recipe. */
+typedef struct segue_pipeline {
+    const segue_kernel *kernel;
+    uint64_t shared_bytes; /* 0 where the API does not tell */
+} segue_pipeline;
+
+/* Commands prepared once, to be queued many times. The fields are the caller's to use. */
+typedef struct segue_batch {
+    struct segue_batch *next;
+    uint32_t command_count;
+    double seconds;
+    uint64_t needed_until; /* this many submissions have finished */
+} segue_batch;
+
+typedef struct segue_recipe {
+    const segue_kernel *kernel;
+    uint32_t threads;
+    uint32_t subgroup_size;                  /* the device's, or 1 to do without */
+    uint32_t constants[SEGUE_MAX_CONSTANTS]; /* 0 after the kernel's last */
+} segue_recipe;
+
+typedef struct segue_blob {
+    void *data;
+    size_t bytes;
+} segue_blob;
+
+/* Never empty. The offset and the size are multiples of 4. */
+typedef struct segue_range {
+    segue_buffer *buffer;
+    uint64_t offset;
+    uint64_t bytes;
+} segue_range;
+
+typedef enum segue_command_kind {
+    SEGUE_COMMAND_LAUNCH, /* ranges[i] is the kernel's buffer i */
+    SEGUE_COMMAND_FILL,   /* ranges[0] with arguments[0] */
+    SEGUE_COMMAND_COPY,   /* to ranges[0] from ranges[1]; at most one is in a staging buffer */
+} segue_command_kind;
+
+typedef struct segue_command {
+    segue_command_kind kind;
+    /* It and all later commands must wait for all earlier ones, and see what they wrote. */
+    bool barrier;
+    segue_pipeline *pipeline;
+    uint32_t groups[3];
+    uint32_t arguments[SEGUE_MAX_ARGUMENTS];
+    segue_range ranges[SEGUE_MAX_BUFFERS];
+} segue_command;
+
+/* Nothing is destroyed while an unfinished submission uses it, nor before what was made from it. */
+struct segue_backend {
+    const char *name;
+
+    segue_status (*driver_open)(segue_driver **driver, segue_error *error);
+    void (*driver_close)(segue_driver *driver);
+
+    segue_status (*device_open)(segue_driver *driver, uint32_t index, segue_error *error,
+                                segue_device **device);
+    void (*device_close)(segue_device *device);
+
+    /* A staging buffer is only copied to and from. The host may write a part before queueing the
+     * copy, and read it once that submission has been waited for. */
+    segue_status (*buffer_create)(segue_device *device, uint64_t bytes, bool staging,
+                                  segue_buffer **buffer);
+    void (*buffer_destroy)(segue_device *device, segue_buffer *buffer);
+
+    /* `saved` is empty, or what pipeline_save gave for the same recipe, device and compiler. */
+    segue_status (*pipeline_create)(segue_device *device, const segue_recipe *recipe,
+                                    segue_blob saved, segue_pipeline **pipeline);
+    /* The caller frees the data. It is empty if the driver has nothing to give. */
+    segue_blob (*pipeline_save)(segue_device *device, segue_pipeline *pipeline);
+    void (*pipeline_destroy)(segue_device *device, segue_pipeline *pipeline);
+
+    /* A batch uses no staging buffer. */
+    segue_status (*batch_create)(segue_device *device, const segue_command *commands,
+                                 uint32_t count, segue_batch **batch);
+    void (*batch_destroy)(segue_device *device, segue_batch *batch);
+
+    /* These add to the next submission. The work may start before that is submitted. */
+    segue_status (*enqueue)(segue_device *device, const segue_command *command);
+    segue_status (*enqueue_batch)(segue_device *device, segue_batch *batch);
+
+    /* Starts what was added, which is not nothing, without waiting for it. */
+    segue_status (*submit)(segue_device *device);
+    /* Waits for the oldest submission that has not been waited for. */
+    segue_status (*wait_oldest)(segue_device *device);
+    /* Submits whatever was added and waits for everything, by the API's quickest way. */
+    segue_status (*finish)(segue_device *device);
+};
+
+extern const segue_backend segue_opencl_backend;
+extern const segue_backend segue_vulkan_backend;
+
+#endif

@@ -1,0 +1,82 @@
+/* What a device is and what it allows. */
+#include "backends/opencl/internal.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { NVIDIA_VENDOR = 0x10de, NVIDIA_WARP = 32 };
+
+/* Leaves `value` as it was if the driver does not answer. */
+#define QUERY(name, value) cl->clGetDeviceInfo(id, name, sizeof(value), &(value), NULL)
+
+static bool is_usable(const opencl_functions *cl, cl_device_id id)
+{
+    cl_bool available = CL_FALSE, compiles = CL_FALSE, little_endian = CL_FALSE;
+    char language[256] = "";
+    unsigned major = 0, minor = 0;
+    QUERY(CL_DEVICE_AVAILABLE, available);
+    QUERY(CL_DEVICE_COMPILER_AVAILABLE, compiles);
+    QUERY(CL_DEVICE_ENDIAN_LITTLE, little_endian);
+    QUERY(CL_DEVICE_OPENCL_C_VERSION, language);
+    return available && compiles && little_endian &&
+           sscanf(language, "OpenCL C %u.%u", &major, &minor) == 2 && 100 * major + minor >= 102;
+}
+
+static segue_device_kind find_kind(const opencl_functions *cl, cl_device_id id)
+{
+    cl_device_type type = 0;
+    cl_bool unified = CL_FALSE;
+    QUERY(CL_DEVICE_TYPE, type);
+    QUERY(CL_DEVICE_HOST_UNIFIED_MEMORY, unified);
+    /* Simulators claim every type at once. */
+    if (type & CL_DEVICE_TYPE_CPU)
+        return SEGUE_DEVICE_CPU;
+    if (type & CL_DEVICE_TYPE_GPU)
+        return unified ? SEGUE_DEVICE_INTEGRATED : SEGUE_DEVICE_DISCRETE;
+    return SEGUE_DEVICE_OTHER;
+}
+
+static segue_limits find_limits(const opencl_functions *cl, cl_device_id id, bool cpu, bool ptx)
+{
+    size_t threads = 0, axes[16] = {0};
+    cl_ulong shared_bytes = 0, buffer_bytes = 0, memory_bytes = 0;
+    cl_uint width = 1;
+    QUERY(CL_DEVICE_MAX_WORK_GROUP_SIZE, threads);
+    QUERY(CL_DEVICE_MAX_WORK_ITEM_SIZES, axes);
+    QUERY(CL_DEVICE_LOCAL_MEM_SIZE, shared_bytes);
+    QUERY(CL_DEVICE_MAX_MEM_ALLOC_SIZE, buffer_bytes);
+    QUERY(CL_DEVICE_GLOBAL_MEM_SIZE, memory_bytes);
+    QUERY(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, width);
+    buffer_bytes = segue_round_down(buffer_bytes, SEGUE_MAX_ALIGNMENT);
+    return (segue_limits){
+        .threads = (uint32_t)segue_min(threads, axes[0]),
+        .shared_bytes = (uint32_t)segue_min(shared_bytes, UINT32_MAX),
+        .subgroup_size = ptx ? NVIDIA_WARP : 1,
+        .vector_width = cpu && (width == 4 || width == 8 || width == 16) ? width : 1,
+        .binding_bytes = segue_min(buffer_bytes, UINT64_C(1) << 32),
+        .buffer_bytes = buffer_bytes,
+        .memory_bytes = memory_bytes,
+    };
+}
+
+bool segue_opencl_describe(const opencl_functions *cl, cl_device_id id, segue_device_info *info)
+{
+    *info = (segue_device_info){.kind = find_kind(cl, id), .compute_units = 1};
+    cl_platform_id platform = NULL;
+    cl_uint vendor = 0;
+    char platform_name[256] = "", version[256] = "";
+    QUERY(CL_DEVICE_NAME, info->name);
+    QUERY(CL_DEVICE_MAX_COMPUTE_UNITS, info->compute_units);
+    QUERY(CL_DEVICE_VENDOR_ID, vendor);
+    QUERY(CL_DRIVER_VERSION, version);
+    if (QUERY(CL_DEVICE_PLATFORM, platform) == CL_SUCCESS)
+        cl->clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof platform_name, platform_name,
+                              NULL);
+    snprintf(info->driver, sizeof info->driver, "%.120s %.120s", platform_name, version);
+
+    /* Mesa and PoCL also drive NVIDIA's GPUs, but only its own compiler is known to take PTX. */
+    bool ptx = vendor == NVIDIA_VENDOR && strstr(platform_name, "NVIDIA");
+    info->limits = find_limits(cl, id, info->kind == SEGUE_DEVICE_CPU, ptx);
+    return is_usable(cl, id) && info->limits.threads >= SEGUE_MIN_THREADS &&
+           info->limits.shared_bytes >= SEGUE_MIN_SHARED_BYTES;
+}

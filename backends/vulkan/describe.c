@@ -1,0 +1,206 @@
+/* What a physical device is and what it allows. */
+#include "backends/vulkan/internal.h"
+#include "src/core/os.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    PREFERRED_SUBGROUP_SIZE = 32,
+    QUAD_BYTES = 16, /* LOAD4 indexes a bound range in these */
+    /* llvmpipe silently ends a thread's loops after 65,535 iterations in all. */
+    LLVMPIPE_LOOP_BUDGET = 60000,
+};
+
+/* The parts of extensions that the device lacks stay zero. */
+typedef struct facts {
+    VkPhysicalDeviceProperties2 core;
+    VkPhysicalDeviceSubgroupProperties subgroups;
+    VkPhysicalDeviceMaintenance3Properties allocations;
+    VkPhysicalDeviceMaintenance4PropertiesKHR buffers;
+    VkPhysicalDeviceDriverPropertiesKHR driver;
+    VkPhysicalDevicePushDescriptorPropertiesKHR push;
+    VkPhysicalDeviceSubgroupSizeControlPropertiesEXT sizes;
+    VkPhysicalDeviceSubgroupSizeControlFeaturesEXT size_features;
+    VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia;
+    VkPhysicalDeviceShaderCorePropertiesAMD amd;
+} facts;
+
+static bool lists(const VkExtensionProperties *extensions, uint32_t count, const char *name)
+{
+    for (uint32_t index = 0; index < count; index++)
+        if (strcmp(extensions[index].extensionName, name) == 0)
+            return true;
+    return false;
+}
+
+static bool gather(const vulkan_instance_functions *vk, VkPhysicalDevice physical, facts *found)
+{
+    *found = (facts){.core.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
+    vk->vkGetPhysicalDeviceProperties(physical, &found->core.properties);
+    if (found->core.properties.apiVersion < VK_API_VERSION_1_1)
+        return false;
+
+    uint32_t count = 0;
+    vk->vkEnumerateDeviceExtensionProperties(physical, NULL, &count, NULL);
+    VkExtensionProperties *extensions = calloc(count + 1, sizeof *extensions);
+    if (!extensions)
+        return false;
+    vk->vkEnumerateDeviceExtensionProperties(physical, NULL, &count, extensions);
+
+#define CHAIN(part, type)                                                                          \
+    (found->part.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##type,                                 \
+     found->part.pNext = found->core.pNext, found->core.pNext = &found->part)
+    CHAIN(subgroups, SUBGROUP_PROPERTIES);
+    CHAIN(allocations, MAINTENANCE_3_PROPERTIES);
+    if (lists(extensions, count, VK_KHR_MAINTENANCE_4_EXTENSION_NAME))
+        CHAIN(buffers, MAINTENANCE_4_PROPERTIES_KHR);
+    if (lists(extensions, count, VK_KHR_DRIVER_PROPERTIES_EXTENSION_NAME))
+        CHAIN(driver, DRIVER_PROPERTIES_KHR);
+    if (lists(extensions, count, VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME))
+        CHAIN(push, PUSH_DESCRIPTOR_PROPERTIES_KHR);
+    if (lists(extensions, count, VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME))
+        CHAIN(nvidia, SHADER_SM_BUILTINS_PROPERTIES_NV);
+    if (lists(extensions, count, VK_AMD_SHADER_CORE_PROPERTIES_EXTENSION_NAME))
+        CHAIN(amd, SHADER_CORE_PROPERTIES_AMD);
+    if (lists(extensions, count, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) {
+        CHAIN(sizes, SUBGROUP_SIZE_CONTROL_PROPERTIES_EXT);
+        found->size_features.sType =
+            VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES_EXT;
+        VkPhysicalDeviceFeatures2 features = {
+            .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
+            .pNext = &found->size_features,
+        };
+        vk->vkGetPhysicalDeviceFeatures2(physical, &features);
+    }
+#undef CHAIN
+    free(extensions);
+    vk->vkGetPhysicalDeviceProperties2(physical, &found->core);
+    return true;
+}
+
+static bool find_queue_family(const vulkan_instance_functions *vk, VkPhysicalDevice physical,
+                              uint32_t *family)
+{
+    VkQueueFamilyProperties families[16];
+    uint32_t count = SEGUE_COUNT(families);
+    vk->vkGetPhysicalDeviceQueueFamilyProperties(physical, &count, families);
+    for (*family = 0; *family < count; ++*family)
+        if (families[*family].queueFlags & VK_QUEUE_COMPUTE_BIT)
+            return true;
+    return false;
+}
+
+static segue_device_kind find_kind(const facts *found)
+{
+    switch (found->core.properties.deviceType) {
+    case VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU:
+        return SEGUE_DEVICE_DISCRETE;
+    case VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU:
+        return SEGUE_DEVICE_INTEGRATED;
+    case VK_PHYSICAL_DEVICE_TYPE_CPU:
+        return SEGUE_DEVICE_CPU;
+    default:
+        return SEGUE_DEVICE_OTHER;
+    }
+}
+
+static uint32_t find_compute_units(const facts *found, segue_device_kind kind)
+{
+    uint32_t on_amd = found->amd.shaderEngineCount * found->amd.shaderArraysPerEngineCount *
+                      found->amd.computeUnitsPerShaderArray;
+    if (found->nvidia.shaderSMCount)
+        return found->nvidia.shaderSMCount;
+    if (on_amd)
+        return on_amd;
+    if (kind == SEGUE_DEVICE_CPU)
+        return segue_os_processors();
+    return kind == SEGUE_DEVICE_DISCRETE ? 32 : 8;
+}
+
+/* 1 unless full subgroups of one known size, with shuffles, can be guaranteed. */
+static uint32_t find_subgroup_size(const facts *found)
+{
+    const VkSubgroupFeatureFlags needed =
+        VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
+    if ((found->subgroups.supportedOperations & needed) != needed ||
+        !(found->subgroups.supportedStages & VK_SHADER_STAGE_COMPUTE_BIT) ||
+        !found->size_features.computeFullSubgroups)
+        return 1;
+    uint32_t least = found->sizes.minSubgroupSize, most = found->sizes.maxSubgroupSize;
+    bool can_choose = found->size_features.subgroupSizeControl &&
+                      (found->sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT);
+    if (least != most && !can_choose)
+        return 1;
+    uint64_t size = segue_min(segue_max(PREFERRED_SUBGROUP_SIZE, least), most);
+    bool enough_threads = size * found->sizes.maxComputeWorkgroupSubgroups >= SEGUE_MIN_THREADS;
+    return enough_threads ? (uint32_t)size : 1;
+}
+
+static segue_limits find_limits(const facts *found, const vulkan_traits *traits, bool cpu)
+{
+    const VkPhysicalDeviceLimits *limits = &found->core.properties.limits;
+    uint32_t subgroup_size = find_subgroup_size(found);
+    uint64_t threads =
+        segue_min(limits->maxComputeWorkGroupInvocations, limits->maxComputeWorkGroupSize[0]);
+    if (subgroup_size > 1)
+        threads =
+            segue_min(threads, (uint64_t)subgroup_size * found->sizes.maxComputeWorkgroupSubgroups);
+
+    /* Every device has such a type. */
+    int type = segue_vulkan_memory_type(&traits->memory, ~0u, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT);
+    uint64_t heap = traits->memory.memoryHeaps[traits->memory.memoryTypes[type].heapIndex].size;
+    uint64_t buffer_bytes = segue_min(heap, found->allocations.maxMemoryAllocationSize);
+    if (found->buffers.maxBufferSize)
+        buffer_bytes = segue_min(buffer_bytes, found->buffers.maxBufferSize);
+    /* A bound range may have to start up to one alignment before its span. */
+    uint64_t binding_bytes =
+        segue_min(buffer_bytes, limits->maxStorageBufferRange - traits->alignment);
+
+    return (segue_limits){
+        .threads = (uint32_t)threads,
+        .shared_bytes = limits->maxComputeSharedMemorySize,
+        .subgroup_size = subgroup_size,
+        .vector_width = 1,
+        .binding_bytes = segue_round_down(binding_bytes, SEGUE_MAX_ALIGNMENT),
+        .buffer_bytes = segue_round_down(buffer_bytes, SEGUE_MAX_ALIGNMENT),
+        /* Older lavapipes report a heap of 2 GiB, whatever the host has. */
+        .memory_bytes = cpu ? segue_max(heap, segue_os_memory_bytes()) : heap,
+    };
+}
+
+bool segue_vulkan_describe(const vulkan_instance_functions *vk, VkPhysicalDevice physical,
+                           segue_device_info *info, vulkan_traits *traits)
+{
+    facts found;
+    if (!gather(vk, physical, &found))
+        return false;
+    const VkPhysicalDeviceProperties *core = &found.core.properties;
+
+    bool llvmpipe = strstr(core->deviceName, "llvmpipe");
+    *traits = (vulkan_traits){
+        .physical = physical,
+        .alignment = (uint32_t)segue_max(core->limits.minStorageBufferOffsetAlignment, QUAD_BYTES),
+        .push_descriptors = found.push.maxPushDescriptors >= SEGUE_MAX_BUFFERS,
+        .chooses_subgroup_size = found.sizes.minSubgroupSize != found.sizes.maxSubgroupSize,
+        .loop_budget = llvmpipe ? LLVMPIPE_LOOP_BUDGET : UINT64_C(1) << 32,
+    };
+    memcpy(traits->cache_uuid, core->pipelineCacheUUID, VK_UUID_SIZE);
+    vk->vkGetPhysicalDeviceMemoryProperties(physical, &traits->memory);
+
+    *info = (segue_device_info){.kind = find_kind(&found)};
+    info->compute_units = find_compute_units(&found, info->kind);
+    info->limits = find_limits(&found, traits, info->kind == SEGUE_DEVICE_CPU);
+    snprintf(info->name, sizeof info->name, "%s", core->deviceName);
+    if (found.driver.driverName[0])
+        snprintf(info->driver, sizeof info->driver, "%.100s %.150s", found.driver.driverName,
+                 found.driver.driverInfo);
+    else
+        snprintf(info->driver, sizeof info->driver, "version %#x", core->driverVersion);
+
+    return find_queue_family(vk, physical, &traits->queue_family) &&
+           core->limits.maxPerStageDescriptorStorageBuffers >= SEGUE_MAX_BUFFERS &&
+           info->limits.threads >= SEGUE_MIN_THREADS &&
+           info->limits.shared_bytes >= SEGUE_MIN_SHARED_BYTES;
+}

@@ -1,0 +1,87 @@
+#include "src/core/disk_cache.h"
+
+#include "src/core/os.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+enum { MAX_FILE_BYTES = 256 << 20 };
+
+static void hash_text(XXH3_state_t *state, const char *text)
+{
+    XXH3_128bits_update(state, text, strlen(text) + 1);
+}
+
+segue_cache_key segue_cache_key_for(const segue_device *device, const segue_recipe *recipe)
+{
+    const segue_kernel *kernel = recipe->kernel;
+    XXH3_state_t state;
+    XXH3_INITSTATE(&state);
+    XXH3_128bits_reset(&state);
+    hash_text(&state, device->backend->name);
+    hash_text(&state, device->info.name);
+    hash_text(&state, device->info.driver);
+    hash_text(&state, device->compiler);
+    hash_text(&state, kernel->name);
+    hash_text(&state, kernel->opencl_source ? kernel->opencl_source : "");
+    for (uint32_t index = 0; index < kernel->spirv_count; index++)
+        XXH3_128bits_update(&state, kernel->spirv[index].words,
+                            kernel->spirv[index].word_count * sizeof(uint32_t));
+    for (uint32_t index = 0; index < kernel->constant_count; index++)
+        hash_text(&state, kernel->constant_names[index]);
+    XXH3_128bits_update(&state, recipe->constants, sizeof recipe->constants);
+    XXH3_128bits_update(&state, &recipe->threads, sizeof recipe->threads);
+    XXH3_128bits_update(&state, &recipe->subgroup_size, sizeof recipe->subgroup_size);
+    XXH128_hash_t hash = XXH3_128bits_digest(&state);
+    return (segue_cache_key){hash.high64, hash.low64};
+}
+
+static char *path_of(const char *folder, segue_cache_key key)
+{
+    char name[40];
+    snprintf(name, sizeof name, "%016" PRIx64 "%016" PRIx64 ".bin", key.high, key.low);
+    return segue_os_join_path(folder, name);
+}
+
+/* Seeded by the key, so that a whole file under the wrong name fails too. */
+static uint64_t checksum_of(segue_blob blob, segue_cache_key key)
+{
+    return XXH3_64bits_withSeed(blob.data, blob.bytes, key.low);
+}
+
+segue_blob segue_cache_load(const char *folder, segue_cache_key key)
+{
+    char *path = path_of(folder, key);
+    size_t file_bytes = 0;
+    char *file = path ? segue_os_read_file(path, MAX_FILE_BYTES, &file_bytes) : NULL;
+    free(path);
+    uint64_t checksum;
+    if (file && file_bytes > sizeof checksum) {
+        segue_blob blob = {file, file_bytes - sizeof checksum};
+        memcpy(&checksum, file + blob.bytes, sizeof checksum);
+        if (checksum == checksum_of(blob, key))
+            return blob;
+    }
+    free(file);
+    return (segue_blob){0};
+}
+
+bool segue_cache_store(const char *folder, segue_cache_key key, segue_blob blob)
+{
+    uint64_t checksum = checksum_of(blob, key);
+    char *path = path_of(folder, key), *file = malloc(blob.bytes + sizeof checksum);
+    bool stored = false;
+    if (path && file) {
+        memcpy(file, blob.data, blob.bytes);
+        memcpy(file + blob.bytes, &checksum, sizeof checksum);
+        stored = segue_os_replace_file(path, file, blob.bytes + sizeof checksum);
+    }
+    free(file);
+    free(path);
+    return stored;
+}

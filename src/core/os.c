@@ -1,0 +1,144 @@
+/* The POSIX implementation. */
+#include "src/core/os.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+const char *segue_os_loader_name(segue_os_loader loader)
+{
+    return loader == SEGUE_OPENCL_LOADER ? "libOpenCL.so.1" : "libvulkan.so.1";
+}
+
+void *segue_os_loader_open(segue_os_loader loader)
+{
+    /* Drivers leave threads and exit handlers behind, so their code must stay mapped. */
+    return dlopen(segue_os_loader_name(loader), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+}
+
+segue_os_function segue_os_loader_find(void *library, const char *name)
+{
+    /* A tool that is preloaded to stand in for the loader, as Oclgrind is, comes first. */
+    void *program = dlopen(NULL, RTLD_NOW);
+    void *address = program ? dlsym(program, name) : NULL;
+    segue_os_loader_close(program);
+    if (!address)
+        address = dlsym(library, name);
+    segue_os_function function;
+    memcpy(&function, &address, sizeof function);
+    return function;
+}
+
+void segue_os_loader_close(void *library)
+{
+    if (library)
+        dlclose(library);
+}
+
+double segue_os_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+uint32_t segue_os_processors(void)
+{
+    long count = sysconf(_SC_NPROCESSORS_ONLN);
+    return count > 0 ? (uint32_t)count : 1;
+}
+
+uint64_t segue_os_memory_bytes(void)
+{
+    long pages = sysconf(_SC_PHYS_PAGES), page_bytes = sysconf(_SC_PAGESIZE);
+    return pages > 0 && page_bytes > 0 ? (uint64_t)pages * (uint64_t)page_bytes : 0;
+}
+
+static char *join(const char *first, char separator, const char *second)
+{
+    size_t bytes = strlen(first) + strlen(second) + 2;
+    char *joined = malloc(bytes);
+    if (joined)
+        snprintf(joined, bytes, "%s%c%s", first, separator, second);
+    return joined;
+}
+
+char *segue_os_join_path(const char *folder, const char *name)
+{
+    return join(folder, '/', name);
+}
+
+char *segue_os_default_cache_folder(void)
+{
+    const char *caches = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    if (caches && caches[0] == '/')
+        return segue_os_join_path(caches, "segue");
+    return home && home[0] ? segue_os_join_path(home, ".cache/segue") : NULL;
+}
+
+/* Moves all of `bytes`, through read() into `to` or through write() out of `from`. */
+static bool transfer(int file, char *to, const char *from, size_t bytes)
+{
+    for (size_t done = 0; done < bytes;) {
+        ssize_t moved =
+            to ? read(file, to + done, bytes - done) : write(file, from + done, bytes - done);
+        if (moved <= 0)
+            return false;
+        done += (size_t)moved;
+    }
+    return true;
+}
+
+void *segue_os_read_file(const char *path, size_t max_bytes, size_t *bytes)
+{
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return NULL;
+    char *data = NULL;
+    struct stat facts;
+    if (fstat(file, &facts) == 0 && facts.st_size > 0 && (uint64_t)facts.st_size <= max_bytes) {
+        *bytes = (size_t)facts.st_size;
+        data = malloc(*bytes);
+    }
+    if (data && !transfer(file, data, NULL, *bytes)) {
+        free(data);
+        data = NULL;
+    }
+    close(file);
+    return data;
+}
+
+bool segue_os_prepare_folder(const char *folder)
+{
+    char *path = segue_os_join_path(folder, "");
+    if (!path)
+        return false;
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path, 0700);
+        *slash = '/';
+    }
+    bool writable = access(path, W_OK) == 0;
+    free(path);
+    return writable;
+}
+
+bool segue_os_replace_file(const char *path, const void *data, size_t bytes)
+{
+    char *draft = join(path, '.', "XXXXXX");
+    int file = draft ? mkstemp(draft) : -1;
+    bool replaced = false;
+    if (file >= 0) {
+        bool written = transfer(file, NULL, data, bytes);
+        replaced = close(file) == 0 && written && rename(draft, path) == 0;
+        if (!replaced)
+            unlink(draft);
+    }
+    free(draft);
+    return replaced;
+}

@@ -1,0 +1,208 @@
+#include "src/core/queue.h"
+
+#include "src/core/error.h"
+#include "src/core/numbers.h"
+
+#include <string.h>
+
+enum { STAGING_BYTES = 2 << 20 }; /* for each submission */
+static const double SUBMISSION_SECONDS = 0.1;
+
+bool segue_load_fits(segue_load load, segue_load more)
+{
+    /* Brief commands, such as the copies that end a wait, are not worth a submission. */
+    bool brief = more.seconds == 0;
+    return load.commands == 0 || (load.commands + more.commands <= SEGUE_MAX_COMMANDS &&
+                                  (brief || load.seconds + more.seconds <= SUBMISSION_SECONDS));
+}
+
+static segue_submission *filling(segue_queue *queue)
+{
+    return &queue->submissions[queue->submitted % SEGUE_MAX_SUBMISSIONS];
+}
+
+static void *host_address(segue_range range)
+{
+    return (char *)range.buffer->host + range.offset;
+}
+
+static bool is_lost(const segue_queue *queue)
+{
+    return queue->loss.message[0] != '\0';
+}
+
+static segue_status check_not_lost(segue_queue *queue)
+{
+    if (!is_lost(queue))
+        return SEGUE_OK;
+    return segue_error_set(queue->device->error, SEGUE_DEVICE_FAILED,
+                           "the device can run nothing more on this context: %s",
+                           queue->loss.message);
+}
+
+/* When queued work may have been dropped, no later result can be trusted. */
+static segue_status lose_on_failure(segue_queue *queue, segue_status status)
+{
+    if (status != SEGUE_OK)
+        queue->loss = *queue->device->error;
+    return check_not_lost(queue);
+}
+
+static void destroy_discarded(segue_queue *queue)
+{
+    for (segue_batch **link = &queue->discarded; *link;) {
+        segue_batch *batch = *link;
+        if (batch->needed_until <= queue->finished) {
+            *link = batch->next;
+            queue->device->backend->batch_destroy(queue->device, batch);
+        } else {
+            link = &batch->next;
+        }
+    }
+}
+
+/* Call once the device is known to have finished it. */
+static void retire_oldest(segue_queue *queue)
+{
+    segue_submission *oldest = &queue->submissions[queue->finished++ % SEGUE_MAX_SUBMISSIONS];
+    for (uint32_t index = 0; index < oldest->download_count; index++) {
+        segue_download download = oldest->downloads[index];
+        memcpy(download.to, host_address(download.from), download.from.bytes);
+    }
+    *oldest = (segue_submission){0};
+    destroy_discarded(queue);
+}
+
+static segue_status submit(segue_queue *queue)
+{
+    segue_device *device = queue->device;
+    SEGUE_TRY(lose_on_failure(queue, device->backend->submit(device)));
+    queue->submitted++;
+    if (queue->submitted - queue->finished == SEGUE_MAX_SUBMISSIONS) {
+        SEGUE_TRY(lose_on_failure(queue, device->backend->wait_oldest(device)));
+        retire_oldest(queue);
+    }
+    return SEGUE_OK;
+}
+
+/* Finds room for the load in the submission being filled, or else in the next. */
+static segue_status reserve(segue_queue *queue, segue_load load, uint64_t staged_bytes,
+                            uint32_t downloads)
+{
+    SEGUE_TRY(check_not_lost(queue));
+    segue_submission *submission = filling(queue);
+    if (!segue_load_fits(submission->load, load) ||
+        submission->staged_bytes + staged_bytes > STAGING_BYTES ||
+        submission->download_count + downloads > SEGUE_COUNT(submission->downloads))
+        return submit(queue);
+    return SEGUE_OK;
+}
+
+static void charge(segue_queue *queue, segue_load load)
+{
+    filling(queue)->load.commands += load.commands;
+    filling(queue)->load.seconds += load.seconds;
+}
+
+static segue_status enqueue(segue_queue *queue, segue_command *command, double seconds)
+{
+    command->barrier = segue_hazards_add(&queue->hazards, command);
+    charge(queue, (segue_load){1, seconds});
+    segue_status status = queue->device->backend->enqueue(queue->device, command);
+    if (status != SEGUE_OK)
+        queue->hazards.unknown = true; /* its barrier may have been refused with it */
+    return status;
+}
+
+segue_status segue_queue_add(segue_queue *queue, segue_command *command, double seconds)
+{
+    SEGUE_TRY(reserve(queue, (segue_load){1, seconds}, 0, 0));
+    return enqueue(queue, command, seconds);
+}
+
+segue_status segue_queue_add_batch(segue_queue *queue, segue_batch *batch)
+{
+    segue_load load = {batch->command_count, batch->seconds};
+    SEGUE_TRY(reserve(queue, load, 0, 0));
+    charge(queue, load);
+    batch->needed_until = queue->submitted + 1;
+    queue->hazards.unknown = true;
+    return queue->device->backend->enqueue_batch(queue->device, batch);
+}
+
+void segue_queue_discard_batch(segue_queue *queue, segue_batch *batch)
+{
+    if (batch->needed_until <= queue->finished) {
+        queue->device->backend->batch_destroy(queue->device, batch);
+    } else {
+        batch->next = queue->discarded;
+        queue->discarded = batch;
+    }
+}
+
+/* Moves `device` to `host_to` or from `host_from`, a staging part at a time. The device copies one
+ * part while the host copies another. */
+static segue_status transfer(segue_queue *queue, segue_range device, char *host_to,
+                             const char *host_from)
+{
+    for (uint64_t done = 0; done < device.bytes; done += STAGING_BYTES) {
+        uint64_t bytes = segue_min(device.bytes - done, STAGING_BYTES);
+        SEGUE_TRY(reserve(queue, (segue_load){.commands = 1}, bytes, host_to != NULL));
+        segue_submission *submission = filling(queue);
+        uint64_t start = (uint64_t)(submission - queue->submissions) * STAGING_BYTES;
+        segue_range staged = {queue->staging, start + submission->staged_bytes, bytes};
+        segue_range part = {device.buffer, device.offset + done, bytes};
+        submission->staged_bytes += segue_round_up(bytes, SEGUE_MAX_ALIGNMENT);
+
+        if (host_to)
+            submission->downloads[submission->download_count++] =
+                (segue_download){host_to + done, staged};
+        else
+            memcpy(host_address(staged), host_from + done, bytes);
+        segue_command copy = {
+            .kind = SEGUE_COMMAND_COPY,
+            .ranges = {host_to ? staged : part, host_to ? part : staged},
+        };
+        SEGUE_TRY(lose_on_failure(queue, enqueue(queue, &copy, 0)));
+    }
+    return SEGUE_OK;
+}
+
+segue_status segue_queue_upload(segue_queue *queue, segue_range to, const void *from)
+{
+    return transfer(queue, to, NULL, from);
+}
+
+segue_status segue_queue_download(segue_queue *queue, void *to, segue_range from)
+{
+    return transfer(queue, from, to, NULL);
+}
+
+segue_status segue_queue_finish(segue_queue *queue)
+{
+    SEGUE_TRY(check_not_lost(queue));
+    SEGUE_TRY(lose_on_failure(queue, queue->device->backend->finish(queue->device)));
+    queue->submitted++;
+    while (queue->finished < queue->submitted)
+        retire_oldest(queue);
+    queue->hazards.unknown = false;
+    queue->hazards.count = 0;
+    return SEGUE_OK;
+}
+
+segue_status segue_queue_open(segue_queue *queue, segue_device *device)
+{
+    *queue = (segue_queue){.device = device};
+    return device->backend->buffer_create(device, SEGUE_MAX_SUBMISSIONS * STAGING_BYTES, true,
+                                          &queue->staging);
+}
+
+void segue_queue_close(segue_queue *queue)
+{
+    if (!queue->staging)
+        return;
+    queue->device->backend->finish(queue->device);
+    queue->finished = UINT64_MAX;
+    destroy_discarded(queue);
+    queue->device->backend->buffer_destroy(queue->device, queue->staging);
+}

@@ -1,0 +1,210 @@
+#include "src/core/numbers.h"
+#include "src/core/recorder.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MAX_GROUPS = 65535, MAX_TRANSFER_BYTES = 256 << 20 };
+
+/* Of the slowest devices, so that fills and copies are paced like kernels. */
+static const double BYTES_PER_SECOND = 5e9;
+
+segue_work segue_work_begin(segue_context *context)
+{
+    return (segue_work){
+        .context = context,
+        .device = &context->info,
+        .loop_budget = context->device->loop_budget,
+    };
+}
+
+segue_status segue_work_end(segue_work *work)
+{
+    segue_context *context = work->context;
+    context->usage.peak_working_bytes =
+        segue_max(context->usage.peak_working_bytes, work->scratch_bytes);
+    context->faults.call++;
+    if (context->recorder) {
+        segue_recorder_return_scratch(context->recorder, work->scratch);
+        if (work->status != SEGUE_OK)
+            segue_recorder_spoil(context->recorder, work->status);
+    } else {
+        segue_pool_release_list(&context->pool, work->scratch);
+    }
+    work->scratch = NULL;
+    work->scratch_bytes = 0;
+    return work->status;
+}
+
+void segue_work_fail(segue_work *work, segue_status status, const char *format, ...)
+{
+    if (work->status != SEGUE_OK)
+        return;
+    work->status = status;
+    va_list values;
+    va_start(values, format);
+    vsnprintf(work->context->error.message, sizeof work->context->error.message, format, values);
+    va_end(values);
+}
+
+segue_span segue_work_scratch(segue_work *work, uint64_t bytes, const char *purpose)
+{
+    if (work->status != SEGUE_OK || bytes == 0)
+        return (segue_span){0};
+    segue_context *context = work->context;
+    segue_block *block =
+        context->recorder ? segue_recorder_take_scratch(context->recorder, bytes) : NULL;
+    if (!block)
+        work->status = segue_pool_take(&context->pool, bytes, purpose, &block);
+    if (work->status != SEGUE_OK)
+        return (segue_span){0};
+    block->next = work->scratch;
+    work->scratch = block;
+    work->scratch_bytes += bytes;
+    return (segue_span){block, 0, bytes};
+}
+
+/* Readies a span that is not empty for use in a command. */
+static segue_range use_span(segue_work *work, segue_span span)
+{
+    if (span.offset % 4 || span.bytes % 4)
+        segue_work_fail(work, SEGUE_BAD_ARGUMENT,
+                        "%" PRIu64 " bytes at offset %" PRIu64 " are not whole 32-bit words",
+                        span.bytes, span.offset);
+    if (work->status == SEGUE_OK && work->context->recorder)
+        work->status = segue_recorder_hold_block(work->context->recorder, span.block);
+    return segue_span_range(span);
+}
+
+static void add_command(segue_work *work, segue_command *command, double seconds)
+{
+    segue_context *context = work->context;
+    if (work->status == SEGUE_OK)
+        work->status = context->recorder ? segue_recorder_add(context->recorder, command, seconds)
+                                         : segue_queue_add(&context->queue, command, seconds);
+}
+
+/* Adds a fill, or a copy of `from`, in parts short enough for one submission. */
+static void add_transfer(segue_work *work, segue_command command, segue_span to, segue_span from)
+{
+    for (uint64_t done = 0; done < to.bytes && work->status == SEGUE_OK;
+         done += MAX_TRANSFER_BYTES) {
+        command.ranges[0] = use_span(work, segue_span_slice(to, done, MAX_TRANSFER_BYTES));
+        if (command.kind == SEGUE_COMMAND_COPY)
+            command.ranges[1] = use_span(work, segue_span_slice(from, done, MAX_TRANSFER_BYTES));
+        add_command(work, &command, (double)command.ranges[0].bytes / BYTES_PER_SECOND);
+    }
+}
+
+void segue_work_fill(segue_work *work, segue_span span, uint32_t word)
+{
+    segue_command fill = {.kind = SEGUE_COMMAND_FILL, .arguments = {word}};
+    add_transfer(work, fill, span, (segue_span){0});
+}
+
+void segue_work_copy(segue_work *work, segue_span to, segue_span from)
+{
+    if (to.bytes < from.bytes)
+        segue_work_fail(work, SEGUE_BAD_ARGUMENT, "cannot copy %" PRIu64 " bytes into %" PRIu64,
+                        from.bytes, to.bytes);
+    to = segue_span_slice(to, 0, from.bytes);
+    if (segue_spans_overlap(to, from))
+        segue_work_fail(work, SEGUE_BAD_ARGUMENT, "cannot copy between spans that overlap");
+    add_transfer(work, (segue_command){.kind = SEGUE_COMMAND_COPY}, to, from);
+}
+
+uint32_t segue_work_watch(segue_work *work, const char *name, segue_shape shape,
+                          const char *const *problems, uint32_t count)
+{
+    segue_context *context = work->context;
+    uint32_t first = 0;
+    if (work->status == SEGUE_OK)
+        work->status = segue_faults_reserve(&context->faults, name, shape, problems, count, &first);
+    for (uint32_t site = first; site < first + count && work->status == SEGUE_OK; site++) {
+        if (context->recorder)
+            work->status = segue_recorder_hold_site(context->recorder, site);
+        else
+            segue_faults_watch(&context->faults, site);
+    }
+    return first;
+}
+
+static void check_grid(segue_work *work, const segue_kernel *kernel, segue_grid grid)
+{
+    const segue_limits *limits = &work->device->limits;
+    if (grid.threads == 0 || grid.threads > limits->threads)
+        segue_work_fail(work, SEGUE_PAST_LIMIT,
+                        "kernel %s needs %u threads in a workgroup, but the limit is 1 to %u",
+                        kernel->name, grid.threads, limits->threads);
+    if ((kernel->features & SEGUE_FEATURE_SUBGROUPS) && grid.threads % limits->subgroup_size)
+        segue_work_fail(work, SEGUE_BAD_ARGUMENT,
+                        "kernel %s has %u threads, which do not fill subgroups of %u", kernel->name,
+                        grid.threads, limits->subgroup_size);
+    for (int axis = 0; axis < 3; axis++)
+        if (grid.groups[axis] > MAX_GROUPS)
+            segue_work_fail(work, SEGUE_PAST_LIMIT,
+                            "kernel %s needs %u workgroups on axis %d, but the limit is %d",
+                            kernel->name, grid.groups[axis], axis, MAX_GROUPS);
+}
+
+static segue_range bind(segue_work *work, const segue_kernel *kernel, uint32_t index,
+                        segue_span span)
+{
+    segue_context *context = work->context;
+    if ((int32_t)index == kernel->fault_buffer)
+        return context->faults.record;
+    if (span.bytes == 0) {
+        uint64_t part = context->placeholders_used++ % SEGUE_PLACEHOLDERS;
+        return (segue_range){context->placeholders, part * SEGUE_MAX_ALIGNMENT,
+                             SEGUE_MAX_ALIGNMENT};
+    }
+    if (span.bytes > work->device->limits.binding_bytes)
+        segue_work_fail(work, SEGUE_PAST_LIMIT,
+                        "kernel %s needs %" PRIu64 " bytes in buffer %u, but a binding holds at "
+                        "most %" PRIu64,
+                        kernel->name, span.bytes, index, work->device->limits.binding_bytes);
+    return use_span(work, span);
+}
+
+static segue_pipeline *find_pipeline(segue_work *work, const segue_kernel *kernel, uint32_t threads,
+                                     const uint32_t *constants)
+{
+    const segue_limits *limits = &work->device->limits;
+    segue_recipe recipe = {kernel, threads, limits->subgroup_size, {0}};
+    for (uint32_t index = 0; index < kernel->constant_count; index++)
+        recipe.constants[index] = constants[index];
+    segue_pipeline *pipeline = NULL;
+    if (work->status == SEGUE_OK)
+        work->status = segue_pipelines_find(work->context, &recipe, &pipeline);
+    if (pipeline && pipeline->shared_bytes > limits->shared_bytes)
+        segue_work_fail(work, SEGUE_PAST_LIMIT,
+                        "kernel %s needs %" PRIu64 " bytes of shared memory, but the limit is %u",
+                        kernel->name, pipeline->shared_bytes, limits->shared_bytes);
+    return pipeline;
+}
+
+void segue_work_launch(segue_work *work, const segue_kernel *kernel, segue_grid grid,
+                       const segue_span *buffers, const uint32_t *arguments,
+                       const uint32_t *constants)
+{
+    if (work->status != SEGUE_OK || grid.groups[0] == 0)
+        return;
+    check_grid(work, kernel, grid);
+    segue_command command = {.kind = SEGUE_COMMAND_LAUNCH};
+    for (int axis = 0; axis < 3; axis++)
+        command.groups[axis] = grid.groups[axis] ? grid.groups[axis] : 1;
+    for (uint32_t index = 0; index < kernel->argument_count; index++)
+        command.arguments[index] = arguments[index];
+    for (uint32_t index = 0; index < kernel->buffer_count; index++)
+        command.ranges[index] = bind(work, kernel, index, buffers[index]);
+    command.pipeline = find_pipeline(work, kernel, grid.threads, constants);
+    add_command(work, &command, grid.seconds);
+
+    segue_context *context = work->context;
+    if (work->status == SEGUE_OK && !context->recorder) {
+        context->usage.dispatches++;
+        context->faults.exposed |= kernel->fault_buffer >= 0;
+    }
+}
