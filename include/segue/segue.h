@@ -3,6 +3,7 @@
 #define SEGUE_SEGUE_H
 
 #include <segue/context.h>
+#include <segue/npy.h>
 #include <segue/recording.h>
 #include <segue/semicrf.h>
 #include <segue/status.h>

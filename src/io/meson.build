@@ -1,0 +1,1 @@
+library_sources += files('npy_convert.c', 'npy_header.c')
