@@ -9,7 +9,7 @@ builds=$(realpath -m "${SEGUE_BUILD_DIR:-$root/build}")
 build_packages=(
     gcc="${CC:-cc}" libc6-dev meson=meson ninja-build=ninja pkg-config=pkg-config python3=python3
     opencl-c-headers ocl-icd-libopencl1 libclblast-dev pocl-opencl-icd
-    libvulkan-dev libvulkan-volk-dev glslc=glslc mesa-vulkan-drivers
+    libvulkan-dev glslc=glslc mesa-vulkan-drivers
     libxxhash-dev libzip-dev libjansson-dev
 )
 

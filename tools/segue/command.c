@@ -1,0 +1,140 @@
+#include "command.h"
+
+#include "report.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* What getopt_long returns. The command's own options follow every character. */
+enum { OPERAND = 1, HELP = 'h', MISSING_VALUE = ':', UNKNOWN = '?', FIRST_OPTION = 256 };
+
+struct command_option device_option(const char **device)
+{
+    const char *preset = getenv("SEGUE_DEVICE");
+    *device = preset && *preset ? preset : "auto";
+    return (struct command_option){
+        "device", "NAME", "auto, opencl, vulkan, opencl:N or vulkan:N (default: $SEGUE_DEVICE)",
+        .text = device};
+}
+
+struct command_option seed_option(uint64_t *seed)
+{
+    *seed = 0;
+    return (struct command_option){"seed", "N", "seed of the random numbers (default: 0)",
+                                   .number = seed};
+}
+
+struct command_option json_option(bool *json)
+{
+    *json = false;
+    return (struct command_option){"json", NULL, "report as JSON", .flag = json};
+}
+
+bool scan_number(const char **text, uint64_t *number)
+{
+    if (!isdigit((unsigned char)**text))
+        return false;
+    char *end;
+    errno = 0;
+    *number = strtoull(*text, &end, 10);
+    *text = end;
+    return errno == 0;
+}
+
+static void print_help(const struct command *command, const struct command_option *options,
+                       size_t count)
+{
+    printf("Usage: segue %s", command->name);
+    if (command->operand)
+        printf(" %s", command->operand);
+    for (size_t i = 0; i < count; i++)
+        if (options[i].required)
+            printf(" --%s %s", options[i].name, options[i].placeholder);
+    printf(" [OPTIONS]\n\n%s.\n\nOptions:\n", command->summary);
+    for (size_t i = 0; i < count; i++) {
+        const char *placeholder = options[i].placeholder;
+        char *form = format_text("%s %s", options[i].name, placeholder ? placeholder : "");
+        printf("  --%-16s%s\n", form, options[i].help);
+        free(form);
+    }
+    printf("  --%-16s%s\n", "help", "show this text");
+}
+
+static void store_value(const struct invocation *call, const struct command_option *option,
+                        const char *value)
+{
+    if (option->flag) {
+        *option->flag = true;
+    } else if (!*value) {
+        fail_usage("--%s needs a value", option->name);
+    } else if (option->text) {
+        *option->text = value;
+    } else if (option->list) {
+        if (!option->list->items)
+            option->list->items = allocate(call->argc, sizeof *option->list->items);
+        option->list->items[option->list->count++] = value;
+    } else {
+        const char *rest = value;
+        if (!scan_number(&rest, option->number) || *rest)
+            fail_usage("--%s is '%s'; expected a whole number from 0 to %" PRIu64, option->name,
+                       value, UINT64_MAX);
+    }
+}
+
+static void store_operand(const struct command *command, const char **operand, const char *value)
+{
+    if (*operand || !command->operand)
+        fail_usage("unexpected argument '%s'; see 'segue %s --help'", value, command->name);
+    *operand = value;
+}
+
+const char *parse_arguments(const struct invocation *call, const struct command_option *options,
+                            size_t count)
+{
+    const struct command *command = call->command;
+    struct option *table = allocate((int64_t)count + 2, sizeof *table);
+    for (size_t i = 0; i < count; i++)
+        table[i] =
+            (struct option){options[i].name, options[i].flag ? no_argument : required_argument,
+                            NULL, FIRST_OPTION + (int)i};
+    table[count] = (struct option){"help", no_argument, NULL, HELP};
+
+    const char *operand = NULL;
+    for (;;) {
+        /* The leading '-' yields operands in place, so argv[optind] is the word being read. */
+        const char *word = call->argv[optind];
+        int found = getopt_long(call->argc, call->argv, "-:h", table, NULL);
+        if (found == -1)
+            break;
+        switch (found) {
+        case HELP:
+            print_help(command, options, count);
+            flush_results();
+            _Exit(EXIT_SUCCESS);
+        case MISSING_VALUE:
+            fail_usage("%s needs a value", word);
+        case UNKNOWN:
+            fail_usage("unknown option '%s'; see 'segue %s --help'", word, command->name);
+        case OPERAND:
+            store_operand(command, &operand, optarg);
+            break;
+        default:
+            store_value(call, &options[found - FIRST_OPTION], optarg);
+        }
+    }
+    free(table);
+    for (int i = optind; i < call->argc; i++)
+        store_operand(command, &operand, call->argv[i]);
+
+    if (command->operand && !operand)
+        fail_usage("%s is missing; see 'segue %s --help'", command->operand, command->name);
+    for (size_t i = 0; i < count; i++)
+        if (options[i].required && !*options[i].text)
+            fail_usage("--%s %s is missing; see 'segue %s --help'", options[i].name,
+                       options[i].placeholder, command->name);
+    return operand;
+}

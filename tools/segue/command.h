@@ -1,0 +1,61 @@
+/* Subcommands and their options. A new command is a function here and a row in main.c's table. */
+#ifndef SEGUE_TOOL_COMMAND_H
+#define SEGUE_TOOL_COMMAND_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct invocation {
+    const struct command *command;
+    int argc;
+    char **argv; /* argv[0] is the last word of the command's name */
+};
+
+struct command {
+    const char *name;    /* one word or two */
+    const char *operand; /* the placeholder of its one operand, or NULL */
+    const char *summary;
+    int (*run)(const struct invocation *call); /* returns the exit status */
+};
+
+struct text_list {
+    const char **items; /* to be freed */
+    size_t count;
+};
+
+/* Exactly one of the four destinations is set. It keeps its value if the option is absent. */
+struct command_option {
+    const char *name;
+    const char *placeholder; /* of the value; NULL for a flag */
+    const char *help;
+    bool required; /* for `text` */
+    bool *flag;
+    const char **text;
+    uint64_t *number;
+    struct text_list *list; /* the option may be repeated */
+};
+
+/* The options that commands share. */
+struct command_option device_option(const char **device); /* defaults to $SEGUE_DEVICE */
+struct command_option seed_option(uint64_t *seed);
+struct command_option json_option(bool *json);
+
+/* Stores the options' values and returns the operand. Ends the process on --help or bad usage. */
+const char *parse_arguments(const struct invocation *call, const struct command_option *options,
+                            size_t count);
+
+/* Reads the decimal number at `*text` and moves past it. */
+bool scan_number(const char **text, uint64_t *number);
+
+int run_demo(const struct invocation *call);
+int run_devices(const struct invocation *call);
+int run_selftest(const struct invocation *call);
+int run_crf_logz(const struct invocation *call);
+int run_crf_marginals(const struct invocation *call);
+int run_crf_decode(const struct invocation *call);
+int run_crf_score(const struct invocation *call);
+int run_crf_loss(const struct invocation *call);
+int run_bench_semicrf(const struct invocation *call);
+
+#endif

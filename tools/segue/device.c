@@ -1,0 +1,56 @@
+#include "device.h"
+
+#include "report.h"
+
+#include <time.h>
+#include <unistd.h>
+
+static void note_event(void *user, const char *message)
+{
+    (void)user;
+    note("%s", message);
+}
+
+segue_context *open_device(const char *name)
+{
+    /* A person wants to know why the first run is slow; a script wants only real complaints. */
+    segue_context_params params = {.device = name,
+                                   .log = isatty(STDERR_FILENO) ? note_event : NULL};
+    segue_context *context;
+    segue_error error;
+    segue_status status = segue_context_create(&params, &context, &error);
+    if (status == SEGUE_BAD_ARGUMENT)
+        fail_usage("%s", error.message);
+    if (status != SEGUE_OK)
+        fail("%s", error.message);
+    return context;
+}
+
+void check(const segue_context *context, segue_status status)
+{
+    if (status != SEGUE_OK)
+        fail("%s: %s", segue_status_name(status), segue_context_error(context));
+}
+
+segue_tensor *new_tensor(segue_context *context, segue_dtype dtype, segue_shape shape,
+                         const void *data)
+{
+    segue_tensor *tensor;
+    check(context, segue_tensor_create(context, dtype, shape, data, &tensor));
+    return tensor;
+}
+
+void *download(const segue_context *context, const segue_tensor *tensor)
+{
+    size_t bytes = segue_tensor_bytes(tensor);
+    void *data = allocate((int64_t)bytes, 1);
+    check(context, segue_tensor_read(tensor, data, bytes));
+    return data;
+}
+
+double now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
+}

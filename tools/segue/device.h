@@ -1,0 +1,21 @@
+/* The library's calls as the tool wants them: any failure ends the process with its message. */
+#ifndef SEGUE_TOOL_DEVICE_H
+#define SEGUE_TOOL_DEVICE_H
+
+#include <segue/tensor.h>
+
+segue_context *open_device(const char *name);
+
+void check(const segue_context *context, segue_status status);
+
+/* `data` may be NULL, for zeros. */
+segue_tensor *new_tensor(segue_context *context, segue_dtype dtype, segue_shape shape,
+                         const void *data);
+
+/* Waits, and returns a copy of the contents, to be freed. */
+void *download(const segue_context *context, const segue_tensor *tensor);
+
+/* Milliseconds since some fixed moment. */
+double now_ms(void);
+
+#endif

@@ -1,0 +1,45 @@
+/* Reading arrays: a .npy file, or named arrays from a folder or an .npz. */
+#ifndef SEGUE_TOOL_INPUTS_H
+#define SEGUE_TOOL_INPUTS_H
+
+#include <segue/npy.h>
+
+struct input {
+    segue_npy array;
+    char *path; /* for messages */
+    void *file;
+    size_t bytes;
+    bool mapped;
+};
+
+struct input input_open(const char *path);
+void input_close(struct input *input);
+
+/* As segue_npy_convert, but a failure ends the process. */
+void input_convert(const struct input *input, int64_t first, int64_t count, segue_dtype dtype,
+                   void *values);
+
+/* All the elements, to be freed. */
+void *input_values(const struct input *input, segue_dtype dtype);
+
+/* Fails with the array's shape and a description of the `expected` one. */
+_Noreturn void input_reject_shape(const struct input *input, const char *expected);
+
+struct archive {
+    const char *path;
+    struct zip *zip; /* NULL for a folder */
+};
+
+struct archive archive_open(const char *path);
+void archive_close(struct archive *archive);
+
+/* Opens NAME.npy, in any letter case. Returns false if there is none. */
+bool archive_find(const struct archive *archive, const char *name, struct input *input);
+
+/* The same for an array that must be there. */
+struct input archive_require(const struct archive *archive, const char *name);
+
+/* Whether writing to `path` would replace or shadow a file that this process has read. */
+bool is_input_path(const char *path);
+
+#endif

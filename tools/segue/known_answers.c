@@ -1,0 +1,171 @@
+#include "known_answers.h"
+
+#include "report.h"
+
+#include <assert.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A segmentation's score is the sum of its terms: `times` the score at `index` in `array`. */
+struct term {
+    enum score_array array;
+    int64_t index, times;
+};
+
+enum { TERMS_PER_POSITION = 7 };
+
+struct enumeration {
+    const struct synthetic *synthetic;
+    struct known_answers *answers;
+    int64_t sequence;
+    struct term terms[MAX_ENUMERATED_LENGTH * TERMS_PER_POSITION];
+    int term_count;
+    int32_t labels[MAX_ENUMERATED_LENGTH];
+    void (*visit)(struct enumeration *walk, double score);
+    double total_weight;
+};
+
+static struct known_answers new_answers(struct sizes sizes)
+{
+    return (struct known_answers){
+        .log_z = allocate(sizes.batch, sizeof(double)),
+        .best_score = allocate(sizes.batch, sizeof(double)),
+        .best_labels = allocate(sizes.batch * sizes.length, sizeof(int32_t)),
+    };
+}
+
+static double *new_gradient(const struct synthetic *synthetic, enum score_array array)
+{
+    return allocate(segue_shape_elements(synthetic_shape(synthetic, array)), sizeof(double));
+}
+
+static void add_term(struct enumeration *walk, enum score_array array, int64_t index, int64_t times)
+{
+    if (walk->synthetic->scores[array])
+        walk->terms[walk->term_count++] = (struct term){array, index, times};
+}
+
+static void add_segment(struct enumeration *walk, int64_t begin, int64_t end, int32_t label)
+{
+    struct sizes sizes = walk->synthetic->sizes;
+    int64_t labels = sizes.labels, length = end - begin;
+    int64_t age = (length < sizes.durations ? length : sizes.durations) - 1;
+    int64_t origin = walk->sequence * sizes.length * labels + label;
+    for (int64_t t = begin; t < end; t++) {
+        walk->labels[t] = label;
+        add_term(walk, EMISSION, origin + t * labels, 1);
+    }
+    add_term(walk, START, origin + begin * labels, 1);
+    add_term(walk, END, origin + (end - 1) * labels, 1);
+    add_term(walk, DURATION, age * labels + label, 1);
+    if (length > sizes.durations)
+        add_term(walk, TAIL, label, length - sizes.durations);
+    int64_t table = walk->synthetic->dense ? age : 0;
+    if (begin == 0)
+        add_term(walk, INITIAL, label, 1);
+    else
+        add_term(walk, TRANSITION, (table * labels + walk->labels[begin - 1]) * labels + label, 1);
+    if (end == sizes.length)
+        add_term(walk, FINAL, label, 1);
+}
+
+/* Visits every way of segmenting the positions from `begin` on. */
+static void extend(struct enumeration *walk, int64_t begin)
+{
+    const struct synthetic *synthetic = walk->synthetic;
+    struct sizes sizes = synthetic->sizes;
+    int term_count = walk->term_count;
+    if (begin == sizes.length) {
+        double score = 0;
+        for (const struct term *term = walk->terms; term < walk->terms + term_count; term++)
+            score += (double)term->times * synthetic->scores[term->array][term->index];
+        walk->visit(walk, score);
+        return;
+    }
+    int64_t longest = synthetic->scores[TAIL] ? sizes.length : sizes.durations;
+    for (int64_t end = begin + 1; end <= sizes.length && end - begin <= longest; end++) {
+        for (int32_t label = 0; label < sizes.labels; label++) {
+            add_segment(walk, begin, end, label);
+            extend(walk, end);
+            walk->term_count = term_count;
+        }
+    }
+}
+
+static void add_to_totals(struct enumeration *walk, double score)
+{
+    int64_t length = walk->synthetic->sizes.length;
+    walk->total_weight += exp(score);
+    if (score > walk->answers->best_score[walk->sequence]) {
+        walk->answers->best_score[walk->sequence] = score;
+        memcpy(walk->answers->best_labels + walk->sequence * length, walk->labels,
+               (size_t)length * sizeof *walk->labels);
+    }
+}
+
+static void add_to_gradients(struct enumeration *walk, double score)
+{
+    double probability = exp(score) / walk->total_weight;
+    for (const struct term *term = walk->terms; term < walk->terms + walk->term_count; term++)
+        walk->answers->gradients[term->array][term->index] += (double)term->times * probability;
+}
+
+struct known_answers answers_by_enumeration(const struct synthetic *synthetic)
+{
+    assert(synthetic->sizes.length <= MAX_ENUMERATED_LENGTH);
+    struct known_answers answers = new_answers(synthetic->sizes);
+    for (int array = 0; array < SCORE_ARRAYS; array++)
+        if (synthetic->scores[array])
+            answers.gradients[array] = new_gradient(synthetic, array);
+    for (int64_t b = 0; b < synthetic->sizes.batch; b++) {
+        struct enumeration walk = {synthetic, &answers, b, .visit = add_to_totals};
+        answers.best_score[b] = -INFINITY;
+        extend(&walk, 0);
+        answers.log_z[b] = log(walk.total_weight);
+        walk.visit = add_to_gradients;
+        extend(&walk, 0);
+    }
+    return answers;
+}
+
+struct known_answers answers_by_independence(struct synthetic *synthetic)
+{
+    assert(synthetic->optional == SCORE_BIT(TAIL) && !synthetic->dense);
+    struct sizes sizes = synthetic->sizes;
+    int64_t labels = sizes.labels;
+    memset(synthetic->scores[DURATION], 0, (size_t)(sizes.durations * labels) * sizeof(float));
+    memset(synthetic->scores[TAIL], 0, (size_t)labels * sizeof(float));
+    for (int64_t i = 0; i < labels * labels; i++)
+        synthetic->scores[TRANSITION][i] = i / labels == i % labels ? -INFINITY : 0;
+
+    struct known_answers answers = new_answers(sizes);
+    answers.gradients[EMISSION] = new_gradient(synthetic, EMISSION);
+    for (int64_t row = 0; row < sizes.batch * sizes.length; row++) {
+        float *emission = synthetic->scores[EMISSION] + row * labels;
+        int32_t best = 0;
+        for (int32_t label = 1; label < labels; label++)
+            if (emission[label] > emission[best])
+                best = label;
+        emission[best] += 0.01f; /* so that no rounding can make a tie */
+        double weight = 0;
+        for (int32_t label = 0; label < labels; label++)
+            weight += exp((double)emission[label]);
+        for (int32_t label = 0; label < labels; label++)
+            answers.gradients[EMISSION][row * labels + label] =
+                exp((double)emission[label]) / weight;
+        answers.log_z[row / sizes.length] += log(weight);
+        answers.best_score[row / sizes.length] += emission[best];
+        answers.best_labels[row] = best;
+    }
+    return answers;
+}
+
+void answers_destroy(struct known_answers *answers)
+{
+    free(answers->log_z);
+    free(answers->best_score);
+    free(answers->best_labels);
+    for (int array = 0; array < SCORE_ARRAYS; array++)
+        free(answers->gradients[array]);
+}

@@ -1,0 +1,25 @@
+/* A problem's exact results, found on the host in double precision and without any scan. */
+#ifndef SEGUE_TOOL_KNOWN_ANSWERS_H
+#define SEGUE_TOOL_KNOWN_ANSWERS_H
+
+#include "synthetic.h"
+
+enum { MAX_ENUMERATED_LENGTH = 8 };
+
+struct known_answers {
+    double *log_z, *best_score;      /* [B] */
+    int32_t *best_labels;            /* [B,T] */
+    double *gradients[SCORE_ARRAYS]; /* of the summed log Z; NULL where not known */
+};
+
+/* Visits every segmentation. T is at most MAX_ENUMERATED_LENGTH. */
+struct known_answers answers_by_enumeration(const struct synthetic *synthetic);
+
+/* Rewrites the tables of a problem with a tail and no other optional array so that each labelling
+ * has exactly one segmentation, scored by its emissions alone. Positions are then independent,
+ * which gives closed forms at any length. */
+struct known_answers answers_by_independence(struct synthetic *synthetic);
+
+void answers_destroy(struct known_answers *answers);
+
+#endif

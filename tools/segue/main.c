@@ -1,0 +1,78 @@
+/* The table of commands, and the choice among them. */
+#include "command.h"
+#include "report.h"
+
+#include <segue/status.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct command COMMANDS[] = {
+    {"demo", NULL, "Segment a generated signal and compare with the truth", run_demo},
+    {"devices", NULL, "List the devices, and which one 'auto' takes", run_devices},
+    {"selftest", NULL, "Check a device against known answers", run_selftest},
+    {"crf logz", "PROBLEM", "Compute log Z for a folder of .npy files or an .npz", run_crf_logz},
+    {"crf marginals", "PROBLEM", "Compute log Z, marginals and expected counts", run_crf_marginals},
+    {"crf decode", "PROBLEM", "Find the best segmentation and its score", run_crf_decode},
+    {"crf score", "PROBLEM", "Score a given segmentation", run_crf_score},
+    {"crf loss", "PROBLEM", "Compute a segmentation's negative log-likelihood and its gradients",
+     run_crf_loss},
+    {"bench semicrf", NULL, "Time the Semi-CRF", run_bench_semicrf},
+};
+
+/* What follows `word` in the command's name: its second word, "" if none, or NULL on a mismatch. */
+static const char *name_after(const struct command *command, const char *word)
+{
+    size_t length = strcspn(command->name, " ");
+    if (strlen(word) != length || strncmp(command->name, word, length) != 0)
+        return NULL;
+    return command->name + length + (command->name[length] == ' ');
+}
+
+/* Lists the commands whose first word is `group`, or all for NULL. */
+static void print_commands(FILE *stream, const char *group)
+{
+    fputs("Usage: segue COMMAND [OPTIONS]\n\nCommands:\n", stream);
+    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
+        if (!group || name_after(&COMMANDS[i], group))
+            fprintf(stream, "  %-15s%s\n", COMMANDS[i].name, COMMANDS[i].summary);
+    fputs("\n'segue COMMAND --help' lists a command's options; 'segue --version' the version.\n",
+          stream);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    const char *first = argc > 1 ? argv[1] : "";
+    const char *second = argc > 2 ? argv[2] : "";
+    const char *group = NULL;
+    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++) {
+        const char *rest = name_after(&COMMANDS[i], first);
+        if (!rest)
+            continue;
+        int words = *rest ? 2 : 1;
+        if (words == 1 || strcmp(rest, second) == 0)
+            return COMMANDS[i].run(&(struct invocation){&COMMANDS[i], argc - words, argv + words});
+        group = first;
+    }
+
+    const char *word = group ? second : first;
+    if (strcmp(word, "--version") == 0) {
+        printf("segue %s\n", segue_version());
+        return EXIT_SUCCESS;
+    }
+    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0) {
+        print_commands(stdout, group);
+        return EXIT_SUCCESS;
+    }
+    print_commands(stderr, group);
+    if (!*word)
+        fail_usage("a command is missing");
+    fail_usage("unknown command '%s'%s", word, *word == '-' ? "; options follow the command" : "");
+}
+
+int main(int argc, char **argv)
+{
+    int status = dispatch(argc, argv);
+    flush_results();
+    return status;
+}

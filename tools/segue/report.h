@@ -1,0 +1,34 @@
+/* Messages, JSON and the end of the process. */
+#ifndef SEGUE_TOOL_REPORT_H
+#define SEGUE_TOOL_REPORT_H
+
+#include <jansson.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define PRINTF_LIKE __attribute__((format(printf, 1, 2)))
+
+/* A line on standard error. */
+PRINTF_LIKE void note(const char *format, ...);
+
+/* These note the message and end the process, with status 1 and 2. */
+PRINTF_LIKE _Noreturn void fail(const char *format, ...);
+PRINTF_LIKE _Noreturn void fail_usage(const char *format, ...);
+
+/* Fails if anything printed so far did not reach standard output. */
+void flush_results(void);
+
+/* Prints and releases `value`. */
+void print_json(json_t *value);
+
+/* JSON has no infinities or NaN, so they become null. */
+json_t *json_number_or_null(double value);
+
+/* Zeroed memory, or failure. */
+__attribute__((returns_nonnull)) void *allocate(int64_t count, size_t element_bytes);
+
+/* A string to be freed. */
+PRINTF_LIKE char *format_text(const char *format, ...);
+
+#endif

@@ -1,0 +1,166 @@
+/* segue selftest */
+#include "command.h"
+#include "device.h"
+#include "known_answers.h"
+#include "report.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static const struct {
+    const char *name;
+    struct synthetic form;
+} CASES[] = {
+    {"plain", {.sizes = {2, 7, 3, 3}}},
+    {"all scores", {.sizes = {2, 7, 3, 3}, .optional = ~0u}},
+    {"K x C x C", {.sizes = {2, 6, 3, 3}, .dense = true, .optional = ~0u}},
+    /* Longer than some drivers let one loop run. */
+    {"long", {.sizes = {1, 70000, 37, 5}, .optional = SCORE_BIT(TAIL)}},
+};
+
+enum check_kind { LOGZ, MARGINALS, DECODE, LOSS, CHECKS };
+static const char *const CHECK_NAMES[CHECKS] = {"logz", "marginals", "decode", "loss"};
+
+/* Each function below returns its worst error as a multiple of the documented tolerance. */
+
+static double worse(double worst, double found, double expected, double tolerance)
+{
+    double error = fabs(found - expected) / tolerance;
+    return fmax(worst, isnan(error) ? INFINITY : error);
+}
+
+static double totals_error(const struct problem *problem, const segue_tensor *tensor,
+                           const double *expected)
+{
+    double *found = download(problem->context, tensor), worst = 0;
+    for (int64_t b = 0; b < problem->batch; b++)
+        worst = worse(worst, found[b], expected[b],
+                      1e-6 * (fabs(expected[b]) + problem->sequences[b].length) + 1e-4);
+    free(found);
+    return worst;
+}
+
+static double log_z_error(const struct problem *problem, const struct known_answers *answers)
+{
+    segue_semicrf model = problem_model(problem);
+    segue_tensor *log_z = problem_new_totals(problem);
+    check(problem->context, segue_semicrf_logz(problem->context, &model, log_z));
+    return totals_error(problem, log_z, answers->log_z);
+}
+
+static double marginals_error(const struct problem *problem, const struct known_answers *answers)
+{
+    segue_context *context = problem->context;
+    segue_semicrf model = problem_model(problem);
+    segue_tensor *log_z = problem_new_totals(problem), *tensors[SCORE_ARRAYS];
+    segue_semicrf_gradients gradients = problem_new_gradients(problem, false, tensors);
+    check(context, segue_semicrf_marginals(context, &model, NULL, log_z, &gradients));
+    double worst = totals_error(problem, log_z, answers->log_z);
+    for (int array = 0; array < SCORE_ARRAYS; array++) {
+        const double *expected = answers->gradients[array];
+        if (!expected)
+            continue;
+        float *found = download(context, tensors[array]);
+        size_t count = segue_tensor_bytes(tensors[array]) / sizeof *found;
+        for (size_t i = 0; i < count; i++)
+            worst = worse(worst, found[i], expected[i], 1e-4 * fmax(1, expected[i]));
+        free(found);
+    }
+    return worst;
+}
+
+static double decode_error(const struct problem *problem, const struct known_answers *answers,
+                           segue_semicrf_segmentation *best)
+{
+    segue_context *context = problem->context;
+    segue_semicrf model = problem_model(problem);
+    segue_semicrf_decoding decoding = {
+        .score = problem_new_totals(problem),
+        .labels = new_tensor(context, SEGUE_INT32, problem_rows(problem), NULL),
+        .boundaries = new_tensor(context, SEGUE_INT32, problem_rows(problem), NULL),
+    };
+    check(context, segue_semicrf_decode(context, &model, &decoding));
+    *best = (segue_semicrf_segmentation){decoding.labels, decoding.boundaries};
+    double worst = totals_error(problem, decoding.score, answers->best_score);
+    int32_t *labels = download(context, decoding.labels);
+    for (int64_t i = problem_positions(problem); i-- > 0;)
+        if (labels[i] != answers->best_labels[i])
+            worst = INFINITY;
+    free(labels);
+    return worst;
+}
+
+static double loss_error(const struct problem *problem, const struct known_answers *answers,
+                         const segue_semicrf_segmentation *best)
+{
+    segue_context *context = problem->context;
+    segue_semicrf model = problem_model(problem);
+    segue_tensor *loss = problem_new_totals(problem);
+    check(context, segue_semicrf_loss(context, &model, best, NULL, loss, NULL));
+    double *expected = allocate(problem->batch, sizeof *expected);
+    for (int64_t b = 0; b < problem->batch; b++)
+        expected[b] = answers->log_z[b] - answers->best_score[b];
+    double worst = totals_error(problem, loss, expected);
+    free(expected);
+    return worst;
+}
+
+static void run_case(segue_context *context, struct synthetic synthetic, uint64_t seed,
+                     double errors[CHECKS])
+{
+    synthetic_draw(&synthetic, seed);
+    struct known_answers answers = synthetic.sizes.length <= MAX_ENUMERATED_LENGTH
+                                       ? answers_by_enumeration(&synthetic)
+                                       : answers_by_independence(&synthetic);
+    struct problem problem = synthetic_upload(&synthetic, context);
+    segue_semicrf_segmentation best;
+    errors[LOGZ] = log_z_error(&problem, &answers);
+    errors[MARGINALS] = marginals_error(&problem, &answers);
+    errors[DECODE] = decode_error(&problem, &answers, &best);
+    errors[LOSS] = loss_error(&problem, &answers, &best);
+    problem_destroy(&problem);
+    answers_destroy(&answers);
+    synthetic_destroy(&synthetic);
+}
+
+int run_selftest(const struct invocation *call)
+{
+    const char *name;
+    uint64_t seed;
+    bool json;
+    const struct command_option options[] = {device_option(&name), seed_option(&seed),
+                                             json_option(&json)};
+    parse_arguments(call, options, COUNT_OF(options));
+
+    segue_context *context = open_device(name);
+    double errors[COUNT_OF(CASES)][CHECKS];
+    for (size_t i = 0; i < COUNT_OF(CASES); i++)
+        run_case(context, CASES[i].form, seed + i, errors[i]);
+    segue_device_info device = *segue_context_device(context);
+    segue_context_destroy(context);
+
+    json_t *checks = json ? json_array() : NULL;
+    int passed = 0, failed = 0;
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        for (int kind = 0; kind < CHECKS; kind++) {
+            double error = errors[i][kind];
+            bool ok = error <= 1;
+            passed += ok;
+            failed += !ok;
+            if (json)
+                json_array_append_new(checks, json_pack("{ss ss sb so}", "case", CASES[i].name,
+                                                        "op", CHECK_NAMES[kind], "ok", ok, "error",
+                                                        json_number_or_null(error)));
+            else
+                printf("%-7s%-12s%-11serror %.2g of the tolerance\n", ok ? "ok" : "FAILED",
+                       CASES[i].name, CHECK_NAMES[kind], error);
+        }
+    }
+    if (json)
+        print_json(json_pack("{ss si si so}", "device", device.id, "passed", passed, "failed",
+                             failed, "checks", checks));
+    else
+        printf("%d passed, %d failed on %s, %s\n", passed, failed, device.id, device.name);
+    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}

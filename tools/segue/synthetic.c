@@ -1,0 +1,67 @@
+#include "synthetic.h"
+
+#include "device.h"
+#include "random.h"
+#include "report.h"
+
+#include <stdlib.h>
+
+static bool is_by_position(enum score_array array)
+{
+    return array == EMISSION || array == START || array == END;
+}
+
+segue_shape synthetic_shape(const struct synthetic *synthetic, enum score_array array)
+{
+    struct sizes sizes = synthetic->sizes;
+    if (is_by_position(array))
+        return SEGUE_SHAPE(sizes.batch, sizes.length, sizes.labels);
+    if (array == DURATION)
+        return SEGUE_SHAPE(sizes.durations, sizes.labels);
+    if (array == TRANSITION)
+        return synthetic->dense ? SEGUE_SHAPE(sizes.durations, sizes.labels, sizes.labels)
+                                : SEGUE_SHAPE(sizes.labels, sizes.labels);
+    return SEGUE_SHAPE(sizes.labels);
+}
+
+void synthetic_allocate(struct synthetic *synthetic)
+{
+    for (int array = 0; array < SCORE_ARRAYS; array++)
+        if (array <= TRANSITION || (synthetic->optional & SCORE_BIT(array)))
+            synthetic->scores[array] =
+                allocate(segue_shape_elements(synthetic_shape(synthetic, array)), sizeof(float));
+}
+
+void synthetic_draw(struct synthetic *synthetic, uint64_t seed)
+{
+    synthetic_allocate(synthetic);
+    for (int array = 0; array < SCORE_ARRAYS; array++) {
+        if (!synthetic->scores[array])
+            continue;
+        double deviation = is_by_position(array) ? 1 : 0.1;
+        int64_t count = segue_shape_elements(synthetic_shape(synthetic, array));
+        for (int64_t i = 0; i < count; i++)
+            synthetic->scores[array][i] = (float)(deviation * random_normal(&seed));
+    }
+}
+
+void synthetic_destroy(struct synthetic *synthetic)
+{
+    for (int array = 0; array < SCORE_ARRAYS; array++)
+        free(synthetic->scores[array]);
+}
+
+struct problem synthetic_upload(const struct synthetic *synthetic, segue_context *context)
+{
+    struct sizes sizes = synthetic->sizes;
+    struct problem problem = {.context = context, .batch = sizes.batch};
+    problem.sequences = allocate(sizes.batch, sizeof *problem.sequences);
+    for (int64_t b = 0; b < sizes.batch; b++)
+        problem.sequences[b] = (struct sequence){b * sizes.length, (int32_t)sizes.length};
+    for (int array = 0; array < SCORE_ARRAYS; array++)
+        if (synthetic->scores[array])
+            problem.scores[array] =
+                new_tensor(context, SEGUE_FLOAT32, synthetic_shape(synthetic, array),
+                           synthetic->scores[array]);
+    return problem;
+}

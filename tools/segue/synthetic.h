@@ -1,0 +1,31 @@
+/* Semi-CRF problems made on the host: full padded batches. */
+#ifndef SEGUE_TOOL_SYNTHETIC_H
+#define SEGUE_TOOL_SYNTHETIC_H
+
+#include "problem.h"
+
+struct sizes {
+    int64_t batch, length, durations, labels; /* B, T, K, C */
+};
+
+#define SCORE_BIT(array) (1u << (array))
+
+struct synthetic {
+    struct sizes sizes;
+    bool dense;        /* the transition is [K,C,C] */
+    unsigned optional; /* the SCORE_BIT of each optional array that it has */
+    float *scores[SCORE_ARRAYS];
+};
+
+/* Allocates the scores that the other fields call for, as zeros. */
+void synthetic_allocate(struct synthetic *synthetic);
+
+/* The same, as normal numbers: of deviation 1 in the arrays by position, and 0.1 in the tables. */
+void synthetic_draw(struct synthetic *synthetic, uint64_t seed);
+
+void synthetic_destroy(struct synthetic *synthetic);
+
+segue_shape synthetic_shape(const struct synthetic *synthetic, enum score_array array);
+struct problem synthetic_upload(const struct synthetic *synthetic, segue_context *context);
+
+#endif
