@@ -1,0 +1,33 @@
+core_sources = [
+  '../semicrf/devices.c',
+  'spy.c',
+  'support.c',
+  'test_cache.c',
+  'test_devices.c',
+  'test_dialect.c',
+  'test_faults.c',
+  'test_limits.c',
+  'test_pool.c',
+  'test_queue.c',
+  'test_recording.c',
+  'test_tensor.c',
+  kernel_compiler.process(
+    'add_words.kernel', 'check_words.kernel', 'matrix_product.kernel', 'swap_lanes.kernel',
+  ),
+]
+if with_vulkan
+  core_sources += 'test_vulkan.c'
+endif
+
+test(
+  'core',
+  executable(
+    'test_core', core_sources,
+    dependencies: [criterion, libm],
+    include_directories: private_includes,
+    link_with: libsegue.get_static_lib(),
+  ),
+  suite: 'core',
+  is_parallel: false,
+  timeout: 300,
+)
