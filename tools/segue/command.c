@@ -1,5 +1,6 @@
 #include "command.h"
 
+#include "device.h"
 #include "report.h"
 
 #include <ctype.h>
@@ -16,9 +17,8 @@ struct command_option device_option(const char **device)
 {
     const char *preset = getenv("SEGUE_DEVICE");
     *device = preset && *preset ? preset : "auto";
-    return (struct command_option){
-        "device", "NAME", "auto, opencl, vulkan, opencl:N or vulkan:N (default: $SEGUE_DEVICE)",
-        .text = device};
+    return (struct command_option){"device", "NAME", DEVICE_NAMES " (default: $SEGUE_DEVICE)",
+                                   .text = device};
 }
 
 struct command_option seed_option(uint64_t *seed)

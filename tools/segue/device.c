@@ -2,6 +2,7 @@
 
 #include "report.h"
 
+#include <regex.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -11,17 +12,26 @@ static void note_event(void *user, const char *message)
     note("%s", message);
 }
 
+/* A misspelt name is bad usage, whereas an absent device is a failed run. */
+static void check_spelling(const char *name)
+{
+    regex_t pattern;
+    if (regcomp(&pattern, "^(auto|(opencl|vulkan)(:[0-9]+)?)$", REG_EXTENDED | REG_NOSUB) != 0)
+        fail("out of host memory");
+    if (regexec(&pattern, name, 0, NULL, 0) != 0)
+        fail_usage("the device is '%s'; expected " DEVICE_NAMES, name);
+    regfree(&pattern);
+}
+
 segue_context *open_device(const char *name)
 {
+    check_spelling(name);
     /* A person wants to know why the first run is slow; a script wants only real complaints. */
     segue_context_params params = {.device = name,
                                    .log = isatty(STDERR_FILENO) ? note_event : NULL};
     segue_context *context;
     segue_error error;
-    segue_status status = segue_context_create(&params, &context, &error);
-    if (status == SEGUE_BAD_ARGUMENT)
-        fail_usage("%s", error.message);
-    if (status != SEGUE_OK)
+    if (segue_context_create(&params, &context, &error) != SEGUE_OK)
         fail("%s", error.message);
     return context;
 }

@@ -4,6 +4,8 @@
 
 #include <segue/tensor.h>
 
+#define DEVICE_NAMES "auto, opencl, vulkan, opencl:N or vulkan:N"
+
 segue_context *open_device(const char *name);
 
 void check(const segue_context *context, segue_status status);
