@@ -1,0 +1,1 @@
+segment_example = executable('segment', 'segment.c', dependencies: segue_dep)

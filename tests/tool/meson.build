@@ -1,0 +1,22 @@
+if not is_variable('segue_tool')
+  subdir_done()
+endif
+
+# The python3 on the PATH is often a private one, without the distribution's packages.
+find_python = import('python')
+modules = ['numpy', 'pytest']
+test_python = find_python.find_installation('/usr/bin/python3', modules: modules, required: false)
+if not test_python.found()
+  test_python = find_python.find_installation('python3', modules: modules, required: get_option('tests'))
+endif
+
+if test_python.found()
+  test(
+    'tool', test_python,
+    args: ['-B', '-m', 'pytest', '-q', '-p', 'no:cacheprovider', meson.current_source_dir()],
+    env: {'SEGUE_TOOL': segue_tool.full_path(), 'SEGUE_EXAMPLE': segment_example.full_path()},
+    depends: [segue_tool, segment_example],
+    suite: 'tool',
+    timeout: 600,
+  )
+endif

@@ -1,0 +1,81 @@
+"""Running the tool. Every problem has the same K and C, as each new pair compiles kernels."""
+
+import json
+import os
+import subprocess
+
+import numpy as np
+
+DEVICES = os.environ.get("SEGUE_TEST_DEVICES", "opencl,vulkan").split(",")
+B, T, K, C = 3, 5, 3, 3
+SHAPES = {
+    "emission": (B, T, C),
+    "duration": (K, C),
+    "transition": (C, C),
+    "tail": (C,),
+    "start": (B, T, C),
+    "end": (B, T, C),
+    "initial": (C,),
+    "final": (C,),
+}
+BY_POSITION = ("emission", "start", "end")
+
+
+def segue(*arguments, status=0, env=None, **options):
+    """What does not depend on the backend runs on the last device only."""
+    result = subprocess.run(
+        [os.environ["SEGUE_TOOL"], *map(str, arguments)],
+        env=os.environ | {"SEGUE_DEVICE": DEVICES[-1]} | (env or {}),
+        text=True,
+        timeout=300,
+        check=False,
+        **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options,
+    )
+    assert result.returncode == status, result.stderr
+    assert status == 0 or not result.stdout
+    return result
+
+
+def report(*arguments, **options):
+    return json.loads(segue(*arguments, "--json", **options).stdout)
+
+
+def make_problem(full=False, dense=False):
+    random = np.random.default_rng(1)
+    shapes = dict(list(SHAPES.items())[: None if full else 3])
+    if dense:
+        shapes["transition"] = (K, C, C)
+    problem = {name: random.normal(size=shape).astype("f4") for name, shape in shapes.items()}
+    if full:
+        problem["lengths"] = np.array([T, 0, T - 1])
+    return problem
+
+
+class Workspace:
+    """A problem's folder and a folder for results."""
+
+    def __init__(self, root):
+        self.root = root
+        self.problem = root / "problem"
+        self.out = root / "out"
+        self.problem.mkdir()
+
+    def save(self, problem):
+        for name, array in problem.items():
+            np.save(self.problem / f"{name}.npy", array)
+        return self
+
+    def run(self, operation, *arguments, **options):
+        return segue("crf", operation, self.problem, "--out", self.out, *arguments, **options)
+
+    def results(self, operation, *arguments):
+        self.run(operation, *arguments)
+        return self.load()
+
+    def load(self):
+        return {path.stem: np.load(path) for path in self.out.iterdir()}
+
+    def complaint(self, operation, *arguments):
+        message = self.run(operation, *arguments, status=1).stderr
+        assert not self.out.exists()
+        return message

@@ -1,0 +1,112 @@
+"""Usage, the choice of device, and the commands other than `crf`."""
+
+import os
+import re
+import subprocess
+
+import pytest
+from harness import DEVICES, B, C, K, T, make_problem, report, segue
+
+SHAPE = f"{B},{T},{K},{C}"
+
+
+def test_every_command_has_help():
+    commands = re.findall(r"^  (\w+(?: \w+)?)  +[A-Z]", segue("--help").stdout, re.M)
+    assert {"devices", "crf marginals", "bench semicrf"} <= set(commands)
+    for command in commands:
+        text = segue(*command.split(), "--help").stdout
+        assert text.startswith(f"Usage: segue {command} ")
+        assert "--device" in text
+    assert "crf decode" in segue("crf", "--help").stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("", "command is missing"),
+        ("crf", "command is missing"),
+        ("crf viterbi", "'viterbi'"),
+        ("crf logz --out x", "PROBLEM is missing"),
+        ("crf logz x", "--out DIR is missing"),
+        ("crf logz x --out", "--out needs a value"),
+        ("crf logz x --out=", "--out needs a value"),
+        ("crf logz x y --out z", "unexpected argument 'y'"),
+        ("crf logz x --out z --segments y", "'--segments'"),
+        ("devices -xy", "'-xy'"),
+        ("demo --seed -1", "--seed is '-1'"),
+        ("demo --seed 99999999999999999999", "--seed is"),
+        ("demo --steps 0", "--steps is 0"),
+        ("demo --device cuda", "cuda"),
+        ("bench semicrf --op train", "--op is 'train'"),
+        ("bench semicrf --shape 1,2,3", "--shape is"),
+        ("bench semicrf --shape 1,2,3,4,5", "--shape is"),
+        ("bench semicrf --shape 1,0,3,4", "--shape is"),
+    ],
+)
+def test_bad_usage(line, words):
+    assert words in segue(*line.split(), status=2).stderr
+
+
+def test_options_in_any_order_and_over_the_environment(space, device):
+    space.save(make_problem())
+    arguments = ["crf", "logz", f"--out={space.out}", "--device", device, space.problem]
+    assert report(*arguments, env={"SEGUE_DEVICE": "vulkan:99"})["device"].startswith(device)
+
+
+def test_devices(device):
+    devices = report("devices", env={"SEGUE_DEVICE": device})
+    assert [entry["auto"] for entry in devices] == [True] + [False] * (len(devices) - 1)
+    (selected,) = (entry for entry in devices if entry["selected"])
+    assert selected["id"].startswith(device)
+    assert selected["name"] in segue("devices").stdout
+
+
+def test_no_such_device():
+    assert "opencl:99" in segue("selftest", "--device", "opencl:99", status=1).stderr
+
+
+@pytest.mark.parametrize("command", ["devices", "demo"])
+def test_no_drivers(tmp_path, command):
+    nothing = {"OCL_ICD_VENDORS": str(tmp_path), "VK_ICD_FILENAMES": str(tmp_path / "none.json")}
+    assert "device" in segue(command, "--device", "auto", status=1, env=nothing).stderr
+
+
+def test_selftest(device):
+    result = report("selftest", "--device", device)
+    assert (result["passed"], result["failed"]) == (len(result["checks"]), 0)
+    assert {check["op"] for check in result["checks"]} == {"logz", "marginals", "decode", "loss"}
+
+
+def test_bench(device):
+    rows = report("bench", "semicrf", "--shape", SHAPE, "--device", device)
+    assert [row["op"] for row in rows] == ["logz", "grad", "decode"]
+    for row in rows:
+        assert row["shape"] == [B, T, K, C]
+        assert row["device"].startswith(device)
+        assert isinstance(row["ms"], float)
+
+
+def test_bench_of_shapes_and_a_problem(space):
+    shapes = ["--shape", f"1,9,{K},{C}", "--shape", f"2,4,{K},{C}", "--dense", "--full-model"]
+    space.save(make_problem(full=True))
+    rows = report("bench", "semicrf", *shapes, "--problem", space.problem, "--op", "logz")
+    assert [row["shape"] for row in rows] == [[1, 9, K, C], [2, 4, K, C], [B, T, K, C]]
+
+
+def test_bench_past_the_limits():
+    huge = f"{2**40},{2**40},{K},{C}"
+    assert "limit" in segue("bench", "semicrf", "--shape", huge, status=1).stderr
+
+
+def test_demo_beats_guessing_and_follows_its_seed():
+    runs = [report("demo", "--steps", 20000, "--seed", seed) for seed in (1, 1, 2)]
+    assert runs[0]["per_position_accuracy"] < 0.7 < 0.9 < runs[0]["accuracy"]
+    assert runs[0]["accuracy"] == runs[1]["accuracy"] != runs[2]["accuracy"]
+    text = segue("demo", "--steps", 20000, "--seed", 1).stdout
+    assert f"{runs[0]['accuracy']:.2%}" in text
+    assert DEVICES[-1] in text
+
+
+def test_example(device):
+    output = subprocess.check_output([os.environ["SEGUE_EXAMPLE"], device], text=True)
+    assert output == "[0, 5) quiet\n[5, 9) loud\n[9, 12) quiet\n"
