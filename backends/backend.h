@@ -122,9 +122,9 @@ struct segue_backend {
 
     /* These add to the next submission. The work may start before that is submitted. */
     segue_status (*enqueue)(segue_device *device, const segue_command *command);
-    segue_status (*enqueue_batch)(segue_device *device, segue_batch *batch);
+    segue_status (*enqueue_batch)(segue_device *device, segue_batch *batch, bool barrier);
 
-    /* Starts what was added, which is not nothing, without waiting for it. */
+    /* Starts what was added, without waiting for it. */
     segue_status (*submit)(segue_device *device);
     /* Waits for the oldest submission that has not been waited for. */
     segue_status (*wait_oldest)(segue_device *device);

@@ -29,7 +29,7 @@ segue_status segue_opencl_buffer_create(segue_device *base, uint64_t bytes, bool
     opencl_buffer *buffer = calloc(1, sizeof *buffer);
     if (!buffer)
         return segue_error_no_host_memory(base->error);
-    /* PoCL aborts if a deferred allocation fails, but makes one of host memory at once. */
+    /* A CPU driver allocates host memory at once, and so reports a failure here. */
     bool on_host = staging || base->info.kind == SEGUE_DEVICE_CPU;
     cl_mem_flags flags = CL_MEM_READ_WRITE | (on_host ? CL_MEM_ALLOC_HOST_PTR : 0);
     cl_int result;

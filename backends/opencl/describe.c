@@ -13,13 +13,11 @@ static bool is_usable(const opencl_functions *cl, cl_device_id id)
 {
     cl_bool available = CL_FALSE, compiles = CL_FALSE, little_endian = CL_FALSE;
     char language[256] = "";
-    unsigned major = 0, minor = 0;
     QUERY(CL_DEVICE_AVAILABLE, available);
     QUERY(CL_DEVICE_COMPILER_AVAILABLE, compiles);
     QUERY(CL_DEVICE_ENDIAN_LITTLE, little_endian);
     QUERY(CL_DEVICE_OPENCL_C_VERSION, language);
-    return available && compiles && little_endian &&
-           sscanf(language, "OpenCL C %u.%u", &major, &minor) == 2 && 100 * major + minor >= 102;
+    return available && compiles && little_endian && strcmp(language, "OpenCL C 1.2") >= 0;
 }
 
 static segue_device_kind find_kind(const opencl_functions *cl, cl_device_id id)
@@ -69,7 +67,8 @@ bool segue_opencl_describe(const opencl_functions *cl, cl_device_id id, segue_de
     QUERY(CL_DEVICE_MAX_COMPUTE_UNITS, info->compute_units);
     QUERY(CL_DEVICE_VENDOR_ID, vendor);
     QUERY(CL_DRIVER_VERSION, version);
-    if (QUERY(CL_DEVICE_PLATFORM, platform) == CL_SUCCESS)
+    if (cl->clGetDeviceInfo(id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform, NULL) ==
+        CL_SUCCESS)
         cl->clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof platform_name, platform_name,
                               NULL);
     snprintf(info->driver, sizeof info->driver, "%.120s %.120s", platform_name, version);

@@ -34,7 +34,8 @@ segue_status segue_opencl_device_open(segue_driver *base, uint32_t index, segue_
     const opencl_functions *cl = &driver->cl;
     cl_device_id id = driver->ids[index];
     cl_platform_id platform;
-    cl_int result = cl->clGetDeviceInfo(id, CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL);
+    cl_int result =
+        cl->clGetDeviceInfo(id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform, NULL);
     SEGUE_TRY(segue_opencl_check(error, "clGetDeviceInfo", result));
 
     cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)platform, 0};

@@ -4,6 +4,30 @@
 
 #include <stdlib.h>
 
+static void add_devices(opencl_driver *driver, cl_platform_id platform)
+{
+    cl_device_id ids[SEGUE_MAX_DEVICES];
+    cl_uint count = 0;
+    if (driver->cl.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, SEGUE_MAX_DEVICES, ids, &count))
+        return;
+    for (cl_uint index = 0; index < segue_min(count, SEGUE_MAX_DEVICES); index++) {
+        uint32_t next = driver->base.device_count;
+        if (next < SEGUE_MAX_DEVICES &&
+            segue_opencl_describe(&driver->cl, ids[index], &driver->base.devices[next]))
+            driver->ids[driver->base.device_count++] = ids[index];
+    }
+}
+
+static void add_platforms(opencl_driver *driver)
+{
+    /* A loader with no driver installed reports that as an error. */
+    cl_platform_id platforms[SEGUE_MAX_DEVICES];
+    cl_uint count = 0;
+    if (driver->cl.clGetPlatformIDs(SEGUE_MAX_DEVICES, platforms, &count) == CL_SUCCESS)
+        for (cl_uint index = 0; index < segue_min(count, SEGUE_MAX_DEVICES); index++)
+            add_devices(driver, platforms[index]);
+}
+
 static segue_status load(opencl_driver *driver, segue_error *error)
 {
     const char *file = segue_os_loader_name(SEGUE_OPENCL_LOADER);
@@ -18,21 +42,8 @@ static segue_status load(opencl_driver *driver, segue_error *error)
 #undef LOAD
     if (!complete)
         return segue_error_set(error, SEGUE_NO_DEVICE, "%s is older than OpenCL 1.2", file);
+    add_platforms(driver);
     return SEGUE_OK;
-}
-
-static void add_devices(opencl_driver *driver, cl_platform_id platform)
-{
-    cl_device_id ids[SEGUE_MAX_DEVICES];
-    cl_uint count = 0;
-    if (driver->cl.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, SEGUE_COUNT(ids), ids, &count))
-        return;
-    for (cl_uint index = 0; index < segue_min(count, SEGUE_COUNT(ids)); index++) {
-        uint32_t next = driver->base.device_count;
-        if (next < SEGUE_MAX_DEVICES &&
-            segue_opencl_describe(&driver->cl, ids[index], &driver->base.devices[next]))
-            driver->ids[driver->base.device_count++] = ids[index];
-    }
 }
 
 segue_status segue_opencl_driver_open(segue_driver **opened, segue_error *error)
@@ -46,12 +57,6 @@ segue_status segue_opencl_driver_open(segue_driver **opened, segue_error *error)
         segue_opencl_driver_close(&driver->base);
         return status;
     }
-    /* A loader with no driver installed reports that as an error. */
-    cl_platform_id platforms[SEGUE_MAX_DEVICES];
-    cl_uint count = 0;
-    if (driver->cl.clGetPlatformIDs(SEGUE_COUNT(platforms), platforms, &count) == CL_SUCCESS)
-        for (cl_uint index = 0; index < segue_min(count, SEGUE_COUNT(platforms)); index++)
-            add_devices(driver, platforms[index]);
     *opened = &driver->base;
     return SEGUE_OK;
 }

@@ -26,7 +26,7 @@
 // clang-format on
 
 typedef struct opencl_functions {
-#define DECLARE(name) __typeof__(name) *name;
+#define DECLARE(name) __typeof__(name) *(name);
     OPENCL_FUNCTIONS(DECLARE)
 #undef DECLARE
 } opencl_functions;
@@ -86,7 +86,7 @@ segue_status segue_opencl_batch_create(segue_device *base, const segue_command *
                                        uint32_t count, segue_batch **created);
 void segue_opencl_batch_destroy(segue_device *base, segue_batch *batch);
 segue_status segue_opencl_enqueue(segue_device *base, const segue_command *command);
-segue_status segue_opencl_enqueue_batch(segue_device *base, segue_batch *batch);
+segue_status segue_opencl_enqueue_batch(segue_device *base, segue_batch *batch, bool barrier);
 segue_status segue_opencl_submit(segue_device *base);
 segue_status segue_opencl_wait_oldest(segue_device *base);
 segue_status segue_opencl_finish(segue_device *base);

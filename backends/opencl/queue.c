@@ -32,7 +32,7 @@ static segue_status launch(opencl_device *device, const segue_command *command)
         cl_mem memory = memory_of(command->ranges[index]);
         arguments.offsets[index] = command->ranges[index].offset;
         SEGUE_TRY(
-            OPENCL_CALL(device, clSetKernelArg, pipeline->kernel, index, sizeof memory, &memory));
+            OPENCL_CALL(device, clSetKernelArg, pipeline->kernel, index, sizeof(cl_mem), &memory));
     }
     SEGUE_TRY(OPENCL_CALL(device, clSetKernelArg, pipeline->kernel, buffer_count, sizeof arguments,
                           &arguments));
@@ -86,8 +86,9 @@ void segue_opencl_batch_destroy(segue_device *base, segue_batch *batch)
     free(batch);
 }
 
-segue_status segue_opencl_enqueue_batch(segue_device *base, segue_batch *batch)
+segue_status segue_opencl_enqueue_batch(segue_device *base, segue_batch *batch, bool barrier)
 {
+    (void)barrier;
     const opencl_batch *list = (opencl_batch *)batch;
     for (uint32_t index = 0; index < list->count; index++)
         SEGUE_TRY(segue_opencl_enqueue(base, &list->commands[index]));

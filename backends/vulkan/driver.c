@@ -4,7 +4,22 @@
 
 #include <stdlib.h>
 
-static segue_status create_instance(vulkan_driver *driver, segue_error *error)
+static void add_devices(vulkan_driver *driver)
+{
+    VkPhysicalDevice found[SEGUE_MAX_DEVICES];
+    uint32_t count = SEGUE_MAX_DEVICES;
+    /* The loader reports an error when none of its drivers finds a device. */
+    if (driver->vk.vkEnumeratePhysicalDevices(driver->instance, &count, found) < 0)
+        return;
+    for (uint32_t index = 0; index < count; index++) {
+        uint32_t next = driver->base.device_count;
+        if (segue_vulkan_describe(&driver->vk, found[index], &driver->base.devices[next],
+                                  &driver->traits[next]))
+            driver->base.device_count++;
+    }
+}
+
+static segue_status load(vulkan_driver *driver, segue_error *error)
 {
     const char *file = segue_os_loader_name(SEGUE_VULKAN_LOADER);
     driver->library = segue_os_loader_open(SEGUE_VULKAN_LOADER);
@@ -34,22 +49,8 @@ static segue_status create_instance(vulkan_driver *driver, segue_error *error)
 #define LOAD(name) driver->vk.name = (PFN_##name)find(instance, #name);
     VULKAN_INSTANCE_FUNCTIONS(LOAD)
 #undef LOAD
+    add_devices(driver);
     return SEGUE_OK;
-}
-
-static void add_devices(vulkan_driver *driver)
-{
-    VkPhysicalDevice found[SEGUE_MAX_DEVICES];
-    uint32_t count = SEGUE_COUNT(found);
-    /* The loader reports an error when none of its drivers finds a device. */
-    if (driver->vk.vkEnumeratePhysicalDevices(driver->instance, &count, found) < 0)
-        return;
-    for (uint32_t index = 0; index < count; index++) {
-        uint32_t next = driver->base.device_count;
-        if (segue_vulkan_describe(&driver->vk, found[index], &driver->base.devices[next],
-                                  &driver->traits[next]))
-            driver->base.device_count++;
-    }
 }
 
 segue_status segue_vulkan_driver_open(segue_driver **opened, segue_error *error)
@@ -58,12 +59,11 @@ segue_status segue_vulkan_driver_open(segue_driver **opened, segue_error *error)
     if (!driver)
         return segue_error_no_host_memory(error);
     driver->base.backend = &segue_vulkan_backend;
-    segue_status status = create_instance(driver, error);
+    segue_status status = load(driver, error);
     if (status != SEGUE_OK) {
         segue_vulkan_driver_close(&driver->base);
         return status;
     }
-    add_devices(driver);
     *opened = &driver->base;
     return SEGUE_OK;
 }

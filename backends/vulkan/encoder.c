@@ -58,7 +58,7 @@ static VkBuffer handle_of(segue_range range)
     return ((vulkan_buffer *)range.buffer)->handle;
 }
 
-static void add_barrier(vulkan_device *device, vulkan_encoder *encoder)
+void segue_vulkan_encoder_add_barrier(vulkan_device *device, vulkan_encoder *encoder)
 {
     const VkPipelineStageFlags stages =
         VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
@@ -136,7 +136,7 @@ segue_status segue_vulkan_encoder_add(vulkan_device *device, vulkan_encoder *enc
                                       const segue_command *command)
 {
     if (command->barrier)
-        add_barrier(device, encoder);
+        segue_vulkan_encoder_add_barrier(device, encoder);
     if (command->kind == SEGUE_COMMAND_LAUNCH)
         return add_launch(device, encoder, command);
     segue_range to = command->ranges[0], from = command->ranges[1];

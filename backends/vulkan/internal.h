@@ -131,6 +131,7 @@ segue_status segue_vulkan_encoder_begin(vulkan_device *device, vulkan_encoder *e
                                         VkCommandBufferUsageFlags usage);
 segue_status segue_vulkan_encoder_add(vulkan_device *device, vulkan_encoder *encoder,
                                       const segue_command *command);
+void segue_vulkan_encoder_add_barrier(vulkan_device *device, vulkan_encoder *encoder);
 segue_status segue_vulkan_encoder_end(vulkan_device *device, vulkan_encoder *encoder);
 
 /* The entries of the backend's table. */
@@ -150,7 +151,7 @@ segue_status segue_vulkan_batch_create(segue_device *base, const segue_command *
                                        uint32_t count, segue_batch **created);
 void segue_vulkan_batch_destroy(segue_device *base, segue_batch *batch);
 segue_status segue_vulkan_enqueue(segue_device *base, const segue_command *command);
-segue_status segue_vulkan_enqueue_batch(segue_device *base, segue_batch *batch);
+segue_status segue_vulkan_enqueue_batch(segue_device *base, segue_batch *batch, bool barrier);
 segue_status segue_vulkan_submit(segue_device *base);
 segue_status segue_vulkan_wait_oldest(segue_device *base);
 segue_status segue_vulkan_finish(segue_device *base);

@@ -66,11 +66,14 @@ segue_status segue_vulkan_enqueue(segue_device *base, const segue_command *comma
     return segue_vulkan_encoder_add(device, &next_submission(device)->encoder, command);
 }
 
-segue_status segue_vulkan_enqueue_batch(segue_device *base, segue_batch *batch)
+segue_status segue_vulkan_enqueue_batch(segue_device *base, segue_batch *batch, bool barrier)
 {
     vulkan_device *device = (vulkan_device *)base;
     SEGUE_TRY(start_encoding(device));
-    device->vk.vkCmdExecuteCommands(next_submission(device)->encoder.commands, 1,
+    vulkan_encoder *encoder = &next_submission(device)->encoder;
+    if (barrier)
+        segue_vulkan_encoder_add_barrier(device, encoder);
+    device->vk.vkCmdExecuteCommands(encoder->commands, 1,
                                     &((vulkan_batch *)batch)->encoder.commands);
     return SEGUE_OK;
 }
@@ -79,6 +82,7 @@ segue_status segue_vulkan_submit(segue_device *base)
 {
     vulkan_device *device = (vulkan_device *)base;
     vulkan_submission *submission = next_submission(device);
+    SEGUE_TRY(start_encoding(device));
     device->encoding = false;
     SEGUE_TRY(segue_vulkan_encoder_end(device, &submission->encoder));
     VkSubmitInfo info = {

@@ -24,7 +24,8 @@ static void lower_limits(segue_limits *limits, const segue_limits *asked)
     limits->binding_bytes =
         segue_min(lowered(limits->binding_bytes, asked->binding_bytes), limits->buffer_bytes);
     /* These two are sizes that the hardware has, not bounds: anything less means doing without. */
-    if (lowered(limits->threads, asked->subgroup_size) < limits->subgroup_size)
+    if (lowered(limits->subgroup_size, asked->subgroup_size) < limits->subgroup_size ||
+        limits->threads < limits->subgroup_size)
         limits->subgroup_size = 1;
     if (lowered(limits->vector_width, asked->vector_width) < limits->vector_width)
         limits->vector_width = 1;

@@ -47,11 +47,22 @@ bool segue_hazards_add(segue_hazards *hazards, const segue_command *command)
     bool barrier = hazards->unknown || hazards->count + count > SEGUE_COUNT(hazards->accesses);
     for (uint32_t index = 0; index < count && !barrier; index++)
         barrier = conflicts(hazards, accesses[index]);
-    if (barrier) {
-        hazards->unknown = false;
-        hazards->count = 0;
-    }
+    if (barrier)
+        segue_hazards_clear(hazards);
     memcpy(&hazards->accesses[hazards->count], accesses, count * sizeof *accesses);
     hazards->count += count;
     return barrier;
+}
+
+bool segue_hazards_add_unknown(segue_hazards *hazards)
+{
+    bool barrier = hazards->unknown || hazards->count > 0;
+    hazards->unknown = true;
+    return barrier;
+}
+
+void segue_hazards_clear(segue_hazards *hazards)
+{
+    hazards->unknown = false;
+    hazards->count = 0;
 }

@@ -20,4 +20,10 @@ typedef struct segue_hazards {
 /* Notes the command as the next in the queue, and says whether a barrier must come before it. */
 bool segue_hazards_add(segue_hazards *hazards, const segue_command *command);
 
+/* The same for work that may touch anything. */
+bool segue_hazards_add_unknown(segue_hazards *hazards);
+
+/* Call when all the work so far is known to come before whatever is next. */
+void segue_hazards_clear(segue_hazards *hazards);
+
 #endif

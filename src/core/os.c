@@ -23,12 +23,7 @@ void *segue_os_loader_open(segue_os_loader loader)
 
 segue_os_function segue_os_loader_find(void *library, const char *name)
 {
-    /* A tool that is preloaded to stand in for the loader, as Oclgrind is, comes first. */
-    void *program = dlopen(NULL, RTLD_NOW);
-    void *address = program ? dlsym(program, name) : NULL;
-    segue_os_loader_close(program);
-    if (!address)
-        address = dlsym(library, name);
+    void *address = dlsym(library, name);
     segue_os_function function;
     memcpy(&function, &address, sizeof function);
     return function;

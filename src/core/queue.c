@@ -5,7 +5,9 @@
 
 #include <string.h>
 
-enum { STAGING_BYTES = 2 << 20 }; /* for each submission */
+/* For each submission: enough to hide a GPU's cost of submitting, or to stay in a CPU's cache. */
+enum { GPU_STAGING_BYTES = 2 << 20, CPU_STAGING_BYTES = 256 << 10 };
+
 static const double SUBMISSION_SECONDS = 0.1;
 
 bool segue_load_fits(segue_load load, segue_load more)
@@ -92,7 +94,7 @@ static segue_status reserve(segue_queue *queue, segue_load load, uint64_t staged
     SEGUE_TRY(check_not_lost(queue));
     segue_submission *submission = filling(queue);
     if (!segue_load_fits(submission->load, load) ||
-        submission->staged_bytes + staged_bytes > STAGING_BYTES ||
+        submission->staged_bytes + staged_bytes > queue->staging_bytes ||
         submission->download_count + downloads > SEGUE_COUNT(submission->downloads))
         return submit(queue);
     return SEGUE_OK;
@@ -110,7 +112,7 @@ static segue_status enqueue(segue_queue *queue, segue_command *command, double s
     charge(queue, (segue_load){1, seconds});
     segue_status status = queue->device->backend->enqueue(queue->device, command);
     if (status != SEGUE_OK)
-        queue->hazards.unknown = true; /* its barrier may have been refused with it */
+        segue_hazards_add_unknown(&queue->hazards); /* its barrier may have been refused with it */
     return status;
 }
 
@@ -126,8 +128,8 @@ segue_status segue_queue_add_batch(segue_queue *queue, segue_batch *batch)
     SEGUE_TRY(reserve(queue, load, 0, 0));
     charge(queue, load);
     batch->needed_until = queue->submitted + 1;
-    queue->hazards.unknown = true;
-    return queue->device->backend->enqueue_batch(queue->device, batch);
+    bool barrier = segue_hazards_add_unknown(&queue->hazards);
+    return queue->device->backend->enqueue_batch(queue->device, batch, barrier);
 }
 
 void segue_queue_discard_batch(segue_queue *queue, segue_batch *batch)
@@ -145,11 +147,11 @@ void segue_queue_discard_batch(segue_queue *queue, segue_batch *batch)
 static segue_status transfer(segue_queue *queue, segue_range device, char *host_to,
                              const char *host_from)
 {
-    for (uint64_t done = 0; done < device.bytes; done += STAGING_BYTES) {
-        uint64_t bytes = segue_min(device.bytes - done, STAGING_BYTES);
+    for (uint64_t done = 0; done < device.bytes; done += queue->staging_bytes) {
+        uint64_t bytes = segue_min(device.bytes - done, queue->staging_bytes);
         SEGUE_TRY(reserve(queue, (segue_load){.commands = 1}, bytes, host_to != NULL));
         segue_submission *submission = filling(queue);
-        uint64_t start = (uint64_t)(submission - queue->submissions) * STAGING_BYTES;
+        uint64_t start = (uint64_t)(submission - queue->submissions) * queue->staging_bytes;
         segue_range staged = {queue->staging, start + submission->staged_bytes, bytes};
         segue_range part = {device.buffer, device.offset + done, bytes};
         submission->staged_bytes += segue_round_up(bytes, SEGUE_MAX_ALIGNMENT);
@@ -157,7 +159,7 @@ static segue_status transfer(segue_queue *queue, segue_range device, char *host_
         if (host_to)
             submission->downloads[submission->download_count++] =
                 (segue_download){host_to + done, staged};
-        else
+        if (host_from)
             memcpy(host_address(staged), host_from + done, bytes);
         segue_command copy = {
             .kind = SEGUE_COMMAND_COPY,
@@ -185,16 +187,19 @@ segue_status segue_queue_finish(segue_queue *queue)
     queue->submitted++;
     while (queue->finished < queue->submitted)
         retire_oldest(queue);
-    queue->hazards.unknown = false;
-    queue->hazards.count = 0;
+    segue_hazards_clear(&queue->hazards);
     return SEGUE_OK;
 }
 
 segue_status segue_queue_open(segue_queue *queue, segue_device *device)
 {
-    *queue = (segue_queue){.device = device};
-    return device->backend->buffer_create(device, SEGUE_MAX_SUBMISSIONS * STAGING_BYTES, true,
-                                          &queue->staging);
+    bool cpu = device->info.kind == SEGUE_DEVICE_CPU;
+    *queue = (segue_queue){
+        .device = device,
+        .staging_bytes = cpu ? CPU_STAGING_BYTES : GPU_STAGING_BYTES,
+    };
+    return device->backend->buffer_create(device, SEGUE_MAX_SUBMISSIONS * queue->staging_bytes,
+                                          true, &queue->staging);
 }
 
 void segue_queue_close(segue_queue *queue)

@@ -30,7 +30,8 @@ typedef struct segue_submission {
 
 typedef struct segue_queue {
     segue_device *device;
-    segue_buffer *staging; /* an equal part for each submission */
+    segue_buffer *staging;
+    uint64_t staging_bytes; /* of each submission's part */
     segue_hazards hazards;
     segue_submission submissions[SEGUE_MAX_SUBMISSIONS]; /* number n at n modulo their count */
     uint64_t submitted, finished;

@@ -101,6 +101,7 @@ static segue_status close_batch(segue_recorder *recorder)
     *recorder->last_link = batch;
     recorder->last_link = &batch->next;
     recorder->load = (segue_load){0};
+    segue_hazards_clear(&recorder->hazards); /* the queue puts a barrier between batches */
     return SEGUE_OK;
 }
 
@@ -155,7 +156,6 @@ segue_status segue_recording_begin(segue_context *context)
     segue_link_insert(&context->recordings, &recording->link);
     recorder->recording = recording;
     recorder->last_link = &recording->batches;
-    recorder->hazards.unknown = true; /* a replay may follow anything */
     context->recorder = recorder;
     context->recordings_begun++;
     return SEGUE_OK;
@@ -180,7 +180,7 @@ segue_status segue_recording_end(segue_context *context, segue_recording **recor
     else
         status = close_batch(recorder);
 
-    if (status == SEGUE_OK)
+    if (recording && status == SEGUE_OK)
         *recording = stop_recording(context);
     else
         segue_recorder_abandon(context);

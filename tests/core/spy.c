@@ -32,6 +32,12 @@ static segue_status enqueue(segue_device *device, const segue_command *command)
     return spy_of(device)->real->enqueue(device, command);
 }
 
+static segue_status enqueue_batch(segue_device *device, segue_batch *batch, bool barrier)
+{
+    spy_of(device)->barriers += barrier;
+    return spy_of(device)->real->enqueue_batch(device, batch, barrier);
+}
+
 static segue_status submit(segue_device *device)
 {
     spy *seen = spy_of(device);
@@ -69,6 +75,7 @@ spy *spy_on(segue_context *context)
     seen.table.buffer_create = buffer_create;
     seen.table.pipeline_create = pipeline_create;
     seen.table.enqueue = enqueue;
+    seen.table.enqueue_batch = enqueue_batch;
     seen.table.submit = submit;
     seen.table.wait_oldest = wait_oldest;
     seen.table.finish = finish;

@@ -30,6 +30,21 @@ DEVICE_TEST(recording, runs_only_when_replayed_and_sees_new_contents)
     cr_expect_eq(seen->submits + seen->waits, 1);
 }
 
+DEVICE_TEST(recording, has_barriers_between_it_and_other_work)
+{
+    segue_tensor *tensor = zeros(context, 10);
+    segue_recording *recording = record_add_two(tensor, 1);
+    spy *seen = spy_on(context);
+    OK(segue_recording_replay(recording));
+    cr_expect_eq(seen->barriers, 0);
+    OK(add_one(tensor, tensor));
+    cr_expect_eq(seen->barriers, 1);
+    OK(segue_recording_replay(recording));
+    OK(segue_recording_replay(recording));
+    cr_expect_eq(seen->barriers, 3);
+    expect_words(tensor, 7, 0);
+}
+
 DEVICE_TEST(recording, may_be_empty_or_span_many_submissions)
 {
     segue_tensor *tensor = zeros(context, 3);
