@@ -8,6 +8,7 @@
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
 #define PRECISE
+#define STRUCT(name) typedef struct name name; struct name
 
 #define THREAD ((uint)get_local_id(0))
 #define GROUP_X ((uint)get_group_id(0))
@@ -18,11 +19,19 @@
 
 #define AT(buffer, index) buffer[index]
 #define LOAD4(buffer, index) (*(__global const float4 *)(buffer + (index)))
+#define STORE4(buffer, index, value) (*(__global float4 *)(buffer + (index)) = (value))
 #define ATOMIC_MIN(place, value) atomic_min(&(place), value)
 
+#if THREADS > 1
 #define SYNC_SHARED() barrier(CLK_LOCAL_MEM_FENCE)
 #define SYNC_BUFFERS() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+#else
+// A CPU driver would still cut the kernel at each barrier, and take far longer to compile it.
+#define SYNC_SHARED()
+#define SYNC_BUFFERS()
+#endif
 
+#define MULTIPLY_ADD(a, b, c) mad(a, b, c)
 #define TO_FLOAT(x) ((float)(x))
 #define TO_INT(x) ((int)(x))
 #define TO_UINT(x) ((uint)(x))

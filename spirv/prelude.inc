@@ -17,6 +17,7 @@ layout(constant_id = 1) const uint SUBGROUP_SIZE = 1u;
 #define UNROLL [[unroll]]
 #define NO_UNROLL [[dont_unroll]]
 #define PRECISE precise
+#define STRUCT(name) struct name
 
 #define float2 vec2
 #define float4 vec4
@@ -48,11 +49,13 @@ layout(constant_id = 1) const uint SUBGROUP_SIZE = 1u;
 // clang-format on
 #define AT(name, index) name##_items[name##_offset() + (index)]
 #define LOAD4(name, index) name##_quads[(name##_offset() + (index)) / 4u]
+#define STORE4(name, index, value) (LOAD4(name, index) = (value))
 #define ATOMIC_MIN(place, value) atomicMin(place, value)
 
 #define SYNC_SHARED() barrier()
 #define SYNC_BUFFERS() (groupMemoryBarrier(), barrier())
 
+#define MULTIPLY_ADD(a, b, c) fma(a, b, c)
 #define TO_FLOAT(x) float(x)
 #define TO_INT(x) int(x)
 #define TO_UINT(x) uint(x)

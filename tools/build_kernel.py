@@ -19,7 +19,10 @@ FAULT_BUFFER = "fault_record"
 HOST_TYPES = {"uint": "uint32_t", "int": "int32_t", "float": "float"}
 
 INCLUDE = re.compile(r'^#include "(.+)"$', re.M)
-DECLARATION = re.compile(r"^(READS|WRITES|ARGUMENT|CONSTANT|SHARED|PRIVATE)\((.*?)\);", re.M | re.S)
+ACCESS = {"READS": "readonly", "WRITES": "", "EXCHANGES": "coherent"}
+DECLARATION = re.compile(
+    rf"^({'|'.join(ACCESS)}|ARGUMENT|CONSTANT|SHARED|PRIVATE)\((.*?)\);", re.M | re.S
+)
 HELPER = re.compile(r"^HELPER\s+\w+\s+(\w+)\(", re.M)
 
 
@@ -52,7 +55,7 @@ class Kernel:
         self.prelude = self.read(ROOT / dialect / "prelude.inc")
         self.body = self.read(path.resolve())
         self.declarations = [parse(match) for match in DECLARATION.finditer(self.body)]
-        self.buffers = self.declared("READS", "WRITES")
+        self.buffers = self.declared(*ACCESS)
         self.arguments = self.declared("ARGUMENT")
         self.constants = self.declared("CONSTANT")
         for found, limit, what in (
@@ -91,10 +94,9 @@ def parse(match: re.Match[str]) -> Declaration:
 def glsl_source(kernel: Kernel) -> str:
     def expand(match: re.Match[str]) -> str:
         item = parse(match)
-        if item.kind in ("READS", "WRITES"):
-            access = "readonly" if item.kind == "READS" else ""
+        if item.kind in ACCESS:
             index = kernel.buffers.index(item)
-            return f"DECLARE_BUFFER({index}, {access} buffer, {item.type}, {item.name})"
+            return f"DECLARE_BUFFER({index}, {ACCESS[item.kind]} buffer, {item.type}, {item.name})"
         if item.kind == "CONSTANT":
             index = 2 + kernel.constants.index(item)
             return f"layout(constant_id = {index}) const uint {item.name} = 1u;"
@@ -111,15 +113,15 @@ def glsl_source(kernel: Kernel) -> str:
 def opencl_source(kernel: Kernel, name: str) -> str:
     """OpenCL C has no global variables, so each HELPER is handed all that the kernel declares."""
     arrays = kernel.declared("SHARED", "PRIVATE")
-    space = {"READS": "__global const", "WRITES": "__global", "SHARED": "__local", "PRIVATE": ""}
+    space = {"READS": "__global const", "SHARED": "__local", "PRIVATE": ""}
 
     def pointers(items: list[Declaration]) -> list[str]:
-        return [f"{space[item.kind]} {item.type} *{item.name}" for item in items]
+        return [f"{space.get(item.kind, '__global')} {item.type} *{item.name}" for item in items]
 
     scope = ", ".join([*pointers(kernel.buffers + arrays), "const Arguments args"])
     passed = ", ".join([*(item.name for item in kernel.buffers + arrays), "args"])
     body = DECLARATION.sub("", kernel.body)
-    for helper in HELPER.findall(body):
+    for helper in set(HELPER.findall(body)):
         body = re.sub(rf"\b{helper}\(", f"{helper}(SCOPE_PASSED, ", body)
     body = re.sub(r"^(HELPER\s+\w+\s+\w+\()SCOPE_PASSED", r"\1SCOPE", body, flags=re.M)
     body = re.sub(r"(SCOPE|SCOPE_PASSED), \)", r"\1)", body)
@@ -195,7 +197,7 @@ static inline void launch_{name}(segue_work *work, segue_grid grid, const {name}
 def embedding(kernel: Kernel, name: str, opencl: Path | None, glslc: str, glsl: Path) -> str:
     variants = [variant for variant in VARIANTS if variant.marker in kernel.body]
     names = [item.name for item in kernel.buffers]
-    written = sum(1 << at for at, item in enumerate(kernel.buffers) if item.kind == "WRITES")
+    written = sum(1 << at for at, item in enumerate(kernel.buffers) if item.kind != "READS")
     constant_names = "".join(f'"{item.name}", ' for item in kernel.constants)
     text = '#include "backends/kernel.h"\n'
     text += f"static const char *const constant_names[] = {{{constant_names}NULL}};\n"

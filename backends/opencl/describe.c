@@ -45,13 +45,13 @@ static segue_limits find_limits(const opencl_functions *cl, cl_device_id id, boo
     QUERY(CL_DEVICE_MAX_MEM_ALLOC_SIZE, buffer_bytes);
     QUERY(CL_DEVICE_GLOBAL_MEM_SIZE, memory_bytes);
     QUERY(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, width);
-    buffer_bytes = segue_round_down(buffer_bytes, SEGUE_MAX_ALIGNMENT);
+    buffer_bytes = round_down(buffer_bytes, SEGUE_MAX_ALIGNMENT);
     return (segue_limits){
-        .threads = (uint32_t)segue_min(threads, axes[0]),
-        .shared_bytes = (uint32_t)segue_min(shared_bytes, UINT32_MAX),
+        .threads = (uint32_t)least(threads, axes[0]),
+        .shared_bytes = (uint32_t)least(shared_bytes, UINT32_MAX),
         .subgroup_size = ptx ? NVIDIA_WARP : 1,
         .vector_width = cpu && (width == 4 || width == 8 || width == 16) ? width : 1,
-        .binding_bytes = segue_min(buffer_bytes, UINT64_C(1) << 32),
+        .binding_bytes = least(buffer_bytes, UINT64_C(1) << 32),
         .buffer_bytes = buffer_bytes,
         .memory_bytes = memory_bytes,
     };

@@ -10,7 +10,7 @@ static void add_devices(opencl_driver *driver, cl_platform_id platform)
     cl_uint count = 0;
     if (driver->cl.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, SEGUE_MAX_DEVICES, ids, &count))
         return;
-    for (cl_uint index = 0; index < segue_min(count, SEGUE_MAX_DEVICES); index++) {
+    for (cl_uint index = 0; index < least(count, SEGUE_MAX_DEVICES); index++) {
         uint32_t next = driver->base.device_count;
         if (next < SEGUE_MAX_DEVICES &&
             segue_opencl_describe(&driver->cl, ids[index], &driver->base.devices[next]))
@@ -24,7 +24,7 @@ static void add_platforms(opencl_driver *driver)
     cl_platform_id platforms[SEGUE_MAX_DEVICES];
     cl_uint count = 0;
     if (driver->cl.clGetPlatformIDs(SEGUE_MAX_DEVICES, platforms, &count) == CL_SUCCESS)
-        for (cl_uint index = 0; index < segue_min(count, SEGUE_MAX_DEVICES); index++)
+        for (cl_uint index = 0; index < least(count, SEGUE_MAX_DEVICES); index++)
             add_devices(driver, platforms[index]);
 }
 

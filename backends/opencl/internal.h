@@ -4,7 +4,7 @@
 
 #include "backends/backend.h"
 #include "src/core/error.h"
-#include "src/core/numbers.h"
+#include "src/core/sizes.h"
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>

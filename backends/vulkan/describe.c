@@ -84,7 +84,7 @@ static bool find_queue_family(const vulkan_instance_functions *vk, VkPhysicalDev
                               uint32_t *family)
 {
     VkQueueFamilyProperties families[16];
-    uint32_t count = SEGUE_COUNT(families);
+    uint32_t count = COUNT_OF(families);
     vk->vkGetPhysicalDeviceQueueFamilyProperties(physical, &count, families);
     for (*family = 0; *family < count; ++*family)
         if (families[*family].queueFlags & VK_QUEUE_COMPUTE_BIT)
@@ -128,12 +128,12 @@ static uint32_t find_subgroup_size(const facts *found)
         !(found->subgroups.supportedStages & VK_SHADER_STAGE_COMPUTE_BIT) ||
         !found->size_features.computeFullSubgroups)
         return 1;
-    uint32_t least = found->sizes.minSubgroupSize, most = found->sizes.maxSubgroupSize;
+    uint32_t smallest = found->sizes.minSubgroupSize, largest = found->sizes.maxSubgroupSize;
     bool can_choose = found->size_features.subgroupSizeControl &&
                       (found->sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT);
-    if (least != most && !can_choose)
+    if (smallest != largest && !can_choose)
         return 1;
-    uint64_t size = segue_min(segue_max(PREFERRED_SUBGROUP_SIZE, least), most);
+    uint64_t size = between(PREFERRED_SUBGROUP_SIZE, smallest, largest);
     bool enough_threads = size * found->sizes.maxComputeWorkgroupSubgroups >= SEGUE_MIN_THREADS;
     return enough_threads ? (uint32_t)size : 1;
 }
@@ -143,30 +143,30 @@ static segue_limits find_limits(const facts *found, const vulkan_traits *traits,
     const VkPhysicalDeviceLimits *limits = &found->core.properties.limits;
     uint32_t subgroup_size = find_subgroup_size(found);
     uint64_t threads =
-        segue_min(limits->maxComputeWorkGroupInvocations, limits->maxComputeWorkGroupSize[0]);
+        least(limits->maxComputeWorkGroupInvocations, limits->maxComputeWorkGroupSize[0]);
     if (subgroup_size > 1)
         threads =
-            segue_min(threads, (uint64_t)subgroup_size * found->sizes.maxComputeWorkgroupSubgroups);
+            least(threads, (uint64_t)subgroup_size * found->sizes.maxComputeWorkgroupSubgroups);
 
     /* Every device has such a type. */
     int type = segue_vulkan_memory_type(&traits->memory, ~0u, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT);
     uint64_t heap = traits->memory.memoryHeaps[traits->memory.memoryTypes[type].heapIndex].size;
-    uint64_t buffer_bytes = segue_min(heap, found->allocations.maxMemoryAllocationSize);
+    uint64_t buffer_bytes = least(heap, found->allocations.maxMemoryAllocationSize);
     if (found->buffers.maxBufferSize)
-        buffer_bytes = segue_min(buffer_bytes, found->buffers.maxBufferSize);
+        buffer_bytes = least(buffer_bytes, found->buffers.maxBufferSize);
     /* A bound range may have to start up to one alignment before its span. */
     uint64_t binding_bytes =
-        segue_min(buffer_bytes, limits->maxStorageBufferRange - traits->alignment);
+        least(buffer_bytes, limits->maxStorageBufferRange - traits->alignment);
 
     return (segue_limits){
         .threads = (uint32_t)threads,
         .shared_bytes = limits->maxComputeSharedMemorySize,
         .subgroup_size = subgroup_size,
         .vector_width = 1,
-        .binding_bytes = segue_round_down(binding_bytes, SEGUE_MAX_ALIGNMENT),
-        .buffer_bytes = segue_round_down(buffer_bytes, SEGUE_MAX_ALIGNMENT),
+        .binding_bytes = round_down(binding_bytes, SEGUE_MAX_ALIGNMENT),
+        .buffer_bytes = round_down(buffer_bytes, SEGUE_MAX_ALIGNMENT),
         /* Older lavapipes report a heap of 2 GiB, whatever the host has. */
-        .memory_bytes = cpu ? segue_max(heap, segue_os_memory_bytes()) : heap,
+        .memory_bytes = cpu ? most(heap, segue_os_memory_bytes()) : heap,
     };
 }
 
@@ -181,7 +181,7 @@ bool segue_vulkan_describe(const vulkan_instance_functions *vk, VkPhysicalDevice
     bool llvmpipe = strstr(core->deviceName, "llvmpipe");
     *traits = (vulkan_traits){
         .physical = physical,
-        .alignment = (uint32_t)segue_max(core->limits.minStorageBufferOffsetAlignment, QUAD_BYTES),
+        .alignment = (uint32_t)most(core->limits.minStorageBufferOffsetAlignment, QUAD_BYTES),
         .push_descriptors = found.push.maxPushDescriptors >= SEGUE_MAX_BUFFERS,
         .chooses_subgroup_size = found.sizes.minSubgroupSize != found.sizes.maxSubgroupSize,
         .loop_budget = llvmpipe ? LLVMPIPE_LOOP_BUDGET : UINT64_C(1) << 32,

@@ -4,7 +4,7 @@
 
 #include "backends/backend.h"
 #include "src/core/error.h"
-#include "src/core/numbers.h"
+#include "src/core/sizes.h"
 
 #define VK_NO_PROTOTYPES
 #include <vulkan/vulkan_core.h>

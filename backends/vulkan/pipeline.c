@@ -21,7 +21,7 @@ static segue_status specialise(vulkan_device *device, vulkan_pipeline *pipeline,
     uint32_t values[BUILT_IN_CONSTANTS + SEGUE_MAX_CONSTANTS] = {
         recipe->threads, subgroups ? recipe->subgroup_size : 1};
     memcpy(&values[BUILT_IN_CONSTANTS], recipe->constants, sizeof recipe->constants);
-    VkSpecializationMapEntry entries[SEGUE_COUNT(values)];
+    VkSpecializationMapEntry entries[COUNT_OF(values)];
     uint32_t count = BUILT_IN_CONSTANTS + recipe->kernel->constant_count;
     for (uint32_t id = 0; id < count; id++)
         entries[id] = (VkSpecializationMapEntry){id, id * sizeof *values, sizeof *values};

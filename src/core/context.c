@@ -1,7 +1,7 @@
 #include "src/core/context.h"
 
 #include "backends/select.h"
-#include "src/core/numbers.h"
+#include "src/core/sizes.h"
 #include "src/core/os.h"
 #include "src/core/recorder.h"
 
@@ -12,7 +12,7 @@
 
 static uint64_t lowered(uint64_t own, uint64_t asked)
 {
-    return asked ? segue_min(own, asked) : own;
+    return asked ? least(own, asked) : own;
 }
 
 static void lower_limits(segue_limits *limits, const segue_limits *asked)
@@ -22,7 +22,7 @@ static void lower_limits(segue_limits *limits, const segue_limits *asked)
     limits->memory_bytes = lowered(limits->memory_bytes, asked->memory_bytes);
     limits->buffer_bytes = lowered(limits->buffer_bytes, asked->buffer_bytes);
     limits->binding_bytes =
-        segue_min(lowered(limits->binding_bytes, asked->binding_bytes), limits->buffer_bytes);
+        least(lowered(limits->binding_bytes, asked->binding_bytes), limits->buffer_bytes);
     /* These two are sizes that the hardware has, not bounds: anything less means doing without. */
     if (lowered(limits->subgroup_size, asked->subgroup_size) < limits->subgroup_size ||
         limits->threads < limits->subgroup_size)

@@ -1,7 +1,7 @@
 #include "src/core/faults.h"
 
 #include "src/core/error.h"
-#include "src/core/numbers.h"
+#include "src/core/sizes.h"
 #include "src/core/work.h"
 
 #include <string.h>
@@ -161,7 +161,7 @@ segue_status segue_faults_reserve(segue_faults *faults, const char *name, segue_
             *site = (segue_site){.name = name, .problem = problems[index], .shape = shape};
         site->call = faults->call;
     }
-    faults->end = (uint32_t)segue_max(faults->end, *first + count);
+    faults->end = (uint32_t)most(faults->end, *first + count);
     return SEGUE_OK;
 }
 

@@ -1,6 +1,6 @@
 #include "src/core/hazards.h"
 
-#include "src/core/numbers.h"
+#include "src/core/sizes.h"
 
 #include <string.h>
 
@@ -21,7 +21,7 @@ static uint32_t list_accesses(const segue_command *command, segue_access *access
         if (!range.buffer->host)
             accesses[count++] = (segue_access){
                 .buffer = range.buffer,
-                .begin = segue_round_down(range.offset, alignment),
+                .begin = round_down(range.offset, alignment),
                 .end = range.offset + range.bytes,
                 .writes = written >> index & 1,
             };
@@ -44,7 +44,7 @@ bool segue_hazards_add(segue_hazards *hazards, const segue_command *command)
 {
     segue_access accesses[SEGUE_MAX_BUFFERS];
     uint32_t count = list_accesses(command, accesses);
-    bool barrier = hazards->unknown || hazards->count + count > SEGUE_COUNT(hazards->accesses);
+    bool barrier = hazards->unknown || hazards->count + count > COUNT_OF(hazards->accesses);
     for (uint32_t index = 0; index < count && !barrier; index++)
         barrier = conflicts(hazards, accesses[index]);
     if (barrier)

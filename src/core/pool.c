@@ -1,7 +1,7 @@
 #include "src/core/pool.h"
 
 #include "src/core/error.h"
-#include "src/core/numbers.h"
+#include "src/core/sizes.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -27,7 +27,7 @@ static size_step round_to_class(uint64_t bytes)
     size_t doublings = 0;
     for (; bytes > 2 * SEGUE_CLASSES_PER_DOUBLING * step; step *= 2)
         doublings++;
-    uint64_t rounded = segue_round_up(bytes, step);
+    uint64_t rounded = round_up(bytes, step);
     return (size_step){doublings * SEGUE_CLASSES_PER_DOUBLING + rounded / step, rounded};
 }
 
@@ -92,12 +92,12 @@ static segue_status add_slab(segue_pool *pool, uint64_t block_bytes, uint64_t bl
 static segue_status grow(segue_pool *pool, uint64_t bytes)
 {
     size_step size = round_to_class(bytes);
-    uint64_t largest = segue_round_up(pool->limits->buffer_bytes, 4);
+    uint64_t largest = round_up(pool->limits->buffer_bytes, 4);
     uint64_t wanted = pool->classes[size.index].block_count / 4 * size.bytes;
     uint64_t allowed =
-        segue_min(segue_min(MAX_SLAB_BYTES, largest), pool->limits->memory_bytes / 256);
-    uint64_t slab_bytes = segue_min(segue_max(wanted, MIN_SLAB_BYTES), allowed);
-    return add_slab(pool, segue_min(size.bytes, largest), segue_max(slab_bytes / size.bytes, 1));
+        least(least(MAX_SLAB_BYTES, largest), pool->limits->memory_bytes / 256);
+    uint64_t slab_bytes = least(most(wanted, MIN_SLAB_BYTES), allowed);
+    return add_slab(pool, least(size.bytes, largest), most(slab_bytes / size.bytes, 1));
 }
 
 segue_status segue_pool_take(segue_pool *pool, uint64_t bytes, const char *purpose,
@@ -116,7 +116,7 @@ segue_status segue_pool_take(segue_pool *pool, uint64_t bytes, const char *purpo
         segue_status status = grow(pool, bytes);
         if (status == SEGUE_OUT_OF_MEMORY) {
             SEGUE_TRY(segue_pool_trim(pool));
-            status = add_slab(pool, segue_round_up(bytes, 4), 1);
+            status = add_slab(pool, round_up(bytes, 4), 1);
         }
         if (status != SEGUE_OK) {
             segue_error cause = *error;

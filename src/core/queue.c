@@ -1,7 +1,7 @@
 #include "src/core/queue.h"
 
 #include "src/core/error.h"
-#include "src/core/numbers.h"
+#include "src/core/sizes.h"
 
 #include <string.h>
 
@@ -95,7 +95,7 @@ static segue_status reserve(segue_queue *queue, segue_load load, uint64_t staged
     segue_submission *submission = filling(queue);
     if (!segue_load_fits(submission->load, load) ||
         submission->staged_bytes + staged_bytes > queue->staging_bytes ||
-        submission->download_count + downloads > SEGUE_COUNT(submission->downloads))
+        submission->download_count + downloads > COUNT_OF(submission->downloads))
         return submit(queue);
     return SEGUE_OK;
 }
@@ -148,13 +148,13 @@ static segue_status transfer(segue_queue *queue, segue_range device, char *host_
                              const char *host_from)
 {
     for (uint64_t done = 0; done < device.bytes; done += queue->staging_bytes) {
-        uint64_t bytes = segue_min(device.bytes - done, queue->staging_bytes);
+        uint64_t bytes = least(device.bytes - done, queue->staging_bytes);
         SEGUE_TRY(reserve(queue, (segue_load){.commands = 1}, bytes, host_to != NULL));
         segue_submission *submission = filling(queue);
         uint64_t start = (uint64_t)(submission - queue->submissions) * queue->staging_bytes;
         segue_range staged = {queue->staging, start + submission->staged_bytes, bytes};
         segue_range part = {device.buffer, device.offset + done, bytes};
-        submission->staged_bytes += segue_round_up(bytes, SEGUE_MAX_ALIGNMENT);
+        submission->staged_bytes += round_up(bytes, SEGUE_MAX_ALIGNMENT);
 
         if (host_to)
             submission->downloads[submission->download_count++] =

@@ -1,18 +1,18 @@
-#include "src/core/numbers.h"
+#include "src/core/sizes.h"
 #include "src/core/pool.h"
 
 segue_span segue_span_slice(segue_span span, uint64_t offset, uint64_t bytes)
 {
     if (offset >= span.bytes || bytes == 0)
         return (segue_span){0};
-    return (segue_span){span.block, span.offset + offset, segue_min(bytes, span.bytes - offset)};
+    return (segue_span){span.block, span.offset + offset, least(bytes, span.bytes - offset)};
 }
 
 bool segue_spans_overlap(segue_span first, segue_span second)
 {
     return first.block == second.block &&
-           segue_max(first.offset, second.offset) <
-               segue_min(first.offset + first.bytes, second.offset + second.bytes);
+           most(first.offset, second.offset) <
+               least(first.offset + first.bytes, second.offset + second.bytes);
 }
 
 segue_range segue_span_range(segue_span span)

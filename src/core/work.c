@@ -1,4 +1,4 @@
-#include "src/core/numbers.h"
+#include "src/core/sizes.h"
 #include "src/core/recorder.h"
 
 #include <inttypes.h>
@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_GROUPS = 65535, MAX_TRANSFER_BYTES = 256 << 20 };
+enum { MAX_TRANSFER_BYTES = 256 << 20 };
 
 /* Of the slowest devices, so that fills and copies are paced like kernels. */
 static const double BYTES_PER_SECOND = 5e9;
@@ -24,7 +24,7 @@ segue_status segue_work_end(segue_work *work)
 {
     segue_context *context = work->context;
     context->usage.peak_working_bytes =
-        segue_max(context->usage.peak_working_bytes, work->scratch_bytes);
+        most(context->usage.peak_working_bytes, work->scratch_bytes);
     context->faults.call++;
     if (context->recorder) {
         segue_recorder_return_scratch(context->recorder, work->scratch);
@@ -145,7 +145,7 @@ static void check_grid(segue_work *work, const segue_kernel *kernel, segue_grid 
     for (int axis = 0; axis < 3; axis++)
         if (grid.groups[axis] > MAX_GROUPS)
             segue_work_fail(work, SEGUE_PAST_LIMIT,
-                            "kernel %s needs %u workgroups on axis %d, but the limit is %d",
+                            "kernel %s needs %u workgroups on axis %d, but the limit is %u",
                             kernel->name, grid.groups[axis], axis, MAX_GROUPS);
 }
 

@@ -205,7 +205,7 @@ segue_status segue_npy_parse(const void *file, size_t bytes, segue_npy *array, s
         return status;
 
     int64_t count = segue_shape_elements(parsed.shape);
-    if (count < 0 || count > INT64_MAX / (int64_t)parsed.element_bytes)
+    if (count < 0 || count > INT64_MAX / (int64_t)sizeof(long double))
         return segue_error_set(error, SEGUE_BAD_FILE, "corrupt header: the shape's size overflows");
     uint64_t needed = (uint64_t)count * parsed.element_bytes;
     uint64_t present = bytes - (size_t)(dictionary.end - (const char *)file);

@@ -1,0 +1,42 @@
+/* How each kernel's work is laid out on a device. All tuning is here. */
+#ifndef SEGUE_SEMICRF_GEOMETRY_H
+#define SEGUE_SEMICRF_GEOMETRY_H
+
+#include "pieces.h"
+
+/* See core/lanes.inc. */
+typedef struct crf_teams {
+    uint32_t lanes, pack, turns;
+ uint32_t threads, count; /* in a workgroup; `count` includes every turn */
+ } crf_teams;
+
+#define CRF_TEAMS(teams) .LANES = (teams).lanes, .PACK = (teams).pack, .TURNS = (teams).turns
+
+typedef struct crf_scan_geometry {
+    crf_teams teams;
+    uint32_t mix_lanes, block;
+    bool split;                  /* the labels need several workgroups, and a step a launch */
+    uint32_t chunk_rows, run_up; /* 0 for the sequential scan */
+    uint32_t jobs, steps;        /* the most for one launch, in each direction */
+    double step_seconds;         /* of such a launch */
+} crf_scan_geometry;
+
+/* `pieces` has one for each sequence of a full window, and `most_chunks` is what memory allows. */
+crf_scan_geometry segue_crf_scan_geometry(const crf_problem *problem, const crf_pieces *pieces,
+                                          uint32_t ways, uint64_t most_chunks);
+
+/* `targets` is how many fit in one binding. */
+crf_teams segue_crf_dense_teams(const crf_problem *problem);
+crf_scan_geometry segue_crf_dense_geometry(const crf_problem *problem, uint32_t targets);
+
+typedef struct crf_sum_geometry {
+    crf_teams teams;
+    uint32_t piece_rows;
+    uint32_t block;       /* rows in shared memory */
+    double piece_seconds; /* with the device full */
+} crf_sum_geometry;
+
+crf_sum_geometry segue_crf_segments_geometry(const crf_problem *problem, uint32_t rows, bool counts);
+crf_sum_geometry segue_crf_transitions_geometry(const crf_problem *problem, uint32_t rows);
+
+#endif

@@ -1,0 +1,22 @@
+// Classifying scores by their bits, since comparisons with NaN and infinities are not portable.
+#include "core/wide.inc"
+
+#define INFINITY_BITS 0x7f800000u
+
+FUNCTION bool is_bad_score(float score)
+{
+    uint bits = FLOAT_BITS(score);
+    return TO_INT(bits) > TO_INT(FLOAT_BITS(1e15f)) || bits > (0x80000000u | INFINITY_BITS);
+}
+
+FUNCTION bool is_real_score(float score)
+{
+    return !is_bad_score(score) && FLOAT_BITS(score) < FLOAT_BITS(-1e8f);
+}
+
+// A bad score forbids, so that the work queued before it is reported stays finite.
+FUNCTION float clean_score(float score, float unit)
+{
+    PRECISE float scaled = score * unit;
+    return is_real_score(score) ? scaled : LOG_ZERO;
+}

@@ -1,0 +1,154 @@
+#include "model.h"
+
+#include "crf_offsets.kernel.h"
+#include "crf_sequences.kernel.h"
+#include "crf_tables.kernel.h"
+#include "crf_totals.kernel.h"
+#include "pieces.h"
+
+static uint32_t watch_scores(crf_problem *problem, const char *name, const segue_tensor *tensor)
+{
+    static const char *const problems[] = {"is NaN", "is +inf",
+                                           "is above 1e15, the largest score allowed"};
+    return tensor ? segue_work_watch(&problem->work, name, segue_tensor_shape(tensor), problems, 3)
+                  : 0;
+}
+
+static segue_span sequence_records(const crf_problem *problem)
+{
+    uint64_t offset = UINT64_C(4) * SEQUENCES_AT(problem->labels, problem->durations);
+    return segue_span_slice(problem->model, offset, problem->model.bytes - offset);
+}
+
+void segue_crf_sum_offsets(crf_problem *problem, crf_offsets offsets)
+{
+    const uint32_t per_launch = problem->threads * 4096;
+    for (uint32_t first = 0; first < offsets.count; first += per_launch)
+        launch_crf_offsets(&problem->work, segue_crf_grid(problem, 1, 1, 1),
+                           &(crf_offsets_launch){
+                               .records = offsets.records,
+                               .first_word = offsets.first_word,
+                               .stride = offsets.stride,
+                               .first = first,
+                               .count = least(offsets.count - first, per_launch),
+                               .total_word = offsets.total_word,
+                               .restarts = offsets.restarts && first == 0,
+                               .limit = offsets.limit,
+                               .site = offsets.site,
+                           });
+}
+
+static void load_sequences(crf_problem *problem, const segue_tensor *weights)
+{
+    static const char *const bad_length[] = {
+        "is negative", "is more than T, the length of emission",
+        "is negative", "is more than max_length",
+        "is negative", "is more than N, the number of rows of emission"};
+    static const char *const bad_sum[] = {
+        "takes the sum of the lengths past N, the number of rows of emission"};
+    static const char *const bad_weight[] = {"is not finite"};
+    segue_work *work = &problem->work;
+    segue_shape shape = segue_crf_sequence_shape(problem);
+    bool bounded = problem->max_length < (problem->packed ? problem->rows : problem->stride);
+    size_t bound = bounded ? 2 : problem->packed ? 4 : 0;
+    launch_crf_sequences(
+        work, segue_crf_strided_grid(problem, problem->sequences),
+        &(crf_sequences_launch){
+            .lengths = segue_tensor_span(problem->given.lengths),
+            .weights = segue_tensor_span(weights),
+            .records = sequence_records(problem),
+            .sequence_count = problem->sequences,
+            .stride = problem->stride,
+            .max_length = problem->max_length,
+            .has_lengths = problem->given.lengths != NULL,
+            .has_weights = weights != NULL,
+            .lengths_site = segue_work_watch(work, "lengths", shape, bad_length + bound, 2),
+            .weights_site = segue_work_watch(work, "weights", shape, bad_weight, 1),
+        });
+    if (problem->packed)
+        segue_crf_sum_offsets(problem, (crf_offsets){
+                                           .records = sequence_records(problem),
+                                           .first_word = SEQUENCE_BEGIN,
+                                           .stride = SEQUENCE_WORDS,
+                                           .count = problem->sequences,
+                                           .total_word = SEQUENCE_WORDS * problem->sequences,
+                                           .restarts = true,
+                                           .limit = problem->rows,
+                                           .site = segue_work_watch(work, "lengths", shape, bad_sum, 1),
+                                       });
+}
+
+static void load_tables(crf_problem *problem)
+{
+    const segue_semicrf *given = &problem->given;
+    uint64_t labels = problem->labels, durations = segue_tensor_shape(given->duration).size[0];
+    uint64_t first_link = problem->by_duration ? (problem->durations - 1) * labels * labels : 0;
+    problem->transition_site = watch_scores(problem, "transition", given->transition);
+    launch_crf_tables(
+        &problem->work, segue_crf_strided_grid(problem, most(durations, labels) * labels),
+        &(crf_tables_launch){
+            .duration = segue_tensor_span(given->duration),
+            .transition = segue_span_slice(segue_tensor_span(given->transition), 4 * first_link,
+                                           4 * labels * labels),
+            .tail = segue_tensor_span(given->tail),
+            .initial_scores = segue_tensor_span(given->initial),
+            .final_scores = segue_tensor_span(given->final),
+            .model = segue_span_slice(problem->model, 0,
+                                      problem->model.bytes - sequence_records(problem).bytes),
+            .labels = labels,
+            .durations = problem->durations,
+            .given_durations = durations,
+            .transition_first = first_link,
+            .has_tail = given->tail != NULL,
+            .has_initial = given->initial != NULL,
+            .has_final = given->final != NULL,
+            .unit = problem->unit,
+            .duration_site = watch_scores(problem, "duration", given->duration),
+            .transition_site = problem->transition_site,
+            .tail_site = watch_scores(problem, "tail", given->tail),
+            .initial_site = watch_scores(problem, "initial", given->initial),
+            .final_site = watch_scores(problem, "final", given->final),
+        });
+}
+
+void segue_crf_load(crf_problem *problem, const segue_tensor *weights, float unit)
+{
+    /* The last word is for the sum of a packed batch's lengths. */
+    uint64_t words = SEQUENCES_AT(problem->labels, problem->durations) +
+                     (uint64_t)SEQUENCE_WORDS * problem->sequences + 1;
+    problem->unit = unit;
+    problem->model = segue_crf_bound_scratch(problem, 4 * words, "the tables and sequence records");
+    if (!crf_ok(problem))
+        return;
+    load_sequences(problem, weights);
+    problem->emission_site = watch_scores(problem, "emission", problem->given.emission);
+    problem->start_site = watch_scores(problem, "start", problem->given.start);
+    problem->end_site = watch_scores(problem, "end", problem->given.end);
+    load_tables(problem);
+}
+
+static void write_totals(crf_problem *problem, crf_totals_launch launch, segue_tensor *totals)
+{
+    if (!totals || !crf_ok(problem))
+        return;
+    launch.records = sequence_records(problem);
+    launch.totals = segue_tensor_span(totals);
+    launch.sequence_count = problem->sequences;
+    launch.in_bits = problem->unit != 1.0F;
+    launch.as_float64 = segue_tensor_dtype(totals) == SEGUE_FLOAT64;
+    launch_crf_totals(&problem->work, segue_crf_strided_grid(problem, problem->sequences), &launch);
+}
+
+void segue_crf_write_scan_totals(crf_problem *problem, uint32_t way, segue_tensor *totals)
+{
+    write_totals(problem, (crf_totals_launch){.has_scan = true, .way = way}, totals);
+}
+
+void segue_crf_write_path_totals(crf_problem *problem, crf_path_scores path, bool as_loss,
+                                 segue_tensor *totals)
+{
+    write_totals(problem,
+                 (crf_totals_launch){
+                     .path_scores = path.sums, .parts = path.parts, .has_scan = as_loss, .way = FORWARD},
+                 totals);
+}
