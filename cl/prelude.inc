@@ -5,10 +5,12 @@
 
 #define FUNCTION static inline __attribute__((always_inline))
 #define HELPER FUNCTION
-#define UNROLL _Pragma("unroll")
-#define NO_UNROLL _Pragma("unroll 1")
+#define FOR_UNROLLED _Pragma("unroll") for
+#define FOR_ROLLED _Pragma("unroll 1") for
 #define PRECISE
-#define STRUCT(name) typedef struct name name; struct name
+#define STRUCT(name)                                                                               \
+    typedef struct name name;                                                                      \
+    struct name
 
 #define THREAD ((uint)get_local_id(0))
 #define GROUP_X ((uint)get_group_id(0))
@@ -21,6 +23,7 @@
 #define LOAD4(buffer, index) (*(__global const float4 *)(buffer + (index)))
 #define STORE4(buffer, index, value) (*(__global float4 *)(buffer + (index)) = (value))
 #define ATOMIC_MIN(place, value) atomic_min(&(place), value)
+#define ATOMIC_ADD(place, value) atomic_add(&(place), value)
 
 #if THREADS > 1
 #define SYNC_SHARED() barrier(CLK_LOCAL_MEM_FENCE)

@@ -3,9 +3,9 @@
 #define VECTOR_LANES
 
 // Arrays live in memory here, so unrolling only has to keep the vector units busy.
-#undef UNROLL
-#define UNROLL _Pragma("unroll 16")
-#define UNROLL_SETUP NO_UNROLL
+#undef FOR_UNROLLED
+#define FOR_UNROLLED _Pragma("unroll 16") for
+#define FOR_SETUP FOR_ROLLED
 
 #define pack OF_WIDTH(float)
 #define PACK_OF(x) ((pack)(x))
@@ -64,6 +64,7 @@ FUNCTION float scalar_log2(float x)
     return s * series + (float)exponent;
 }
 
+#define pack_log2 log2
 #undef fast_exp2
 #undef fast_log2
 #undef fmax

@@ -14,8 +14,8 @@ layout(constant_id = 1) const uint SUBGROUP_SIZE = 1u;
 #define FUNCTION
 #define HELPER
 #define run main
-#define UNROLL [[unroll]]
-#define NO_UNROLL [[dont_unroll]]
+#define FOR_UNROLLED [[unroll]] for
+#define FOR_ROLLED [[dont_unroll]] for
 #define PRECISE precise
 #define STRUCT(name) struct name
 
@@ -51,6 +51,7 @@ layout(constant_id = 1) const uint SUBGROUP_SIZE = 1u;
 #define LOAD4(name, index) name##_quads[(name##_offset() + (index)) / 4u]
 #define STORE4(name, index, value) (LOAD4(name, index) = (value))
 #define ATOMIC_MIN(place, value) atomicMin(place, value)
+#define ATOMIC_ADD(place, value) atomicAdd(place, value)
 
 #define SYNC_SHARED() barrier()
 #define SYNC_BUFFERS() (groupMemoryBarrier(), barrier())

@@ -4,6 +4,7 @@ if not criterion.found()
 endif
 
 subdir('core')
+subdir('durations')
 subdir('io')
 subdir('semicrf')
 subdir('tool')

@@ -155,8 +155,7 @@ static segue_limits find_limits(const facts *found, const vulkan_traits *traits,
     if (found->buffers.maxBufferSize)
         buffer_bytes = least(buffer_bytes, found->buffers.maxBufferSize);
     /* A bound range may have to start up to one alignment before its span. */
-    uint64_t binding_bytes =
-        least(buffer_bytes, limits->maxStorageBufferRange - traits->alignment);
+    uint64_t binding_bytes = least(buffer_bytes, limits->maxStorageBufferRange - traits->alignment);
 
     return (segue_limits){
         .threads = (uint32_t)threads,

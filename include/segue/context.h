@@ -57,6 +57,8 @@ typedef struct segue_context_params {
     segue_limits limits;
     /* Told of slow or unusual events, such as compiling a kernel. */
     void (*log)(void *user, const char *message);
+    /* Told how far a call has come through each of its passes over hosted tensors. */
+    void (*progress)(void *user, const char *stage, uint64_t done, uint64_t total);
     void *user;
 } segue_context_params;
 
@@ -88,6 +90,12 @@ typedef struct segue_usage {
 } segue_usage;
 
 SEGUE_API segue_usage segue_context_usage(const segue_context *context);
+
+/* Between these two calls, operations check their arguments but neither run nor allocate. `bytes`
+ * gets the most working memory that one of them would need. To ask about data that is not on the
+ * device yet, pass hosted tensors: their stores are not touched. */
+SEGUE_API segue_status segue_measure_begin(segue_context *context);
+SEGUE_API segue_status segue_measure_end(segue_context *context, uint64_t *bytes);
 
 /* Waits for queued work and hands the pool's free memory back to the driver. */
 SEGUE_API segue_status segue_context_trim(segue_context *context);

@@ -3,10 +3,12 @@
 #define SEGUE_SEGUE_H
 
 #include <segue/context.h>
+#include <segue/durations.h>
 #include <segue/npy.h>
 #include <segue/recording.h>
 #include <segue/semicrf.h>
 #include <segue/status.h>
 #include <segue/tensor.h>
+#include <segue/uncertainty.h>
 
 #endif

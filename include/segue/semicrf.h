@@ -6,7 +6,9 @@
  *
  * Totals (log Z, scores, losses) go to tensors of shape [B], float64 or float32. A sequence with
  * no valid segmentation gets -inf, zero gradients and no segments, and affects no other.
- * An output must not overlap an input or another output. */
+ * An output must not overlap an input or another output.
+ *
+ * Arrays by position, inputs and outputs alike, and lists of segments may be hosted tensors. */
 #ifndef SEGUE_SEMICRF_H
 #define SEGUE_SEMICRF_H
 
@@ -21,6 +23,29 @@ extern "C" {
 #define SEGUE_SEMICRF_MAX_TRANSITIONS (1 << 26) /* K * C * C, for a transition of that shape */
 #define SEGUE_SEMICRF_MAX_POSITIONS (1 << 30)   /* B * T, or N; also B */
 #define SEGUE_SEMICRF_MAX_EMISSIONS 4000000000  /* positions * C */
+
+/* What is known of the segmentation, by position. Each is int32, and may be NULL. Only the
+ * segmentations that fit all three are counted. */
+typedef struct segue_semicrf_constraints {
+    const segue_tensor *labels;  /* [B,T] or [N]: the position's label, or negative if unknown */
+    const segue_tensor *allowed; /* as emission: 0 rules a label out at a position */
+    /* As labels: positive where a segment must start, negative where none may, and 0 if unknown.
+     * One always starts at position 0. */
+    const segue_tensor *boundaries;
+} segue_semicrf_constraints;
+
+/* How a call runs. These change its results only within the stated accuracy. */
+typedef struct segue_semicrf_options {
+    /* A cap on the call's working memory, or 0 for the default: four times the emissions or 64 MiB,
+     * whichever is more, and no more than the context has left. With less, the call keeps
+     * checkpoints and scans more often. segue_measure_begin tells what a call will take. */
+    uint64_t working_bytes;
+    /* Turns off the scan that is parallel in time. */
+    bool sequential;
+    /* An output, [2] int32: how many chunks were scanned in parallel in time, and how many reruns
+     * they needed. */
+    segue_tensor *chunk_counts;
+} segue_semicrf_options;
 
 /* A batch is padded, with arrays by position of shape [B,T,...], or packed, with the sequences one
  * after another in arrays of shape [N,...]. Padding is never read. Only `emission`, `duration` and
@@ -43,6 +68,8 @@ typedef struct segue_semicrf {
     /* Subtracts from each label's emissions their mean over the sequence, leaving out those that
      * forbid. This changes the model; the gradient of `emission` accounts for it. */
     bool centre;
+    segue_semicrf_constraints constraints;
+    segue_semicrf_options options;
 } segue_semicrf;
 
 /* Each has the shape of the input of its name, whether or not that input was given, and may be
@@ -104,6 +131,14 @@ SEGUE_API segue_status segue_semicrf_loss(segue_context *context, const segue_se
                                           const segue_semicrf_segmentation *segmentation,
                                           const segue_tensor *weights, segue_tensor *loss,
                                           const segue_semicrf_gradients *gradients);
+
+/* The same for partial labels: log Z less the log of the summed weight of the segmentations that
+ * fit `known`. Labels by position without boundaries leave open where a run of one label is cut. */
+SEGUE_API segue_status segue_semicrf_partial_loss(segue_context *context,
+                                                  const segue_semicrf *model,
+                                                  const segue_semicrf_constraints *known,
+                                                  const segue_tensor *weights, segue_tensor *loss,
+                                                  const segue_semicrf_gradients *gradients);
 
 #ifdef __cplusplus
 }

@@ -29,6 +29,24 @@ SEGUE_API segue_status segue_tensor_create(segue_context *context, segue_dtype d
                                            segue_shape shape, const void *data,
                                            segue_tensor **tensor);
 
+/* Where a hosted tensor's elements are: `count` of them from `first` on, in row-major order. A
+ * failure ends the call that asked, with the store's status and message. */
+typedef struct segue_host_store {
+    segue_status (*read)(void *user, int64_t first, int64_t count, void *to, segue_error *error);
+    /* May be NULL for an input. */
+    segue_status (*write)(void *user, int64_t first, int64_t count, const void *from,
+                          segue_error *error);
+    void *user;
+} segue_host_store;
+
+/* Makes a tensor that takes no device memory, for data too large for the device, such as a
+ * memory-mapped file. Operations say which arguments may be hosted, and move them through working
+ * memory a part at a time. Such a call is done with the store when it returns, and cannot be
+ * recorded. A hosted tensor has no views, and is read and written only by operations. */
+SEGUE_API segue_status segue_tensor_create_hosted(segue_context *context, segue_dtype dtype,
+                                                  segue_shape shape, segue_host_store store,
+                                                  segue_tensor **tensor);
+
 /* Makes a tensor of the same type that shares `base`'s memory from element `offset` on. The memory
  * lives until both are destroyed. */
 SEGUE_API segue_status segue_tensor_view(segue_tensor *base, int64_t offset, segue_shape shape,

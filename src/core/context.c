@@ -1,9 +1,9 @@
 #include "src/core/context.h"
 
 #include "backends/select.h"
-#include "src/core/sizes.h"
 #include "src/core/os.h"
 #include "src/core/recorder.h"
+#include "src/core/sizes.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -37,6 +37,7 @@ static segue_status set_up(segue_context *context, segue_device_source *source,
     context->tensors = (segue_link){&context->tensors, &context->tensors};
     context->recordings = (segue_link){&context->recordings, &context->recordings};
     context->log = params->log;
+    context->progress = params->progress;
     context->user = params->user;
     if (!params->cache_folder)
         context->cache_folder = segue_os_default_cache_folder();
@@ -136,6 +137,27 @@ segue_status segue_wait(segue_context *context)
 {
     SEGUE_TRY(segue_context_check_not_recording(context, __func__));
     return segue_faults_wait(&context->faults);
+}
+
+segue_status segue_measure_begin(segue_context *context)
+{
+    SEGUE_TRY(segue_context_check_not_recording(context, __func__));
+    context->measuring = true;
+    context->measured_bytes = 0;
+    return SEGUE_OK;
+}
+
+segue_status segue_measure_end(segue_context *context, uint64_t *bytes)
+{
+    if (!context)
+        return SEGUE_BAD_ARGUMENT;
+    if (!context->measuring)
+        return segue_error_set(&context->error, SEGUE_BAD_ARGUMENT,
+                               "segue_measure_end comes without segue_measure_begin");
+    context->measuring = false;
+    if (bytes)
+        *bytes = context->measured_bytes;
+    return SEGUE_OK;
 }
 
 segue_status segue_context_trim(segue_context *context)

@@ -37,6 +37,7 @@ struct segue_context {
     segue_usage usage;
     char *cache_folder; /* NULL for none */
     void (*log)(void *user, const char *message);
+    void (*progress)(void *user, const char *stage, uint64_t done, uint64_t total);
     void *user;
 
     segue_queue queue;
@@ -49,6 +50,8 @@ struct segue_context {
     segue_link tensors, recordings;
     struct segue_recorder *recorder; /* between segue_recording_begin and _end */
     uint64_t recordings_begun;
+    bool measuring; /* between segue_measure_begin and _end */
+    uint64_t measured_bytes;
 };
 
 /* Opens a device and its driver for a context to own. `error` outlives both. */

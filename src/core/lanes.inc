@@ -16,7 +16,7 @@ CONSTANT(TURNS); // items that a team takes one after another; more than 1 only 
 #define GROUP_ITEMS (TEAMS * TURNS)
 #define FOR_TURNS(turn) for (uint turn = 0u; turn < TURNS; ++turn)
 // Visits the lanes that this thread holds; PACK_LANE(x, lane) is the float in one of them.
-#define FOR_LANES(lane) UNROLL_SETUP for (uint lane = FIRST_LANE, n_ = 0u; n_ < PACK; ++n_, ++lane)
+#define FOR_LANES(lane) FOR_SETUP (uint lane = FIRST_LANE, n_ = 0u; n_ < PACK; ++n_, ++lane)
 
 #include "vector_lanes.inc"
 
@@ -24,7 +24,7 @@ SHARED(float, lane_exchange, TEAM_THREADS > SUBGROUP_SIZE ? THREADS : 1u);
 
 #ifndef VECTOR_LANES
 // For loops outside the hot path, unrolled only to keep the arrays they index in registers.
-#define UNROLL_SETUP UNROLL
+#define FOR_SETUP FOR_UNROLLED
 #define pack float
 #define PACK_OF(x) (x)
 #define PACK_LANE(x, lane) x
@@ -34,6 +34,7 @@ SHARED(float, lane_exchange, TEAM_THREADS > SUBGROUP_SIZE ? THREADS : 1u);
 #define LANE_NUMBERS TO_FLOAT(FIRST_LANE)
 #define pack_max fmax
 #define pack_exp2 fast_exp2
+#define pack_log2 fast_log2
 
 // `x` as the given thread has it.
 HELPER float read_thread(float x, uint source)
@@ -51,8 +52,7 @@ HELPER float read_thread(float x, uint source)
 // The sum or maximum over each aligned run of `width` lanes.
 HELPER float reduce_threads(float x, uint width, bool by_max)
 {
-    UNROLL for (uint level = 0u; level < 10u; ++level)
-    {
+    FOR_UNROLLED (uint level = 0u; level < 10u; ++level) {
         uint distance = 1u << level;
         if (distance < width) {
             float other = distance < SUBGROUP_SIZE ? subgroup_read_xor(x, distance)
@@ -79,8 +79,7 @@ HELPER float read_above(float x, uint distance, float none)
 HELPER float reduce_above(float x, float none, bool by_max)
 {
     x = read_above(x, 1u, none);
-    UNROLL for (uint level = 0u; level < 10u; ++level)
-    {
+    FOR_UNROLLED (uint level = 0u; level < 10u; ++level) {
         if ((1u << level) + 1u < LANES) {
             float other = read_above(x, 1u << level, none);
             x = by_max ? fmax(x, other) : x + other;

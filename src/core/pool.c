@@ -94,8 +94,7 @@ static segue_status grow(segue_pool *pool, uint64_t bytes)
     size_step size = round_to_class(bytes);
     uint64_t largest = round_up(pool->limits->buffer_bytes, 4);
     uint64_t wanted = pool->classes[size.index].block_count / 4 * size.bytes;
-    uint64_t allowed =
-        least(least(MAX_SLAB_BYTES, largest), pool->limits->memory_bytes / 256);
+    uint64_t allowed = least(least(MAX_SLAB_BYTES, largest), pool->limits->memory_bytes / 256);
     uint64_t slab_bytes = least(most(wanted, MIN_SLAB_BYTES), allowed);
     return add_slab(pool, least(size.bytes, largest), most(slab_bytes / size.bytes, 1));
 }

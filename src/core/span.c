@@ -1,5 +1,5 @@
-#include "src/core/sizes.h"
 #include "src/core/pool.h"
+#include "src/core/sizes.h"
 
 segue_span segue_span_slice(segue_span span, uint64_t offset, uint64_t bytes)
 {

@@ -1,16 +1,8 @@
-#include "src/core/context.h"
+#include "src/core/tensor.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-struct segue_tensor {
-    segue_link link;
-    segue_context *context;
-    segue_dtype dtype;
-    segue_shape shape;
-    segue_span span; /* holds one reference to its block */
-};
 
 static segue_status measure(segue_context *context, segue_dtype dtype, segue_shape shape,
                             uint64_t *bytes)
@@ -50,29 +42,38 @@ static segue_status wrap(segue_context *context, segue_dtype dtype, segue_shape 
     return SEGUE_OK;
 }
 
-/* A tensor made during a recording gets its contents once, now, and not on each replay. */
+/* A tensor made during a recording or a measurement gets its contents once, now, and not on each
+ * replay. */
 static segue_status initialise(segue_context *context, segue_span span, const void *data)
 {
     if (data)
         return segue_queue_upload(&context->queue, segue_span_range(span), data);
     struct segue_recorder *recorder = context->recorder;
+    bool measuring = context->measuring;
     context->recorder = NULL;
+    context->measuring = false;
     segue_work work = segue_work_begin(context);
     segue_work_fill(&work, span, 0);
     segue_status status = segue_work_end(&work);
     context->recorder = recorder;
+    context->measuring = measuring;
     return status;
 }
 
-segue_status segue_tensor_create(segue_context *context, segue_dtype dtype, segue_shape shape,
-                                 const void *data, segue_tensor **tensor)
+static segue_status check_creation(segue_context *context, segue_tensor **tensor)
 {
     if (tensor)
         *tensor = NULL;
     if (!context)
         return SEGUE_BAD_ARGUMENT;
-    if (!tensor)
-        return segue_error_set(&context->error, SEGUE_BAD_ARGUMENT, "tensor is NULL");
+    return tensor ? SEGUE_OK
+                  : segue_error_set(&context->error, SEGUE_BAD_ARGUMENT, "tensor is NULL");
+}
+
+segue_status segue_tensor_create(segue_context *context, segue_dtype dtype, segue_shape shape,
+                                 const void *data, segue_tensor **tensor)
+{
+    SEGUE_TRY(check_creation(context, tensor));
     segue_span span = {0};
     SEGUE_TRY(measure(context, dtype, shape, &span.bytes));
     if (span.bytes > 0) {
@@ -88,6 +89,27 @@ segue_status segue_tensor_create(segue_context *context, segue_dtype dtype, segu
     return wrap(context, dtype, shape, span, tensor);
 }
 
+segue_status segue_tensor_create_hosted(segue_context *context, segue_dtype dtype,
+                                        segue_shape shape, segue_host_store store,
+                                        segue_tensor **tensor)
+{
+    SEGUE_TRY(check_creation(context, tensor));
+    uint64_t bytes = 0;
+    SEGUE_TRY(measure(context, dtype, shape, &bytes));
+    SEGUE_TRY(wrap(context, dtype, shape, (segue_span){0}, tensor));
+    (*tensor)->is_hosted = true;
+    (*tensor)->store = store;
+    return SEGUE_OK;
+}
+
+static segue_status check_on_device(const segue_tensor *tensor, const char *call)
+{
+    return tensor->is_hosted
+               ? segue_error_set(&tensor->context->error, SEGUE_BAD_ARGUMENT,
+                                 "%s needs a tensor on the device, but this one is hosted", call)
+               : SEGUE_OK;
+}
+
 segue_status segue_tensor_view(segue_tensor *base, int64_t offset, segue_shape shape,
                                segue_tensor **view)
 {
@@ -98,6 +120,7 @@ segue_status segue_tensor_view(segue_tensor *base, int64_t offset, segue_shape s
     segue_context *context = base->context;
     if (!view)
         return segue_error_set(&context->error, SEGUE_BAD_ARGUMENT, "view is NULL");
+    SEGUE_TRY(check_on_device(base, __func__));
     uint64_t bytes = 0;
     SEGUE_TRY(measure(context, base->dtype, shape, &bytes));
     int64_t available = segue_shape_elements(base->shape);
@@ -129,6 +152,7 @@ static segue_status check_transfer(const segue_tensor *tensor, const void *data,
         return SEGUE_BAD_ARGUMENT;
     segue_error *error = &tensor->context->error;
     SEGUE_TRY(segue_context_check_not_recording(tensor->context, call));
+    SEGUE_TRY(check_on_device(tensor, call));
     if (bytes != tensor->span.bytes)
         return segue_error_set(error, SEGUE_BAD_ARGUMENT,
                                "bytes is %zu, but the tensor of shape %s holds %" PRIu64, bytes,
@@ -164,7 +188,13 @@ segue_shape segue_tensor_shape(const segue_tensor *tensor)
 
 size_t segue_tensor_bytes(const segue_tensor *tensor)
 {
-    return segue_tensor_span(tensor).bytes;
+    return tensor ? (size_t)segue_shape_elements(tensor->shape) * segue_dtype_bytes(tensor->dtype)
+                  : 0;
+}
+
+bool segue_tensor_is_hosted(const segue_tensor *tensor)
+{
+    return tensor && tensor->is_hosted;
 }
 
 segue_span segue_tensor_span(const segue_tensor *tensor)

@@ -1,5 +1,5 @@
-#include "src/core/sizes.h"
 #include "src/core/recorder.h"
+#include "src/core/sizes.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -13,18 +13,22 @@ static const double BYTES_PER_SECOND = 5e9;
 
 segue_work segue_work_begin(segue_context *context)
 {
+    uint64_t memory = context->info.limits.memory_bytes;
     return (segue_work){
         .context = context,
         .device = &context->info,
         .loop_budget = context->device->loop_budget,
+        .scratch_limit = UINT64_MAX,
+        .free_bytes = memory - least(context->usage.bytes_in_use, memory),
     };
 }
 
 segue_status segue_work_end(segue_work *work)
 {
     segue_context *context = work->context;
-    context->usage.peak_working_bytes =
-        most(context->usage.peak_working_bytes, work->scratch_bytes);
+    uint64_t *peak =
+        context->measuring ? &context->measured_bytes : &context->usage.peak_working_bytes;
+    *peak = most(*peak, work->scratch_bytes);
     context->faults.call++;
     if (context->recorder) {
         segue_recorder_return_scratch(context->recorder, work->scratch);
@@ -51,9 +55,18 @@ void segue_work_fail(segue_work *work, segue_status status, const char *format, 
 
 segue_span segue_work_scratch(segue_work *work, uint64_t bytes, const char *purpose)
 {
+    if (bytes > work->scratch_limit - work->scratch_bytes)
+        segue_work_fail(work, SEGUE_OUT_OF_MEMORY,
+                        "%" PRIu64
+                        " bytes for %s would take the working memory past its limit of %" PRIu64,
+                        bytes, purpose, work->scratch_limit);
     if (work->status != SEGUE_OK || bytes == 0)
         return (segue_span){0};
     segue_context *context = work->context;
+    if (context->measuring) {
+        work->scratch_bytes += bytes;
+        return (segue_span){.bytes = bytes};
+    }
     segue_block *block =
         context->recorder ? segue_recorder_take_scratch(context->recorder, bytes) : NULL;
     if (!block)
@@ -89,6 +102,8 @@ static void add_command(segue_work *work, segue_command *command, double seconds
 /* Adds a fill, or a copy of `from`, in parts short enough for one submission. */
 static void add_transfer(segue_work *work, segue_command command, segue_span to, segue_span from)
 {
+    if (work->context->measuring)
+        return;
     for (uint64_t done = 0; done < to.bytes && work->status == SEGUE_OK;
          done += MAX_TRANSFER_BYTES) {
         command.ranges[0] = use_span(work, segue_span_slice(to, done, MAX_TRANSFER_BYTES));
@@ -110,7 +125,7 @@ void segue_work_copy(segue_work *work, segue_span to, segue_span from)
         segue_work_fail(work, SEGUE_BAD_ARGUMENT, "cannot copy %" PRIu64 " bytes into %" PRIu64,
                         from.bytes, to.bytes);
     to = segue_span_slice(to, 0, from.bytes);
-    if (segue_spans_overlap(to, from))
+    if (to.block && segue_spans_overlap(to, from))
         segue_work_fail(work, SEGUE_BAD_ARGUMENT, "cannot copy between spans that overlap");
     add_transfer(work, (segue_command){.kind = SEGUE_COMMAND_COPY}, to, from);
 }
@@ -189,7 +204,7 @@ void segue_work_launch(segue_work *work, const segue_kernel *kernel, segue_grid 
                        const segue_span *buffers, const uint32_t *arguments,
                        const uint32_t *constants)
 {
-    if (work->status != SEGUE_OK || grid.groups[0] == 0)
+    if (work->status != SEGUE_OK || grid.groups[0] == 0 || work->context->measuring)
         return;
     check_grid(work, kernel, grid);
     segue_command command = {.kind = SEGUE_COMMAND_LAUNCH};

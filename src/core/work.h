@@ -16,9 +16,10 @@ typedef struct segue_span {
     uint64_t bytes;
 } segue_span;
 
-/* A tensor's memory; empty for NULL. */
+/* A tensor's memory; empty for NULL and for a hosted tensor. */
 segue_span segue_tensor_span(const segue_tensor *tensor);
 segue_context *segue_tensor_context(const segue_tensor *tensor);
+bool segue_tensor_is_hosted(const segue_tensor *tensor);
 
 /* The part of `span` from `offset` on, cut to what exists. */
 segue_span segue_span_slice(segue_span span, uint64_t offset, uint64_t bytes);
@@ -39,6 +40,8 @@ typedef struct segue_work {
     uint64_t loop_budget;
     struct segue_block *scratch; /* the working memory taken so far */
     uint64_t scratch_bytes;
+    uint64_t scratch_limit; /* taking more fails; an operation may lower it */
+    uint64_t free_bytes;    /* of the context's memory when the work began */
 } segue_work;
 
 /* `context` must not be NULL. */
@@ -57,6 +60,19 @@ segue_span segue_work_scratch(segue_work *work, uint64_t bytes, const char *purp
 /* These take spans of any size. */
 void segue_work_fill(segue_work *work, segue_span span, uint32_t word);
 void segue_work_copy(segue_work *work, segue_span to, segue_span from);
+
+/* These cannot be recorded. Reading waits for the queue, but leaves faults to the next segue_wait;
+ * it gives zeros if the work has failed or is only being measured. */
+void segue_work_write(segue_work *work, segue_span to, const void *from);
+void segue_work_read(segue_work *work, void *to, segue_span from);
+
+/* The same for a hosted tensor's elements from `first` on. */
+void segue_work_upload(segue_work *work, segue_span to, const segue_tensor *hosted,
+                       const char *name, int64_t first);
+void segue_work_download(segue_work *work, const segue_tensor *hosted, const char *name,
+                         int64_t first, segue_span from);
+
+void segue_work_progress(segue_work *work, const char *stage, uint64_t done, uint64_t total);
 
 /* Reserves `count` consecutive fault sites for an array and returns the first. Once a kernel has
  * called report_fault(first + i, element), the next wait fails with SEGUE_BAD_VALUE and

@@ -6,21 +6,13 @@
 typedef struct tracing {
     crf_problem *problem;
     const segue_semicrf_decoding *outputs;
-    crf_pieces tiles; /* of the current window */
+    uint64_t capacity; /* of the list of segments */
+    crf_pieces tiles;  /* of the current window */
     segue_span pointers, path, records;
+    /* For a hosted list: the rows that the window touches, the first of them begun earlier. */
+    segue_span staged_segments;
+    uint32_t segments_before;
 } tracing;
-
-static void check_decoding(crf_problem *problem, const segue_semicrf_decoding *outputs)
-{
-    segue_shape by_position = segue_crf_position_shape(problem);
-    segue_crf_check_totals(problem, outputs->score, "score");
-    segue_crf_check_output(problem, outputs->labels, "labels", SEGUE_INT32, by_position);
-    segue_crf_check_output(problem, outputs->boundaries, "boundaries", SEGUE_INT32, by_position);
-    segue_crf_check_output(problem, outputs->segment_count, "segment_count", SEGUE_INT32, SEGUE_SHAPE(1));
-    if (outputs->segments)
-        segue_crf_check_output(problem, outputs->segments, "segments", SEGUE_INT32,
-                               SEGUE_SHAPE(segue_tensor_shape(outputs->segments).size[0], 4));
-}
 
 /* One thread walks a tile, so they are short where that leaves the device enough of them. */
 static uint32_t tile_rows(const crf_problem *problem, uint32_t window_rows)
@@ -35,7 +27,8 @@ static void launch_trace(const tracing *trace, uint32_t stretch, uint32_t parity
     crf_problem *problem = trace->problem;
     uint32_t shared_words = least(problem->work.device->limits.shared_bytes / 4 - 4, 4096);
     uint64_t tile_loops = trace->tiles.rows * (3 + (uint64_t)problem->labels / problem->threads);
-    uint32_t per_launch = between(least(problem->work.loop_budget, 1U << 20) / tile_loops, 1, most(stretch, 1));
+    uint32_t per_launch =
+        between(least(problem->work.loop_budget, 1U << 20) / tile_loops, 1, most(stretch, 1));
     for (uint32_t first = 0; first < most(stretch, 1); first += per_launch) {
         crf_pieces tiles = trace->tiles;
         while (segue_crf_next_pieces(problem, &tiles, MAX_GROUPS)) {
@@ -63,6 +56,8 @@ static void launch_trace(const tracing *trace, uint32_t stretch, uint32_t parity
 
 static void trace_window(const tracing *trace)
 {
+    if (trace->tiles.total == 0)
+        return;
     uint32_t tiles = divide_up(trace->tiles.longest, trace->tiles.rows);
     launch_trace(trace, 0, 0);
     for (uint32_t stretch = 1; stretch <= tiles / 16; stretch *= 4) {
@@ -73,7 +68,55 @@ static void trace_window(const tracing *trace)
         launch_trace(trace, tiles, 0);
 }
 
-static void list_window(const tracing *trace, bool is_first)
+/* `segments` holds the list from row `first` on. */
+static void launch_list(const tracing *trace, segue_span segments, uint32_t first, uint32_t site,
+                        bool by_position)
+{
+    crf_problem *problem = trace->problem;
+    const segue_semicrf_decoding *outputs = trace->outputs;
+    crf_pieces tiles = trace->tiles;
+    segue_span labels =
+        segue_crf_open_rows(problem, by_position ? outputs->labels : NULL, tiles.window, PATH_NONE);
+    segue_span boundaries =
+        segue_crf_open_rows(problem, by_position ? outputs->boundaries : NULL, tiles.window, 0);
+    while (segue_crf_next_pieces(problem, &tiles, MAX_GROUPS))
+        launch_crf_segment_list(
+            &problem->work, segue_crf_grid(problem, tiles.count, 1, 1),
+            &(crf_segment_list_launch){
+                CRF_PIECES(problem, tiles),
+                .path = trace->path,
+                .tiles = trace->records,
+                .path_labels = labels,
+                .boundaries = boundaries,
+                .segments = segments,
+                .segment_count = segue_tensor_span(outputs->segment_count),
+                .wants_labels = labels.bytes > 0,
+                .wants_boundaries = boundaries.bytes > 0,
+                .wants_count = outputs->segment_count != NULL,
+                .first_segment = first,
+                .bound_segments = segments.bytes / SEGMENT_BYTES,
+                .capacity = outputs->segments ? least(trace->capacity, UINT32_MAX) : UINT32_MAX,
+                .site = site,
+            });
+}
+
+/* The last segment may end in a later window, so it stays on the device and is written again. */
+static void list_to_host(tracing *trace, uint32_t site)
+{
+    segue_work *work = &trace->problem->work;
+    uint32_t first = most(trace->segments_before, 1) - 1;
+    launch_list(trace, trace->staged_segments, first, site, true);
+    segue_work_read(work, &trace->segments_before, segue_span_slice(trace->records, 0, 4));
+    uint64_t rows = most(least(trace->segments_before, trace->capacity), first) - first;
+    segue_work_download(work, trace->outputs->segments, "segments", INT64_C(4) * first,
+                        segue_span_slice(trace->staged_segments, 0, rows * SEGMENT_BYTES));
+    if (rows > 1)
+        segue_work_copy(
+            work, trace->staged_segments,
+            segue_span_slice(trace->staged_segments, (rows - 1) * SEGMENT_BYTES, SEGMENT_BYTES));
+}
+
+static void list_window(tracing *trace)
 {
     static const char *const problems[] = {"has too few rows for the segments found"};
     crf_problem *problem = trace->problem;
@@ -85,72 +128,67 @@ static void list_window(const tracing *trace, bool is_first)
                                        .first_word = TILE_AT(0) + TILE_SEGMENTS_BEFORE,
                                        .stride = TILE_WORDS,
                                        .count = trace->tiles.total,
-                                       .restarts = is_first,
+                                       .restarts = window.first == 0,
                                        .limit = problem->rows,
                                        .site = site,
                                    });
-    uint64_t capacity = outputs->segments ? segue_tensor_shape(outputs->segments).size[0] : 0;
-    uint64_t reached = least(capacity, window.last), step = problem->work.device->limits.binding_bytes / 16;
-    for (uint64_t first = 0; first < most(reached, 1); first += step) {
-        crf_window bound = {first, least(first + step, reached)};
-        crf_pieces tiles = trace->tiles;
-        while (segue_crf_next_pieces(problem, &tiles, MAX_GROUPS))
-            launch_crf_segment_list(&problem->work, segue_crf_grid(problem, tiles.count, 1, 1),
-                                    &(crf_segment_list_launch){
-                                        CRF_PIECES(problem, tiles),
-                                        .path = trace->path,
-                                        .tiles = trace->records,
-                                        .path_labels = segue_crf_rows(outputs->labels, window, 1),
-                                        .boundaries = segue_crf_rows(outputs->boundaries, window, 1),
-                                        .segments = segue_crf_rows(outputs->segments, bound, 4),
-                                        .segment_count = segue_tensor_span(outputs->segment_count),
-                                        .wants_labels = outputs->labels && first == 0,
-                                        .wants_boundaries = outputs->boundaries && first == 0,
-                                        .wants_count = outputs->segment_count != NULL,
-                                        .first_segment = bound.first,
-                                        .bound_segments = bound.last - bound.first,
-                                        .capacity = outputs->segments ? least(capacity, UINT32_MAX) : UINT32_MAX,
-                                        .site = site,
-                                    });
+    if (trace->staged_segments.bytes && problem->sequences > 0) {
+        list_to_host(trace, site);
+    } else {
+        /* Only the device knows which rows these are, so each part that they could be in is bound.
+         */
+        segue_span list =
+            segue_span_slice(segue_tensor_span(outputs->segments), 0, window.last * SEGMENT_BYTES);
+        uint64_t step = round_down(problem->work.device->limits.binding_bytes, SEGMENT_BYTES);
+        for (uint64_t offset = 0; offset < most(list.bytes, 1); offset += step)
+            launch_list(trace, segue_span_slice(list, offset, step), offset / SEGMENT_BYTES, site,
+                        offset == 0);
     }
+    segue_crf_close_rows(problem, outputs->labels, window);
+    segue_crf_close_rows(problem, outputs->boundaries, window);
 }
 
 /* Viterbi runs mirrored, so that the traceback meets the windows, and the segments, in order. */
 static void decode(crf_problem *problem, const segue_semicrf_decoding *outputs)
 {
     segue_work *work = &problem->work;
-    uint64_t pointer_bytes = UINT64_C(4) * problem->labels;
-    crf_windows windows = segue_crf_windows(problem, (crf_row_needs){.working_bytes = pointer_bytes + 4});
-    if (problem->given.lengths) {
-        segue_work_fill(work, segue_tensor_span(outputs->labels), PATH_NONE);
-        segue_work_fill(work, segue_tensor_span(outputs->boundaries), 0);
-    }
-    if (windows.count == 0)
-        segue_work_fill(work, segue_tensor_span(outputs->segment_count), 0);
-    crf_scan scan;
-    segue_crf_scan_begin(&scan, problem, KEEP_POINTERS, windows);
+    tracing trace = {.problem = problem, .outputs = outputs};
+    segue_shape by_position = segue_crf_position_shape(problem);
+    segue_crf_check_totals(problem, outputs->score, "score");
+    segue_crf_check_by_position(problem, outputs->labels, "labels", SEGUE_OUTPUT, SEGUE_INT32,
+                                by_position);
+    segue_crf_check_by_position(problem, outputs->boundaries, "boundaries", SEGUE_OUTPUT,
+                                SEGUE_INT32, by_position);
+    segue_crf_check(problem, outputs->segment_count, "segment_count", SEGUE_OUTPUT, SEGUE_INT32,
+                    SEGUE_SHAPE(1));
+    trace.capacity = segue_crf_check_segments(problem, outputs->segments, SEGUE_OUTPUT);
+    segue_crf_load(problem, NULL, 1.0F);
 
-    uint32_t rows = tile_rows(problem, windows.rows);
-    uint64_t tiles = segue_crf_most_pieces(problem, &windows, rows);
-    tracing trace = {
-        .problem = problem,
-        .outputs = outputs,
-        .pointers = segue_work_scratch(work, windows.rows * pointer_bytes, "Viterbi's pointers"),
-        .path = segue_work_scratch(work, UINT64_C(4) * windows.rows, "the best path"),
-        .records = segue_crf_bound_scratch(problem, 4 * TILE_AT(tiles), "the traceback's tiles"),
-    };
-    for (uint32_t i = 0; i < windows.count && crf_ok(problem); ++i) {
-        crf_window window = segue_crf_window(problem, &windows, i);
-        crf_inputs inputs = segue_crf_inputs(problem, window);
-        segue_crf_scan_window(&scan, i, &inputs, trace.pointers);
-        if (i + 1 == windows.count)
-            segue_crf_write_scan_totals(problem, MIRRORED, outputs->score);
-        trace.tiles = segue_crf_pieces(problem, window, rows);
+    /* A row takes a word of the path, and less than a byte of the tiles' records. */
+    uint64_t staged_bytes = segue_tensor_is_hosted(outputs->segments) ? SEGMENT_BYTES : 0;
+    crf_scan scan;
+    segue_crf_scan_begin(
+        &scan, problem, KEEP_POINTERS,
+        (crf_needs){.bound_bytes = staged_bytes,
+                    .row_bytes = 5 + staged_bytes,
+                    .fixed_bytes = 4 * TILE_AT(problem->sequences + UINT64_C(2)) + staged_bytes});
+    uint64_t rows = problem->windows.rows;
+    uint32_t tile = tile_rows(problem, rows);
+    trace.pointers = scan.kept;
+    trace.path = segue_work_scratch(work, 4 * rows, "the best path");
+    trace.records = segue_crf_bound_scratch(
+        problem, UINT64_C(4) * TILE_AT(segue_crf_most_pieces(problem, tile)),
+        "the traceback's tiles");
+    trace.staged_segments = segue_work_scratch(work, (rows + 1) * staged_bytes, "the segments");
+    if (problem->rows == 0 || problem->sequences == 0)
+        segue_work_fill(work, segue_tensor_span(outputs->segment_count), 0);
+
+    while (segue_crf_scan_next(&scan)) {
+        trace.tiles = segue_crf_pieces(problem, scan.ready, tile);
         trace_window(&trace);
-        list_window(&trace, i == 0);
+        list_window(&trace);
     }
-    if (windows.count == 0)
-        segue_crf_write_scan_totals(problem, MIRRORED, outputs->score);
+    segue_crf_write_scan_totals(problem, MIRRORED, outputs->score);
 }
 
 segue_status segue_semicrf_decode(segue_context *context, const segue_semicrf *model,
@@ -160,11 +198,8 @@ segue_status segue_semicrf_decode(segue_context *context, const segue_semicrf *m
         return SEGUE_BAD_ARGUMENT;
     crf_problem problem;
     segue_crf_begin(&problem, context, model);
-    segue_crf_require(&problem, decoding, "decoding");
-    if (decoding && crf_ok(&problem)) {
-        check_decoding(&problem, decoding);
-        segue_crf_load(&problem, NULL, 1.0F);
+    segue_require(&problem.work, decoding, "decoding");
+    if (decoding)
         decode(&problem, decoding);
-    }
     return segue_work_end(&problem.work);
 }

@@ -13,7 +13,8 @@ segue_span segue_crf_dense_rows(const crf_problem *problem, const crf_dense_tabl
                                 uint32_t way, uint32_t target)
 {
     uint32_t within = target % table->slab_targets;
-    uint64_t row = (way - table->first_way) * segue_crf_dense_run(problem, table, target - within) + within;
+    uint64_t row =
+        (way - table->first_way) * segue_crf_dense_run(problem, table, target - within) + within;
     segue_span slab = table->slabs[target / table->slab_targets];
     return segue_span_slice(slab, row * table->target_bytes, slab.bytes);
 }
@@ -56,12 +57,14 @@ void segue_crf_load_dense(crf_problem *problem, uint32_t first_way, uint32_t way
     table->ways = ways;
     table->ages = round_up(problem->durations + 1, segue_crf_dense_teams(problem).lanes);
     table->target_bytes = UINT64_C(4) * problem->labels * table->ages;
-    table->slab_targets = between(problem->work.device->limits.binding_bytes / (ways * table->target_bytes),
-                                  divide_up(targets, CRF_MAX_SLABS), targets);
+    table->slab_targets =
+        between(problem->work.device->limits.binding_bytes / (ways * table->target_bytes),
+                divide_up(targets, CRF_MAX_SLABS), targets);
     for (uint32_t first = 0; first < targets && crf_ok(problem); first += table->slab_targets) {
         uint32_t count = segue_crf_dense_run(problem, table, first);
         segue_span *slab = &table->slabs[first / table->slab_targets];
-        *slab = segue_crf_bound_scratch(problem, ways * table->target_bytes * count, "the transition's copy");
+        *slab = segue_crf_bound_scratch(problem, ways * table->target_bytes * count,
+                                        "the transition's copy");
         fill_slab(problem, table, *slab, first, count);
     }
 }

@@ -1,9 +1,13 @@
 #include "geometry.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <stdio.h>
-static uint32_t TUNE(const char *n, uint32_t d) { const char *v = getenv(n); return v ? (uint32_t)atoi(v) : d; }
+#include <stdlib.h>
+static uint32_t TUNE(const char *n, uint32_t d)
+{
+    const char *v = getenv(n);
+    return v ? (uint32_t)atoi(v) : d;
+}
 
 /* The model of a GPU's compute unit behind the choices below, fitted to an H100. */
 enum {
@@ -30,8 +34,8 @@ static crf_teams make_teams(const segue_limits *limits, uint32_t lanes, uint32_t
     if (limits->vector_width > 1)
         return (crf_teams){limits->vector_width, limits->vector_width, wanted, 1, wanted};
     uint32_t multiple = most(limits->subgroup_size, lanes);
-    uint32_t threads = least(round_up((uint64_t)lanes * wanted, multiple),
-                             limits->threads / multiple * multiple);
+    uint32_t threads =
+        least(round_up((uint64_t)lanes * wanted, multiple), limits->threads / multiple * multiple);
     return (crf_teams){lanes, 1, 1, threads, threads / lanes};
 }
 
@@ -63,13 +67,15 @@ static step_cost cost_of_step(const crf_problem *problem, const crf_scan_geometr
     if (teams.pack == 1 && teams.lanes > limits->subgroup_size)
         exchanges += 3 * (1 + 2 * (log2(teams.lanes) - subgroup_bits) +
                           3 * fmax(log2(geometry->mix_lanes) - subgroup_bits, 0));
-    double instructions = 7 * slots + 11 * sources + 2 * exchanges + (problem->has_tail ? 150 : 100);
+    double instructions =
+        7 * slots + 11 * sources + 2 * exchanges + (problem->has_tail ? 150 : 100);
 
     if (is_cpu(problem)) {
         double cycles = (instructions + (teams.pack == 1 ? 20 * exchanges : 0)) *
                         (double)(teams.turns * divide_up(teams.threads, limits->subgroup_size));
         /* Longer unrolled loops take too long to compile, and larger arrays strain the stack. */
-        bool fits = teams.pack > 1 ? (slots + sources) * teams.turns <= 16384 : slots + sources <= 96;
+        bool fits =
+            teams.pack > 1 ? (slots + sources) * teams.turns <= 16384 : slots + sources <= 96;
         return (step_cost){cycles, cycles, fits};
     }
     double registers = 2 * slots + 2 * sources + 40;
@@ -82,7 +88,8 @@ static step_cost cost_of_step(const crf_problem *problem, const crf_scan_geometr
     return (step_cost){
         .latency = hypot(250 + 26 * exchanges + instructions, own),
         .issue = 1.2 * instructions * warps / UNIT_SCHEDULERS,
-        .resident = spilled > available ? 0 : between(resident, 1, least(UNIT_THREADS / teams.threads, 16)),
+        .resident =
+            spilled > available ? 0 : between(resident, 1, least(UNIT_THREADS / teams.threads, 16)),
     };
 }
 
@@ -110,20 +117,29 @@ static double choose_chunks(const crf_problem *problem, const crf_pieces *pieces
     double best = pieces->longest * cycles_of_step(problem, cost, (uint64_t)pieces->total * ways);
     uint32_t run_up = run_up_for(problem), rows = pieces->window.last - pieces->window.first;
     uint32_t forced = TUNE("PER_UNIT", 99);
-    if (forced != 99 && forced) best = 1e300;
+    if (forced != 99 && forced)
+        best = 1e300;
     for (uint32_t per_unit = 1; per_unit <= (forced == 99 ? cost.resident : forced); ++per_unit) {
-        if (forced != 99 && per_unit != forced) continue;
+        if (forced != 99 && per_unit != forced)
+            continue;
         uint64_t jobs = most(problem->work.device->compute_units * per_unit / ways, 1);
-        uint64_t chunk = problem->packed ? divide_up(rows, jobs)
-                                         : divide_up(pieces->longest, most(jobs / pieces->total, 1));
+        uint64_t chunk = problem->packed
+                             ? divide_up(rows, jobs)
+                             : divide_up(pieces->longest, most(jobs / pieces->total, 1));
         chunk = between(chunk, run_up / 2, 4 * (uint64_t)MOST_SUMMED_ROWS + run_up);
-        uint64_t count = segue_crf_pieces(problem, pieces->window, chunk).total;
-        if (chunk + run_up >= pieces->longest || count > least(most_chunks, MAX_GROUPS))
+        if (chunk + run_up >= pieces->longest)
+            continue;
+        /* A window that cuts sequences may meet one more than the first does. */
+        crf_pieces chunks = segue_crf_pieces(problem, pieces->window, chunk);
+        uint64_t count = chunks.total;
+        if (count + (problem->windows.cut && problem->sequences > 1 ? chunks.each : 0) >
+            most_chunks)
             continue;
         double launches = 3 + 2 * fmin((double)pieces->longest / (double)chunk / 4, 16);
         /* The margin is for seams that break. */
-        double cycles = 1.15 * (double)(chunk + run_up) * cycles_of_step(problem, cost, count * ways) +
-                        launches * LAUNCH_CYCLES;
+        double cycles =
+            1.15 * (double)(chunk + run_up) * cycles_of_step(problem, cost, count * ways) +
+            launches * LAUNCH_CYCLES;
         if (cycles < best) {
             best = cycles;
             geometry->chunk_rows = chunk;
@@ -136,8 +152,9 @@ static double choose_chunks(const crf_problem *problem, const crf_pieces *pieces
 /* The longest block of steps whose scores fit in shared memory, or 0. */
 static uint32_t block_for(const crf_problem *problem, const crf_scan_geometry *geometry)
 {
-    uint64_t arrays = problem->given.start || problem->given.end ? 3 : 1;
-    uint64_t fixed = 16 * round_up(problem->labels, geometry->mix_lanes) + UINT64_C(4) * geometry->teams.threads + 64;
+    uint64_t arrays = crf_has_boundaries(problem) ? 4 : 1;
+    uint64_t fixed = 16 * round_up(problem->labels, geometry->mix_lanes) +
+                     UINT64_C(4) * geometry->teams.threads + 64;
     uint64_t shared = problem->work.device->limits.shared_bytes;
     uint64_t steps = shared > fixed ? (shared - fixed) / (4 * arrays * geometry->teams.count) : 0;
     return least(steps, TUNE("BLOCK", geometry->teams.lanes < 4 ? 8 : 16));
@@ -147,13 +164,17 @@ static crf_scan_geometry split_geometry(const crf_problem *problem)
 {
     const segue_limits *limits = &problem->work.device->limits;
     uint32_t items = most(problem->durations, problem->labels);
-    uint32_t lanes = most(lanes_for(limits, items, 32), least(lanes_for(limits, items, 8), limits->subgroup_size));
-    crf_teams teams = make_teams(limits, lanes, limits->vector_width > 1 ? 8 : divide_up(problem->threads, lanes));
-    uint32_t mix_lanes = teams.pack > 1 ? teams.lanes : least(lanes, lanes_for(limits, problem->labels, 8));
+    uint32_t lanes = most(lanes_for(limits, items, 32),
+                          least(lanes_for(limits, items, 8), limits->subgroup_size));
+    crf_teams teams = make_teams(limits, lanes,
+                                 limits->vector_width > 1 ? 8 : divide_up(problem->threads, lanes));
+    uint32_t mix_lanes =
+        teams.pack > 1 ? teams.lanes : least(lanes, lanes_for(limits, problem->labels, 8));
     return (crf_scan_geometry){.teams = teams, .mix_lanes = mix_lanes, .block = 1, .split = true};
 }
 
-static void bound_split_launches(const crf_problem *problem, crf_scan_geometry *geometry, double terms)
+static void bound_split_launches(const crf_problem *problem, crf_scan_geometry *geometry,
+                                 double terms)
 {
     double job_seconds = terms * TERM_SECONDS / problem->work.device->compute_units;
     geometry->jobs = between((uint64_t)(CRF_LAUNCH_SECONDS / job_seconds), 1, MAX_GROUPS);
@@ -179,8 +200,10 @@ crf_scan_geometry segue_crf_scan_geometry(const crf_problem *problem, const crf_
     uint32_t widest = limits->vector_width > 1 ? limits->vector_width : widest_team(limits);
     for (uint32_t lanes = limits->vector_width; lanes <= widest; lanes *= 2) {
         for (uint32_t mix_lanes = limits->vector_width; mix_lanes <= lanes; mix_lanes *= 2) {
-            if (TUNE("LANES", lanes) != lanes || TUNE("MIX", mix_lanes) != mix_lanes) continue;
-            crf_scan_geometry tried = {make_teams(limits, lanes, problem->labels), .mix_lanes = mix_lanes};
+            if (TUNE("LANES", lanes) != lanes || TUNE("MIX", mix_lanes) != mix_lanes)
+                continue;
+            crf_scan_geometry tried = {make_teams(limits, lanes, problem->labels),
+                                       .mix_lanes = mix_lanes};
             tried.block = block_for(problem, &tried);
             if (tried.teams.count < problem->labels || tried.block == 0)
                 continue;
@@ -192,20 +215,29 @@ crf_scan_geometry segue_crf_scan_geometry(const crf_problem *problem, const crf_
         }
     }
     if (best.split) {
-        bound_split_launches(problem, &best, (double)ways * problem->labels * (problem->durations + problem->labels) * 4);
+        bound_split_launches(problem, &best,
+                             (double)ways * problem->labels *
+                                 (problem->durations + problem->labels) * 4);
         return best;
     }
     step_cost cost = cost_of_step(problem, &best);
     best.jobs = least(UINT64_C(16) * device->compute_units * most(cost.resident, 8), MAX_GROUPS);
-    uint64_t jobs = best.chunk_rows ? (uint64_t)device->compute_units * cost.resident : least(pieces->total, best.jobs) * ways;
+    uint64_t jobs = best.chunk_rows ? (uint64_t)device->compute_units * cost.resident
+                                    : least(pieces->total, best.jobs) * ways;
+    bound_launches(problem, &best, CYCLE_SECONDS * cost.latency, 2);
+    best.lone_steps = best.steps;
     bound_launches(problem, &best, CYCLE_SECONDS * cycles_of_step(problem, cost, jobs), 2);
-    if (TUNE("SHOW", 0)) fprintf(stderr, "[L%u M%u T%u chunk %u runup %u res %u est %.3f ms] ", best.teams.lanes, best.mix_lanes, best.teams.threads, best.chunk_rows, best.run_up, cost.resident, best_cycles / 1.755e6);
+    if (TUNE("SHOW", 0))
+        fprintf(stderr, "[L%u M%u T%u chunk %u runup %u res %u est %.3f ms] ", best.teams.lanes,
+                best.mix_lanes, best.teams.threads, best.chunk_rows, best.run_up, cost.resident,
+                best_cycles / 1.755e6);
     return best;
 }
 
 static bool dense_fits_one_group(const crf_problem *problem)
 {
-    return (uint64_t)problem->durations * problem->labels * problem->labels <= (is_cpu(problem) ? 1U << 20 : 1U << 16);
+    return (uint64_t)problem->durations * problem->labels * problem->labels <=
+           (is_cpu(problem) ? 1U << 20 : 1U << 16);
 }
 
 crf_teams segue_crf_dense_teams(const crf_problem *problem)
@@ -221,14 +253,16 @@ crf_teams segue_crf_dense_teams(const crf_problem *problem)
     /* A lane's loops run over ages * C / lanes terms. */
     lanes = most(lanes, lanes_for(limits, ages * problem->labels, 2048));
     if (!dense_fits_one_group(problem))
-        return make_teams(limits, lanes, limits->vector_width > 1 ? 8 : divide_up(problem->threads, lanes));
+        return make_teams(limits, lanes,
+                          limits->vector_width > 1 ? 8 : divide_up(problem->threads, lanes));
     return make_teams(limits, least(lanes, power_of_two_below(limits->threads / targets)), targets);
 }
 
 crf_scan_geometry segue_crf_dense_geometry(const crf_problem *problem, uint32_t targets)
 {
     crf_scan_geometry geometry = {.teams = segue_crf_dense_teams(problem)};
-    uint64_t lane_terms = divide_up(problem->durations + 1, geometry.teams.lanes) * (problem->labels + 4);
+    uint64_t lane_terms =
+        divide_up(problem->durations + 1, geometry.teams.lanes) * (problem->labels + 4);
     double terms = 8.0 * problem->durations * problem->labels * problem->labels;
     geometry.split = least(geometry.teams.count, targets) <= problem->labels;
     if (geometry.split) {
@@ -244,10 +278,12 @@ crf_scan_geometry segue_crf_dense_geometry(const crf_problem *problem, uint32_t 
 static uint32_t rows_to_fill(const crf_problem *problem, uint32_t rows, uint64_t piece_threads,
                              uint32_t shortest, uint32_t longest)
 {
-    uint64_t threads = (uint64_t)problem->work.device->compute_units * (is_cpu(problem) ? 32 : TUNE("FILL", 768));
+    uint64_t threads =
+        (uint64_t)problem->work.device->compute_units * (is_cpu(problem) ? 32 : TUNE("FILL", 768));
     uint64_t wanted = between(rows * piece_threads / threads, shortest, longest);
     /* Even pieces, where the lengths are likely to be T. */
-    return problem->stride > wanted ? divide_up(problem->stride, divide_up(problem->stride, wanted)) : wanted;
+    return problem->stride > wanted ? divide_up(problem->stride, divide_up(problem->stride, wanted))
+                                    : wanted;
 }
 
 crf_sum_geometry segue_crf_segments_geometry(const crf_problem *problem, uint32_t rows, bool counts)
@@ -256,16 +292,20 @@ crf_sum_geometry segue_crf_segments_geometry(const crf_problem *problem, uint32_
     uint32_t durations = problem->durations;
     uint32_t lanes = lanes_for(&device->limits, durations, 32);
     if (lanes < device->limits.subgroup_size && !is_cpu(problem))
-        lanes = least(lanes_for(&device->limits, durations, TUNE("SLOTS", 16)), device->limits.subgroup_size);
-    crf_teams teams = make_teams(&device->limits, lanes, device->limits.vector_width > 1 ? 1 : divide_up(64, lanes));
+        lanes = least(lanes_for(&device->limits, durations, TUNE("SLOTS", 16)),
+                      device->limits.subgroup_size);
+    crf_teams teams = make_teams(&device->limits, lanes,
+                                 device->limits.vector_width > 1 ? 1 : divide_up(64, lanes));
     uint64_t piece_threads = (uint64_t)problem->labels * teams.lanes / teams.pack;
     uint32_t longest = counts ? MOST_SUMMED_ROWS : MOST_SUMMED_ROWS + durations;
-    uint32_t piece_rows = rows_to_fill(problem, rows, piece_threads, between(durations / 2, 8, longest), longest);
+    uint32_t piece_rows =
+        rows_to_fill(problem, rows, piece_threads, between(durations / 2, 8, longest), longest);
     double steps = (double)least(piece_rows + 2 * (uint64_t)durations, problem->max_length);
     return (crf_sum_geometry){
         .teams = teams,
         .piece_rows = piece_rows,
-        .piece_seconds = steps * (durations + 16) * problem->labels * TERM_SECONDS / device->compute_units,
+        .piece_seconds =
+            steps * (durations + 16) * problem->labels * TERM_SECONDS / device->compute_units,
     };
 }
 
@@ -275,13 +315,15 @@ crf_sum_geometry segue_crf_transitions_geometry(const crf_problem *problem, uint
     uint32_t labels = problem->labels, lanes = lanes_for(&device->limits, labels, 16);
     uint32_t wanted = device->limits.vector_width > 1 ? 64 : divide_up(256, lanes);
     crf_teams teams = make_teams(&device->limits, lanes, least(labels, wanted));
-    uint64_t row_bytes = 8 * (round_up(labels, teams.lanes) + teams.count + 1);
-    uint32_t piece_rows = rows_to_fill(problem, rows, most((uint64_t)labels * teams.lanes / teams.pack, teams.threads),
-                                       16, MOST_SUMMED_ROWS);
+    uint64_t row_bytes = 8 * (round_up(labels, teams.lanes) + UINT64_C(2) * teams.count + 1);
+    uint32_t piece_rows = rows_to_fill(
+        problem, rows, most((uint64_t)labels * teams.lanes / teams.pack, teams.threads), 16,
+        MOST_SUMMED_ROWS);
     return (crf_sum_geometry){
         .teams = teams,
         .piece_rows = piece_rows,
         .block = between(12288 / row_bytes, 1, 32),
-        .piece_seconds = (double)piece_rows * labels * (labels + 16) * TERM_SECONDS / device->compute_units,
+        .piece_seconds =
+            (double)piece_rows * labels * (labels + 16) * TERM_SECONDS / device->compute_units,
     };
 }

@@ -2,13 +2,13 @@
 #ifndef SEGUE_SEMICRF_GEOMETRY_H
 #define SEGUE_SEMICRF_GEOMETRY_H
 
-#include "pieces.h"
+#include "inputs.h"
 
 /* See core/lanes.inc. */
 typedef struct crf_teams {
     uint32_t lanes, pack, turns;
- uint32_t threads, count; /* in a workgroup; `count` includes every turn */
- } crf_teams;
+    uint32_t threads, count; /* in a workgroup; `count` includes every turn */
+} crf_teams;
 
 #define CRF_TEAMS(teams) .LANES = (teams).lanes, .PACK = (teams).pack, .TURNS = (teams).turns
 
@@ -18,6 +18,7 @@ typedef struct crf_scan_geometry {
     bool split;                  /* the labels need several workgroups, and a step a launch */
     uint32_t chunk_rows, run_up; /* 0 for the sequential scan */
     uint32_t jobs, steps;        /* the most for one launch, in each direction */
+    uint32_t lone_steps;         /* the same, for a job that has its compute unit to itself */
     double step_seconds;         /* of such a launch */
 } crf_scan_geometry;
 
@@ -36,7 +37,8 @@ typedef struct crf_sum_geometry {
     double piece_seconds; /* with the device full */
 } crf_sum_geometry;
 
-crf_sum_geometry segue_crf_segments_geometry(const crf_problem *problem, uint32_t rows, bool counts);
+crf_sum_geometry segue_crf_segments_geometry(const crf_problem *problem, uint32_t rows,
+                                             bool counts);
 crf_sum_geometry segue_crf_transitions_geometry(const crf_problem *problem, uint32_t rows);
 
 #endif

@@ -1,82 +1,92 @@
 #include "inputs.h"
 
-#include "crf_centre.kernel.h"
+#include "centring.h"
+#include "crf_constrain.kernel.h"
 
-uint32_t segue_crf_sum_parts(const crf_problem *problem)
+static segue_span copy_for(crf_problem *problem, segue_span *copy, crf_window window,
+                           uint32_t row_words)
 {
-    uint64_t mean_length = problem->rows / most(problem->sequences, 1);
-    return between(mean_length / 2048, 1, 128);
+    uint64_t row_bytes = UINT64_C(4) * row_words;
+    if (!copy->bytes)
+        *copy = segue_work_scratch(&problem->work, segue_crf_held_rows(problem) * row_bytes,
+                                   "a copy of the scores");
+    return segue_span_slice(*copy, 0, (window.last - window.first) * row_bytes);
 }
 
-/* Adds the window's values to the sums or, given somewhere to put them, centres them. */
-static void centre_window(crf_problem *problem, const segue_tensor *values, segue_span sums,
-                          crf_window window, const segue_span *centred)
+/* `launch` comes with the scores and where they go. */
+static void constrain(crf_problem *problem, crf_window window,
+                      const segue_semicrf_constraints *constraints, crf_constrain_launch launch)
 {
-    uint32_t labels = problem->labels, parts = segue_crf_sum_parts(problem);
-    uint32_t width = least(power_of_two_above(labels), problem->threads);
-    uint64_t step = (uint64_t)parts * (problem->threads / width) * 16384; /* bounds a thread's loop */
-    for (uint64_t first = window.first; first < window.last; first += step) {
-        crf_window rows = {first, least(first + step, window.last)};
-        uint64_t row_bytes = UINT64_C(4) * labels;
-        crf_pieces pieces = segue_crf_pieces(problem, rows, UINT32_MAX);
-        while (segue_crf_next_pieces(problem, &pieces, MAX_GROUPS))
-            launch_crf_centre(
-                &problem->work, segue_crf_grid(problem, pieces.count, parts, divide_up(labels, width)),
-                &(crf_centre_launch){
-                    CRF_PIECES(problem, pieces),
-                    .emission = segue_crf_rows(problem->given.emission, rows, labels),
-                    .values = segue_crf_rows(values, rows, labels),
-                    .sums = sums,
-                    .centred = centred ? segue_span_slice(*centred, (first - window.first) * row_bytes,
-                                                          (rows.last - rows.first) * row_bytes)
-                                       : (segue_span){0},
-                    .labels = labels,
-                    .width = width,
-                    .applies = centred != NULL,
-                });
-    }
+    static const char *const problems[] = {"is not below C, the number of labels"};
+    uint32_t site =
+        segue_work_watch(&problem->work, "labels", segue_crf_position_shape(problem), problems, 1);
+    crf_window ahead = {window.first, least(window.last + UINT64_C(1), problem->rows)};
+    crf_pieces pieces = segue_crf_pieces(problem, window, 4096 / problem->labels);
+    while (segue_crf_next_pieces(problem, &pieces, MAX_GROUPS))
+        launch_crf_constrain(
+            &problem->work, segue_crf_grid(problem, pieces.count, 1, 1),
+            &(crf_constrain_launch){
+                CRF_PIECES(problem, pieces),
+                .scores = launch.scores,
+                .known_labels = segue_crf_read_rows(problem, constraints->labels, window),
+                .allowed = segue_crf_read_rows(problem, constraints->allowed, window),
+                .boundaries = segue_crf_read_rows(problem, constraints->boundaries, ahead),
+                .constrained = launch.constrained,
+                .labels = problem->labels,
+                .are_starts = launch.are_starts,
+                .has_scores = launch.scores.bytes > 0,
+                .has_labels = constraints->labels != NULL,
+                .has_allowed = constraints->allowed != NULL,
+                .has_boundaries = constraints->boundaries != NULL,
+                .breaks_at = launch.breaks_at,
+                .adds_breaks = launch.adds_breaks,
+                .site = site,
+            });
 }
 
-static void sum_by_label(crf_problem *problem, const segue_tensor *values)
+static bool is_empty(const segue_semicrf_constraints *constraints)
 {
-    uint64_t bytes = UINT64_C(16) * problem->sequences * segue_crf_sum_parts(problem) * problem->labels;
-    if (!problem->centre_sums.bytes)
-        problem->centre_sums = segue_crf_bound_scratch(problem, bytes, "the emissions' means");
-    segue_work_fill(&problem->work, problem->centre_sums, 0);
-    crf_windows windows = segue_crf_windows(problem, (crf_row_needs){0});
-    for (uint32_t i = 0; i < windows.count; ++i)
-        centre_window(problem, values, problem->centre_sums, segue_crf_window(problem, &windows, i), NULL);
+    return !constraints ||
+           (!constraints->labels && !constraints->allowed && !constraints->boundaries);
 }
 
 crf_inputs segue_crf_inputs(crf_problem *problem, crf_window window)
 {
     const segue_semicrf *given = &problem->given;
+    uint32_t labels = problem->labels, copy_words = labels + problem->has_breaks;
+    if (given->centre)
+        segue_crf_find_means(problem);
     crf_inputs inputs = {
         .first_row = window.first,
-        .emission = segue_crf_rows(given->emission, window, problem->labels),
-        .start = segue_crf_rows(given->start, window, problem->labels),
-        .end = segue_crf_rows(given->end, window, problem->labels),
+        .emission = segue_crf_read_rows(problem, given->emission, window),
+        .start = segue_crf_read_rows(problem, given->start, window),
+        .end = segue_crf_read_rows(problem, given->end, window),
     };
-    if (!given->centre)
-        return inputs;
-    if (!problem->centre_sums.bytes)
-        sum_by_label(problem, given->emission);
-    if (!problem->centred.bytes) {
-        uint64_t bytes = least(segue_tensor_bytes(given->emission), problem->work.device->limits.binding_bytes);
-        problem->centred = segue_work_scratch(&problem->work, bytes, "the centred emissions");
+    if (given->centre) {
+        inputs.emission = copy_for(problem, &problem->emission_copy, window, copy_words);
+        segue_crf_centre_emissions(problem, window, inputs.emission);
     }
-    inputs.emission = segue_span_slice(problem->centred, 0, inputs.emission.bytes);
-    centre_window(problem, given->emission, problem->centre_sums, window, &inputs.emission);
-    return inputs;
-}
 
-void segue_crf_centre_gradient(crf_problem *problem, segue_tensor *gradient)
-{
-    sum_by_label(problem, gradient);
-    crf_windows windows = segue_crf_windows(problem, (crf_row_needs){0});
-    for (uint32_t i = 0; i < windows.count; ++i) {
-        crf_window window = segue_crf_window(problem, &windows, i);
-        segue_span centred = segue_crf_rows(gradient, window, problem->labels);
-        centre_window(problem, gradient, problem->centre_sums, window, &centred);
+    const segue_semicrf_constraints *sets[] = {&given->constraints, problem->known};
+    for (size_t i = 0; i < COUNT_OF(sets); ++i) {
+        if (is_empty(sets[i]))
+            continue;
+        crf_constrain_launch emissions = {
+            .scores = inputs.emission,
+            .constrained = copy_for(problem, &problem->emission_copy, window, copy_words),
+            .breaks_at = sets[i]->boundaries ? (window.last - window.first) * labels : 0,
+            .adds_breaks = inputs.breaks_at != 0,
+        };
+        constrain(problem, window, sets[i], emissions);
+        inputs.emission = emissions.constrained;
+        if (sets[i]->boundaries) {
+            segue_span start = copy_for(problem, &problem->start_copy, window, labels);
+            constrain(problem, window, sets[i],
+                      (crf_constrain_launch){
+                          .scores = inputs.start, .constrained = start, .are_starts = true});
+            inputs.start = start;
+            inputs.breaks_at = emissions.breaks_at;
+        }
     }
+    return inputs;
 }

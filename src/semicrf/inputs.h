@@ -1,4 +1,5 @@
-/* The scores by position as the kernels are to see them, a window at a time. */
+/* The scores by position as the kernels are to see them, a window at a time: centred, then
+ * constrained. */
 #ifndef SEGUE_SEMICRF_INPUTS_H
 #define SEGUE_SEMICRF_INPUTS_H
 
@@ -6,16 +7,23 @@
 
 typedef struct crf_inputs {
     uint32_t first_row;
-    segue_span emission, start, end;
+    segue_span emission, start, end; /* the last two may be empty */
+    uint32_t breaks_at;              /* see kernels/breaks.inc */
 } crf_inputs;
 
-/* Valid until the next call. Centred emissions are made here. */
+/* Valid until the next call. */
 crf_inputs segue_crf_inputs(crf_problem *problem, crf_window window);
 
-/* Turns the gradient of the centred emissions into that of the given ones. */
-void segue_crf_centre_gradient(crf_problem *problem, segue_tensor *gradient);
+/* As the arguments of a kernel; the first is for one that reads no emissions. */
+#define CRF_BOUNDARY_INPUTS(inputs)                                                                \
+    .start = (inputs).start, .end = (inputs).end, .has_start = (inputs).start.bytes > 0,           \
+    .has_end = (inputs).end.bytes > 0, .input_row = (inputs).first_row
+#define CRF_INPUTS(inputs)                                                                         \
+    CRF_BOUNDARY_INPUTS(inputs), .emission = (inputs).emission, .breaks_at = (inputs).breaks_at
 
-/* How many workgroups share the rows of one sequence in a sum over them. */
-uint32_t segue_crf_sum_parts(const crf_problem *problem);
+static inline bool crf_has_boundaries(const crf_problem *problem)
+{
+    return problem->given.start || problem->given.end || problem->has_breaks;
+}
 
 #endif

@@ -1,5 +1,6 @@
 #include "model.h"
 
+#include "crf_keep_totals.kernel.h"
 #include "crf_offsets.kernel.h"
 #include "crf_sequences.kernel.h"
 #include "crf_tables.kernel.h"
@@ -66,16 +67,17 @@ static void load_sequences(crf_problem *problem, const segue_tensor *weights)
             .weights_site = segue_work_watch(work, "weights", shape, bad_weight, 1),
         });
     if (problem->packed)
-        segue_crf_sum_offsets(problem, (crf_offsets){
-                                           .records = sequence_records(problem),
-                                           .first_word = SEQUENCE_BEGIN,
-                                           .stride = SEQUENCE_WORDS,
-                                           .count = problem->sequences,
-                                           .total_word = SEQUENCE_WORDS * problem->sequences,
-                                           .restarts = true,
-                                           .limit = problem->rows,
-                                           .site = segue_work_watch(work, "lengths", shape, bad_sum, 1),
-                                       });
+        segue_crf_sum_offsets(problem,
+                              (crf_offsets){
+                                  .records = sequence_records(problem),
+                                  .first_word = SEQUENCE_BEGIN,
+                                  .stride = SEQUENCE_WORDS,
+                                  .count = problem->sequences,
+                                  .total_word = SEQUENCE_WORDS * problem->sequences,
+                                  .restarts = true,
+                                  .limit = problem->rows,
+                                  .site = segue_work_watch(work, "lengths", shape, bad_sum, 1),
+                              });
 }
 
 static void load_tables(crf_problem *problem)
@@ -125,6 +127,30 @@ void segue_crf_load(crf_problem *problem, const segue_tensor *weights, float uni
     problem->start_site = watch_scores(problem, "start", problem->given.start);
     problem->end_site = watch_scores(problem, "end", problem->given.end);
     load_tables(problem);
+    segue_work_fill(&problem->work, segue_tensor_span(problem->given.options.chunk_counts), 0);
+    uint64_t means = (uint64_t)problem->sequences * segue_crf_sum_parts(problem) * problem->labels;
+    if (problem->given.centre)
+        problem->centre_sums = segue_crf_bound_scratch(problem, 16 * means, "the emissions' means");
+}
+
+void segue_crf_turn_weights(crf_problem *problem, segue_span kept_totals)
+{
+    launch_crf_keep_totals(&problem->work, segue_crf_strided_grid(problem, problem->sequences),
+                           &(crf_keep_totals_launch){
+                               .records = sequence_records(problem),
+                               .kept_totals = kept_totals,
+                               .sequence_count = problem->sequences,
+                               .keeps = kept_totals.bytes > 0,
+                           });
+}
+
+crf_sums segue_crf_sums(crf_problem *problem, uint32_t parts)
+{
+    crf_sums sums = {segue_crf_bound_scratch(problem, UINT64_C(8) * problem->sequences * parts,
+                                             "the sums by sequence"),
+                     parts};
+    segue_work_fill(&problem->work, sums.span, 0);
+    return sums;
 }
 
 static void write_totals(crf_problem *problem, crf_totals_launch launch, segue_tensor *totals)
@@ -144,11 +170,10 @@ void segue_crf_write_scan_totals(crf_problem *problem, uint32_t way, segue_tenso
     write_totals(problem, (crf_totals_launch){.has_scan = true, .way = way}, totals);
 }
 
-void segue_crf_write_path_totals(crf_problem *problem, crf_path_scores path, bool as_loss,
-                                 segue_tensor *totals)
+void segue_crf_write_sums(crf_problem *problem, crf_sums sums, bool as_loss, segue_tensor *totals)
 {
     write_totals(problem,
                  (crf_totals_launch){
-                     .path_scores = path.sums, .parts = path.parts, .has_scan = as_loss, .way = FORWARD},
+                     .sums = sums.span, .parts = sums.parts, .has_scan = as_loss, .way = FORWARD},
                  totals);
 }

@@ -20,16 +20,22 @@ typedef struct crf_offsets {
 /* Sets each offset to the sum of the counts before it. */
 void segue_crf_sum_offsets(crf_problem *problem, crf_offsets offsets);
 
-/* The score of a given segmentation, as [B][parts] wide numbers to be summed. */
-typedef struct crf_path_scores {
-    segue_span sums;
-    uint32_t parts;
-} crf_path_scores;
+/* Negates the weights, but zeroes those whose forward total is -inf, and copies those totals to
+ * `kept_totals` unless it is empty. */
+void segue_crf_turn_weights(crf_problem *problem, segue_span kept_totals);
 
-/* These write to `totals`, which may be NULL, a scan's total, a segmentation's score, or the first
- * less the second. */
+/* A total for each sequence, such as a segmentation's score, as [B][parts] wide numbers. */
+typedef struct crf_sums {
+    segue_span span;
+    uint32_t parts;
+} crf_sums;
+
+/* All zero. */
+crf_sums segue_crf_sums(crf_problem *problem, uint32_t parts);
+
+/* These write to `totals`, which may be NULL, a scan's total, the sums, or as a loss the forward
+ * total less the sums. */
 void segue_crf_write_scan_totals(crf_problem *problem, uint32_t way, segue_tensor *totals);
-void segue_crf_write_path_totals(crf_problem *problem, crf_path_scores path, bool as_loss,
-                                 segue_tensor *totals);
+void segue_crf_write_sums(crf_problem *problem, crf_sums sums, bool as_loss, segue_tensor *totals);
 
 #endif

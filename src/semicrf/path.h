@@ -11,7 +11,12 @@ void segue_crf_check_path(crf_problem *problem, const segue_semicrf_segmentation
 void segue_crf_mark_path(crf_problem *problem, const segue_semicrf_segmentation *path,
                          crf_window window, segue_span row_words);
 
-/* Also sets the weight of each sequence whose segmentation is forbidden to 0. */
-crf_path_scores segue_crf_score_path(crf_problem *problem, const segue_semicrf_segmentation *path);
+/* What scoring needs of the plan, if it cannot borrow the row words of a weighing. */
+crf_needs segue_crf_path_needs(void);
+
+/* Adds the score to `sums`, and zeroes the weight of each sequence whose segmentation is
+ * forbidden. `row_words` may be empty. */
+void segue_crf_score_path(crf_problem *problem, const segue_semicrf_segmentation *path,
+                          segue_span row_words, crf_sums sums);
 
 #endif

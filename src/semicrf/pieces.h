@@ -1,37 +1,11 @@
-/* Cutting a batch into windows of rows that fit the device, and windows into pieces of work.
- * kernels/pieces.inc is the other half. */
+/* Cutting a window into pieces of work. kernels/pieces.inc is the other half. */
 #ifndef SEGUE_SEMICRF_PIECES_H
 #define SEGUE_SEMICRF_PIECES_H
 
-#include "problem.h"
-
+#include "windows.h"
 
 /* The longest that one launch should run, far from a desktop's watchdog. */
 #define CRF_LAUNCH_SECONDS 0.05
-
-typedef struct crf_window {
-    uint32_t first, last;
-} crf_window;
-
-typedef struct crf_windows {
-    uint32_t count;
-    uint32_t rows;   /* in each but the last */
-    uint32_t margin; /* rows that must be kept from before each window */
-    bool cut;        /* a sequence may cross from one into the next */
-} crf_windows;
-
-typedef struct crf_row_needs {
-    uint64_t bound_bytes;   /* of a row in the widest buffer */
-    uint64_t working_bytes; /* of working memory for a row */
-    uint32_t margin;        /* needed only if sequences are cut */
-    uint64_t most_rows;     /* or 0 */
-} crf_row_needs;
-
-crf_windows segue_crf_windows(crf_problem *problem, crf_row_needs needs);
-crf_window segue_crf_window(const crf_problem *problem, const crf_windows *windows, uint32_t index);
-
-/* The given rows of a tensor, which may be NULL, with `width` words in each. */
-segue_span segue_crf_rows(const segue_tensor *tensor, crf_window window, uint32_t width);
 
 typedef struct crf_pieces {
     crf_window window;
@@ -44,7 +18,7 @@ typedef struct crf_pieces {
 crf_pieces segue_crf_pieces(const crf_problem *problem, crf_window window, uint32_t rows);
 
 /* The most that any window has. */
-uint32_t segue_crf_most_pieces(const crf_problem *problem, const crf_windows *windows, uint32_t rows);
+uint32_t segue_crf_most_pieces(const crf_problem *problem, uint32_t rows);
 
 /* Moves on to the next launch's pieces, at most `limit` of them. False after the last. */
 bool segue_crf_next_pieces(const crf_problem *problem, crf_pieces *pieces, uint64_t limit);
@@ -55,6 +29,9 @@ bool segue_crf_next_pieces(const crf_problem *problem, crf_pieces *pieces, uint6
     .first_sequence = (pieces).first_sequence, .sequence_count = (pieces).sequence_count,          \
     .first_row = (pieces).window.first, .last_row = (pieces).window.last,                          \
     .piece_rows = (pieces).rows, .pieces_each = (pieces).each, .first_piece = (pieces).first
+
+/* How many workgroups share the rows of one sequence in a sum over them. */
+uint32_t segue_crf_sum_parts(const crf_problem *problem);
 
 /* A grid for a light kernel, and one for a light kernel whose threads stride over items. */
 segue_grid segue_crf_grid(const crf_problem *problem, uint32_t x, uint32_t y, uint32_t z);

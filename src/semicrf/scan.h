@@ -11,21 +11,29 @@
 
 typedef struct crf_scan {
     crf_problem *problem;
-    crf_windows windows;
     uint32_t keep; /* KEEP_NOTHING scans forward, KEEP_POINTERS mirrored, KEEP_MESSAGES both */
     uint32_t first_way, ways;
     crf_scan_geometry geometry;
     crf_dense_table dense;
     uint32_t slot_words;
     segue_span states, checkpoints;
+
+    /* After each step: */
+    uint32_t windows_done;
+    crf_inputs inputs; /* of the window and its margin */
+    segue_span kept;   /* from the inputs' first row on */
+    /* The rows that are newly complete. With messages, where sequences are cut, these lag K rows
+     * behind the window, so that the messages and inputs reach K rows beyond them on both sides. */
+    crf_window ready;
 } crf_scan;
 
-void segue_crf_scan_begin(crf_scan *scan, crf_problem *problem, uint32_t keep, crf_windows windows);
+/* Plans the problem's windows; `needs` is what the caller takes besides. */
+void segue_crf_scan_begin(crf_scan *scan, crf_problem *problem, uint32_t keep, crf_needs needs);
 
-/* `kept` starts at the inputs' first row. */
-void segue_crf_scan_window(crf_scan *scan, uint32_t index, const crf_inputs *inputs, segue_span kept);
+/* Scans the next window. After the last it returns false, and may be started over. */
+bool segue_crf_scan_next(crf_scan *scan);
 
-/* The whole forward scan, for its totals alone. */
-void segue_crf_scan_for_totals(crf_problem *problem);
+/* Scans them all, for the totals. */
+void segue_crf_scan_all(crf_scan *scan);
 
 #endif

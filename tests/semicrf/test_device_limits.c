@@ -42,11 +42,13 @@ LIMITED_DEVICE_TEST(bindings, one_holds_many_sequences, SMALL_BINDINGS)
         (problem_spec){.B = 900, .T = 41, SMALL_TABLES, .features = ALL_ARRAYS | WEIGHTED});
 }
 
-LIMITED_DEVICE_TEST(bindings, lengths_and_totals_span_several, SMALL_BINDINGS)
+LIMITED_DEVICE_TEST(bindings, must_hold_a_record_of_each_sequence, SMALL_BINDINGS)
 {
-    expect_padded_and_packed_agree(
-        context,
-        (problem_spec){.B = 17000, .T = 2, SMALL_TABLES, .features = ALL_ARRAYS | WEIGHTED});
+    problem p = PROBLEM(.B = 3000, .T = 2, SMALL_TABLES);
+    call c = call_prepare(context, &p, LOGZ, (call_options){0});
+    expect_failure(context, call_queue(&c), SEGUE_PAST_LIMIT, "sequence records");
+    call_free(&c);
+    problem_free(&p);
 }
 
 LIMITED_DEVICE_TEST(bindings, everything, SMALL_BINDINGS)
@@ -67,13 +69,13 @@ LIMITED_DEVICE_TEST(bindings, barely_enough_rows_for_gradients, SMALL_BINDINGS)
                                                            .lengths = (int32_t[]){2100, 700}});
 }
 
-/* The transition takes 324 KiB. */
-LIMITED_DEVICE_TEST(bindings, a_transition_spans_several, .binding_bytes = 160 << 10)
+/* The transition takes 586 KiB. */
+LIMITED_DEVICE_TEST(bindings, a_transition_spans_several, .binding_bytes = 256 << 10)
 {
     expect_padded_and_packed_agree(context, (problem_spec){.B = 2,
                                                            .T = 40,
-                                                           .K = 16,
-                                                           .C = 72,
+                                                           .K = 15,
+                                                           .C = 100,
                                                            .features = ALL_ARRAYS | BY_DURATION,
                                                            .lengths = (int32_t[]){23, 40}});
 }

@@ -11,12 +11,12 @@
 #define BITS_PER_NAT 1.44269504f
 
 /* The `model` buffer: the tables, cleaned and scaled, then a record for each sequence. */
-#define TAIL_AT(C) 0u                              /* [C] */
-#define FIRST_AT(C, way) ((1u + (way)) * (C))      /* [C]: for the scan's first segment */
-#define LAST_AT(C, way) FIRST_AT(C, 1u - (way))    /* [C]: for its last */
-#define REACHABLE_AT(C, way) ((3u + (way)) * (C))  /* [C]: 0 or 1 */
+#define TAIL_AT(C) 0u                               /* [C] */
+#define FIRST_AT(C, way) ((1u + (way)) * (C))       /* [C]: for the scan's first segment */
+#define LAST_AT(C, way) FIRST_AT(C, 1u - (way))     /* [C]: for its last */
+#define REACHABLE_AT(C, way) ((3u + (way)) * (C))   /* [C]: 0 or 1 */
 #define LINKS_AT(C, way) ((5u + (way) * (C)) * (C)) /* [C to][C from], in the scan's order */
-#define DURATION_AT(C) LINKS_AT(C, 2u)             /* [C][K] */
+#define DURATION_AT(C) LINKS_AT(C, 2u)              /* [C][K] */
 #define SEQUENCES_AT(C, K) (DURATION_AT(C) + (C) * (K))
 
 #define SEQUENCE_BEGIN 0u /* its first row */
@@ -63,9 +63,13 @@
 #define KEEP_MESSAGES 1u /* a float4 for each direction; see messages.inc */
 #define KEEP_POINTERS 2u /* a word; the scan takes maxima instead of sums */
 
+/* Forced boundaries: a word for each row, after the emissions of a window. */
+#define BREAK_BEFORE 1u /* no segment goes on from the previous position to this one */
+#define BREAK_AFTER 2u
+
 /* The mirrored scan's pointer for label c at position t. */
 #define POINTER(next, age, stays) ((next) | (age) << 10 | (stays) << 25)
-#define POINTER_NEXT(word) ((word) & 1023u) /* the label after a segment that ends at t */
+#define POINTER_NEXT(word) ((word)&1023u) /* the label after a segment that ends at t */
 /* One less than the length, or K for more than K, of the segment that starts at t or, with a
  * transition by duration, of that next one. */
 #define POINTER_AGE(word) ((word) >> 10 & 32767u)
@@ -75,7 +79,7 @@
  * positions follow it (K for K or more), and whether the segment began earlier. */
 
 /* A position on a segmentation. */
-#define PATH_LABEL(word) ((word) & 1023u)
+#define PATH_LABEL(word) ((word)&1023u)
 #define PATH_STARTS 0x400u
 #define PATH_ENDS 0x800u
 #define PATH_IN_TAIL 0x1000u /* K or more of its segment's positions follow */
@@ -96,6 +100,11 @@
 #define TILE_SEGMENTS_BEFORE 2u
 #define TILE_SEGMENTS 3u
 #define TILE_WORDS 4u
+
+/* What the kernels that weigh segments and transitions add up. */
+#define SUM_MARGINALS 0u
+#define SUM_COUNTS 1u
+#define SUM_ENTROPY 2u /* a float for each piece, pass and label */
 
 /* The counts of one piece: [K][C] durations, then [C] each of these. */
 #define COUNT_TAIL 0u

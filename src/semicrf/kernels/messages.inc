@@ -30,7 +30,13 @@ FUNCTION float log_share(wide forward, wide mirrored, wide total)
 }
 
 // The probabilities that a segment of the label starts at the position, and that one ends there.
-#define START_SHARE(forward, mirrored, total)                                                      \
-    fast_exp2(log_share(MESSAGE_ENTRY(forward), MESSAGE_EXIT(mirrored), total))
-#define END_SHARE(forward, mirrored, total)                                                        \
-    fast_exp2(log_share(MESSAGE_EXIT(forward), MESSAGE_ENTRY(mirrored), total))
+#define START_LOG_SHARE(forward, mirrored, total)                                                  \
+    log_share(MESSAGE_ENTRY(forward), MESSAGE_EXIT(mirrored), total)
+#define END_LOG_SHARE(forward, mirrored, total)                                                    \
+    log_share(MESSAGE_EXIT(forward), MESSAGE_ENTRY(mirrored), total)
+#define START_SHARE(forward, mirrored, total) fast_exp2(START_LOG_SHARE(forward, mirrored, total))
+#define END_SHARE(forward, mirrored, total) fast_exp2(END_LOG_SHARE(forward, mirrored, total))
+
+// An option's term of the entropy: its probability times its surprise, given the choice it is part
+// of. Both are log-probabilities, so an option that is impossible gives 0.
+#define SURPRISE(exp2_of, option, choice) (exp2_of(option) * ((choice) - (option)))

@@ -19,9 +19,9 @@ ARGUMENT(uint, first_piece);
 STRUCT(Piece)
 {
     uint sequence;
-    uint index;      // among its sequence's pieces
-    uint begin, end; // the sequence's rows
-    uint low, high;  // those in the window
+    uint index;       // among its sequence's pieces
+    uint begin, end;  // the sequence's rows
+    uint low, high;   // those in the window
     uint first, last; // those in the piece; none if first == last
 };
 

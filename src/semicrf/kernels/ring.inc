@@ -7,7 +7,6 @@
 #include "pieces.inc"
 #include "sizes.inc"
 
-
 #define SLOTS ((DURATIONS + LANES - 1u) / LANES)
 #define OLDEST_SLOT ((DURATIONS - 1u) % SLOTS)
 #define OLDEST_LANE ((DURATIONS - 1u) / SLOTS)
@@ -18,8 +17,8 @@ PRIVATE(pack, durations, TURNS *SLOTS);
 // For each lane, the best duration score that its entries can still reach, less the best of all.
 PRIVATE(pack, prospects, TURNS);
 
-#define OPEN(turn, slot) open_segments[(turn) * SLOTS + (slot)]
-#define DURATION(turn, slot) durations[(turn) * SLOTS + (slot)]
+#define OPEN(turn, slot) open_segments[(turn)*SLOTS + (slot)]
+#define DURATION(turn, slot) durations[(turn)*SLOTS + (slot)]
 
 HELPER float duration_score(uint label, uint age)
 {
@@ -29,11 +28,9 @@ HELPER float duration_score(uint label, uint age)
 HELPER void load_durations(uint turn, uint label)
 {
     pack best = PACK_OF(LOG_ZERO);
-    UNROLL_SETUP for (uint slot = 0u; slot < SLOTS; ++slot)
-    {
+    FOR_SETUP (uint slot = 0u; slot < SLOTS; ++slot) {
         pack scores;
-        FOR_LANES(lane)
-        {
+        FOR_LANES (lane) {
             uint age = lane * SLOTS + slot;
             PACK_LANE(scores, lane) = age < DURATIONS ? duration_score(label, age) : LOG_ZERO;
         }
@@ -50,7 +47,7 @@ HELPER wide ring_open(uint turn, wide level, wide entry, float floor)
     wide raised = FLOAT2(fmax(fmax(level.x, floor), entry.x), level.y);
     PRECISE float drop = level.x - raised.x;
     pack youngest = lanes_shift(OPEN(turn, SLOTS - 1u), 0.0f) + drop;
-    UNROLL for (uint moved = 1u; moved < SLOTS; ++moved)
+    FOR_UNROLLED (uint moved = 1u; moved < SLOTS; ++moved)
         OPEN(turn, SLOTS - moved) = OPEN(turn, SLOTS - moved - 1u) + drop;
     OPEN(turn, 0) = LANE_NUMBERS == 0.0f ? PACK_OF(wide_gap(entry, raised)) : youngest;
     return raised;
@@ -60,12 +57,14 @@ HELPER wide ring_open(uint turn, wide level, wide entry, float floor)
 HELPER wide ring_relevel(uint turn, wide level, float floor)
 {
     pack top = OPEN(turn, 0);
-    UNROLL for (uint slot = 1u; slot < SLOTS; ++slot)
-        top = pack_max(top, OPEN(turn, slot));
+    FOR_UNROLLED (uint slot = 1u; slot < SLOTS; ++slot)
+        top = slot <= OLDEST_SLOT                ? pack_max(top, OPEN(turn, slot))
+              : AGES(slot) < TO_FLOAT(DURATIONS) ? pack_max(top, OPEN(turn, slot))
+                                                 : top;
     float peak = lanes_max(top + prospects[turn], LANES);
     PRECISE float whole = fmax(level.x + rint(peak), floor);
     PRECISE float rise = is_log_zero(whole) ? 0.0f : level.x - whole;
-    UNROLL for (uint slot = 0u; slot < SLOTS; ++slot)
+    FOR_UNROLLED (uint slot = 0u; slot < SLOTS; ++slot)
         OPEN(turn, slot) += rise;
     return is_log_zero(whole) ? WIDE_LOG_ZERO : FLOAT2(whole, level.y);
 }

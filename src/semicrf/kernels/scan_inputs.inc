@@ -9,6 +9,7 @@ READS(float, end);
 WRITES(uint, model);
 #include "pieces.inc"
 WRITES(uint, kept);
+#include "breaks.inc"
 
 CONSTANT(KEEP);
 CONSTANT(HAS_BOUNDARIES);
@@ -45,13 +46,15 @@ HELPER bool ends_in_window(Piece piece)
     return WAY == FORWARD ? piece.high == piece.end : piece.low == piece.begin;
 }
 
-// The emission, start and end scores as they are stored.
+// The emission, start and end scores as they are stored, and 1 if open segments stop here.
 HELPER float4 fetch_scores(uint row, uint label)
 {
     uint cell = (row - args.input_row) * LABELS + label;
-    return FLOAT4(AT(emission, cell),
- HAS_BOUNDARIES != 0u && args.has_start != 0u ? AT(start, cell) : 0.0f,
-                  HAS_BOUNDARIES != 0u && args.has_end != 0u ? AT(end, cell) : 0.0f, 0.0f);
+    return FLOAT4(
+        AT(emission, cell), HAS_BOUNDARIES != 0u && args.has_start != 0u ? AT(start, cell) : 0.0f,
+        HAS_BOUNDARIES != 0u && args.has_end != 0u ? AT(end, cell) : 0.0f,
+        HAS_BOUNDARIES != 0u && has_break(row, WAY == FORWARD ? BREAK_BEFORE : BREAK_AFTER) ? 1.0f
+                                                                                            : 0.0f);
 }
 
 // The same, checked, as the emission and the scores for opening and closing in this direction.
@@ -61,8 +64,8 @@ HELPER float4 check_scores(float4 scores, uint row, uint label)
     float emitted = checked_score(scores.x, UNIT, args.emission_site, element);
     float at_start = checked_score(scores.y, UNIT, args.start_site, element);
     float at_end = checked_score(scores.z, UNIT, args.end_site, element);
-    return WAY == FORWARD ? FLOAT4(emitted, at_start, at_end, 0.0f)
-                          : FLOAT4(emitted, at_end, at_start, 0.0f);
+    return WAY == FORWARD ? FLOAT4(emitted, at_start, at_end, scores.w)
+                          : FLOAT4(emitted, at_end, at_start, scores.w);
 }
 
 HELPER wide either(wide a, wide b)

@@ -26,7 +26,7 @@ PRIVATE(pack, terms, SOURCES > CLOSING_SLOTS ? SOURCES : CLOSING_SLOTS);
 PRIVATE(float2, held, TURNS *HELD_COUNT);
 PRIVATE(float4, label_scores, TURNS);
 
-#define HELD(turn, which) held[(turn) * HELD_COUNT + (which)]
+#define HELD(turn, which) held[(turn)*HELD_COUNT + (which)]
 #define FIRST_SCORE(turn) label_scores[turn].x
 #define TAIL_SCORE(turn) label_scores[turn].y
 #define LAST_DURATION(turn) label_scores[turn].z
@@ -38,11 +38,9 @@ PRIVATE(float4, label_scores, TURNS);
 
 HELPER void load_links(uint turn, uint at)
 {
- UNROLL_SETUP for (uint i = 0u; i < SOURCES; ++i)
-    {
+    FOR_SETUP (uint i = 0u; i < SOURCES; ++i) {
         pack scores;
-        FOR_LANES(lane)
-        {
+        FOR_LANES (lane) {
             uint source = i * MIX_LANES + lane % MIX_LANES;
             PACK_LANE(scores, lane) = source < LABELS ? MODEL_FLOAT(at + source) : LOG_ZERO;
         }
@@ -54,7 +52,7 @@ HELPER void load_links(uint turn, uint at)
 HELPER pack largest_term(uint count)
 {
     pack parts[4];
-    UNROLL for (uint i = 0u; i < count; ++i)
+    FOR_UNROLLED (uint i = 0u; i < count; ++i)
         parts[i % 4u] = i < 4u ? terms[i] : pack_max(parts[i % 4u], terms[i]);
     pack low = count > 1u ? pack_max(parts[0], parts[1]) : parts[0];
     pack high = count > 3u ? pack_max(parts[2], parts[3]) : count > 2u ? parts[2] : low;
@@ -64,8 +62,7 @@ HELPER pack largest_term(uint count)
 HELPER pack weight_of_terms(uint count, pack top)
 {
     pack parts[4];
-    UNROLL for (uint i = 0u; i < count; ++i)
-    {
+    FOR_UNROLLED (uint i = 0u; i < count; ++i) {
         PRECISE pack below = terms[i] - top;
         parts[i % 4u] = i < 4u ? pack_exp2(below) : parts[i % 4u] + pack_exp2(below);
     }
@@ -79,7 +76,7 @@ HELPER pack weight_of_terms(uint count, pack top)
 HELPER pack first_term_at(uint count, pack top)
 {
     pack first = PACK_OF(NO_TERM);
-    UNROLL for (uint i = 1u; i <= count; ++i)
+    FOR_UNROLLED (uint i = 1u; i <= count; ++i)
         first = terms[count - i] == top ? PACK_OF(TO_FLOAT(count - i)) : first;
     return first;
 }
@@ -87,13 +84,13 @@ HELPER pack first_term_at(uint count, pack top)
 // LSE over p of (closed[p] + link[p]), as x + y. For a maximum, z is the best p.
 HELPER float4 mix_labels(uint turn, uint closed_at)
 {
-#define CLOSED(part, i) PACK_SHARED(closed_##part, closed_at + (i) * MIX_LANES, MIX_LANES)
-    UNROLL for (uint i = 0u; i < SOURCES; ++i)
+#define CLOSED(part, i) PACK_SHARED(closed_##part, closed_at + (i)*MIX_LANES, MIX_LANES)
+    FOR_UNROLLED (uint i = 0u; i < SOURCES; ++i)
         terms[i] = CLOSED(whole, i) + links[turn * SOURCES + i];
     float base = lanes_max(largest_term(SOURCES), MIX_LANES);
-    UNROLL for (uint i = 0u; i < SOURCES; ++i)
-    {
-        PRECISE pack term = ((CLOSED(whole, i) - base) + links[turn * SOURCES + i]) + CLOSED(rest, i);
+    FOR_UNROLLED (uint i = 0u; i < SOURCES; ++i) {
+        PRECISE pack term =
+            ((CLOSED(whole, i) - base) + links[turn * SOURCES + i]) + CLOSED(rest, i);
         terms[i] = term;
     }
     float top = lanes_max(largest_term(SOURCES), MIX_LANES);
@@ -110,10 +107,8 @@ HELPER float4 mix_labels(uint turn, uint closed_at)
 HELPER float2 close_segments(uint turn, float long_ones)
 {
     pack top, tally; // of each lane: the weight below its top, or the slot that holds the top
-    UNROLL for (uint first = 0u; first < SLOTS; first += CLOSING_SLOTS)
-    {
-        UNROLL for (uint i = 0u; i < CLOSING_SLOTS; ++i)
-        {
+    FOR_UNROLLED (uint first = 0u; first < SLOTS; first += CLOSING_SLOTS) {
+        FOR_UNROLLED (uint i = 0u; i < CLOSING_SLOTS; ++i) {
             uint slot = min(first + i, SLOTS - 1u);
             PRECISE pack term = OPEN(turn, slot) + DURATION(turn, slot);
             terms[i] = term;
@@ -135,8 +130,8 @@ HELPER float2 close_segments(uint turn, float long_ones)
     float best = HAS_TAIL != 0u ? fmax(ring_top, long_ones) : ring_top;
     if (BEST) {
         float age = lanes_min(top == ring_top ? AGES(0u) + tally : PACK_OF(NO_TERM), LANES);
-        return FLOAT2(best, best > ring_top ? TO_FLOAT(DURATIONS)
-                                            : fmin(age, TO_FLOAT(DURATIONS - 1u)));
+        return FLOAT2(best,
+                      best > ring_top ? TO_FLOAT(DURATIONS) : fmin(age, TO_FLOAT(DURATIONS - 1u)));
     }
     if (LANES > 1u || HAS_TAIL != 0u)
         tally *= pack_exp2(top - best);
@@ -144,12 +139,13 @@ HELPER float2 close_segments(uint turn, float long_ones)
     return FLOAT2(best + fast_log2(weight), 0.0f);
 }
 
-// `scores` holds the emission and the opening and closing scores.
-HELPER void scan_step(uint turn, float4 scores, uint closed_at, bool is_first, bool keep,
-                      uint row)
+// `scores` holds the emission, the opening and closing scores, and a forced boundary.
+HELPER void scan_step(uint turn, float4 scores, uint closed_at, bool is_first, bool keep, uint row)
 {
-    
+
     PRECISE float in_tail = scores.x + TAIL_SCORE(turn);
+    if (HAS_BOUNDARIES != 0u && scores.w != 0.0f)
+        HELD(turn, HELD_LEVEL) = HELD(turn, HELD_LONG) = HELD(turn, HELD_LINGERING) = WIDE_LOG_ZERO;
     bool stays = false;
     if (HAS_TAIL != 0u) {
         float oldest = lanes_pick(OPEN(turn, OLDEST_SLOT), OLDEST_LANE);
@@ -162,7 +158,8 @@ HELPER void scan_step(uint turn, float4 scores, uint closed_at, bool is_first, b
     wide entry = is_first ? wide_of(FIRST_SCORE(turn)) : wide_add(FLOAT2(mixed.x, 0.0f), mixed.y);
     if (HAS_BOUNDARIES != 0u)
         entry = wide_add(entry, scores.y);
-    wide level = wide_add(ring_open(turn, HELD(turn, HELD_LEVEL), entry, HELD(turn, HELD_LONG).x), scores.x);
+    wide level =
+        wide_add(ring_open(turn, HELD(turn, HELD_LEVEL), entry, HELD(turn, HELD_LONG).x), scores.x);
     HELD(turn, HELD_LEVEL) = level;
     if (HAS_TAIL != 0u)
         HELD(turn, HELD_LONG) = wide_add(HELD(turn, HELD_LONG), in_tail);
@@ -178,7 +175,8 @@ HELPER void scan_step(uint turn, float4 scores, uint closed_at, bool is_first, b
     if (KEEP == KEEP_MESSAGES) {
         wide long_ones = HELD(turn, HELD_LONG);
         if (HAS_TAIL != 0u && WAY == FORWARD) {
-            long_ones = wide_log_add(HELD(turn, HELD_LINGERING), wide_add(entry, LAST_DURATION(turn)));
+            long_ones =
+                wide_log_add(HELD(turn, HELD_LINGERING), wide_add(entry, LAST_DURATION(turn)));
             HELD(turn, HELD_LINGERING) = wide_add(long_ones, in_tail);
         }
         if (keep && REPORTS(turn))

@@ -1,0 +1,158 @@
+#include "scan_pass.h"
+
+#include "crf_dense_scan.kernel.h"
+#include "crf_scan.kernel.h"
+#include "crf_seams.kernel.h"
+#include "crf_settle.kernel.h"
+
+/* The arguments that scan_inputs.inc declares, but for the steps. */
+#define SCAN_INPUTS(pass, problem)                                                                 \
+    CRF_PIECES(problem, (pass)->pieces), CRF_INPUTS((pass)->inputs),                               \
+        CRF_TEAMS((pass)->scan->geometry.teams),                                                   \
+        .kept = (pass)->kept, .states = (pass)->scan->states, .keeping = (pass)->kept.bytes > 0,   \
+        .emission_site = (problem)->emission_site, .start_site = (problem)->start_site,            \
+        .end_site = (problem)->end_site, .first_way = (pass)->first_way,                           \
+        .slot_words = (pass)->scan->slot_words, .LABELS = (problem)->labels,                       \
+        .DURATIONS = (problem)->durations, .KEEP = (pass)->scan->keep,                             \
+        .HAS_BOUNDARIES = crf_has_boundaries(problem)
+
+static segue_grid scan_grid(const crf_scan_pass *pass, uint32_t teams, uint32_t steps)
+{
+    const crf_scan_geometry *geometry = &pass->scan->geometry;
+    return (segue_grid){
+        geometry->teams.threads,
+        {pass->pieces.count, divide_up(teams, geometry->teams.count), pass->ways},
+        .seconds = geometry->step_seconds * (double)least(steps, pass->pieces.longest),
+    };
+}
+
+static crf_scan_launch scan_launch(const crf_scan_pass *pass)
+{
+    const crf_problem *problem = pass->scan->problem;
+    const crf_scan_geometry *geometry = &pass->scan->geometry;
+    return (crf_scan_launch){
+        SCAN_INPUTS(pass, problem), .MIX_LANES = geometry->mix_lanes, .HAS_TAIL = problem->has_tail,
+        .SPLIT = geometry->split,   .BLOCK = geometry->block,         .phase = pass->phase,
+    };
+}
+
+static void scan_dense_steps(const crf_scan_pass *pass, uint32_t first_step, uint32_t steps)
+{
+    crf_problem *problem = pass->scan->problem;
+    const crf_dense_table *table = &pass->scan->dense;
+    for (uint32_t target = 0; target <= problem->labels; target += table->slab_targets) {
+        uint32_t targets = segue_crf_dense_run(problem, table, target);
+        launch_crf_dense_scan(
+            &problem->work, scan_grid(pass, targets, steps),
+            &(crf_dense_scan_launch){
+                SCAN_INPUTS(pass, problem),
+                .table = segue_crf_dense_rows(problem, table, pass->first_way, target),
+                .first_step = first_step,
+                .step_count = steps,
+                .first_target = target,
+                .target_count = targets,
+            });
+    }
+}
+
+static void scan_in_sequence(crf_scan_pass *pass)
+{
+    crf_problem *problem = pass->scan->problem;
+    const crf_scan_geometry *geometry = &pass->scan->geometry;
+    /* These two ways of scanning take one more step to add up the labels. */
+    uint32_t steps = pass->pieces.longest + (geometry->split || problem->by_duration);
+    while (segue_crf_next_pieces(problem, &pass->pieces, geometry->jobs)) {
+        crf_scan_launch launch = scan_launch(pass);
+        launch.step_count = geometry->steps;
+        for (; launch.first_step < steps && crf_ok(problem); launch.first_step += geometry->steps) {
+            if (problem->by_duration)
+                scan_dense_steps(pass, launch.first_step, geometry->steps);
+            else
+                launch_crf_scan(&problem->work, scan_grid(pass, problem->labels, geometry->steps),
+                                &launch);
+            launch.parity ^= 1U;
+        }
+    }
+}
+
+/* Checks the seams, and reruns each stretch of chunks from its first broken one. */
+static void repair(const crf_scan_pass *pass, crf_scan_launch *launch, uint32_t stretch)
+{
+    crf_problem *problem = pass->scan->problem;
+    const crf_pieces *pieces = &pass->pieces;
+    launch->round += 1;
+    launch->stretch = stretch;
+    launch_crf_seams(&problem->work, segue_crf_grid(problem, pieces->count, 1, pass->ways),
+                     &(crf_seams_launch){
+                         CRF_PIECES(problem, *pieces),
+                         .states = pass->scan->states,
+                         .labels = problem->labels,
+                         .durations = problem->durations,
+                         .slot_words = pass->scan->slot_words,
+                         .round = launch->round,
+                         .stretch = stretch,
+                     });
+    uint64_t steps = (uint64_t)stretch * pieces->rows;
+    uint64_t per_launch = most(pass->scan->geometry.lone_steps / pieces->rows, 1) * pieces->rows;
+    for (uint64_t first = 0; first < steps; first += per_launch) {
+        launch->first_step = first;
+        launch->step_count = least(per_launch, steps - first);
+        launch_crf_scan(&problem->work, scan_grid(pass, problem->labels, launch->step_count),
+                        launch);
+    }
+}
+
+/* The host cannot know which seams will break without waiting, so it queues every round, and those
+ * with nothing to do return at once. Each rerun lengthens a chunk's run-up by its predecessor.
+ * Longer stretches then catch the slow cases, and the last round is the sequential scan. */
+static void scan_in_chunks(crf_scan_pass *pass)
+{
+    crf_problem *problem = pass->scan->problem;
+    const crf_scan_geometry *geometry = &pass->scan->geometry;
+    crf_pieces *pieces = &pass->pieces;
+    segue_crf_next_pieces(problem, pieces, pieces->total);
+    crf_scan_launch launch = scan_launch(pass);
+    launch.chunked = true;
+    launch.run_up = geometry->run_up;
+    launch.step_count = pieces->rows;
+    launch_crf_scan(&problem->work, scan_grid(pass, problem->labels, pieces->rows + launch.run_up),
+                    &launch);
+
+    uint32_t chunks = divide_up(pieces->longest, pieces->rows);
+    for (uint32_t i = 0; i < least(chunks / 4, 8); ++i)
+        repair(pass, &launch, 1);
+    for (uint32_t stretch = 3; stretch <= chunks / 12; stretch *= 3) {
+        repair(pass, &launch, stretch);
+        repair(pass, &launch, stretch + 1);
+    }
+    repair(pass, &launch, chunks);
+
+    bool has_messages = pass->scan->keep == KEEP_MESSAGES && launch.keeping;
+    uint64_t parts = has_messages ? divide_up((uint64_t)pieces->rows * problem->labels,
+                                              UINT64_C(16) * problem->threads)
+                                  : 1;
+    launch_crf_settle(&problem->work, segue_crf_grid(problem, pieces->count, parts, pass->ways),
+                      &(crf_settle_launch){
+                          CRF_PIECES(problem, *pieces),
+                          .states = pass->scan->states,
+                          .messages = has_messages ? pass->kept : (segue_span){0},
+                          .labels = problem->labels,
+                          .slot_words = pass->scan->slot_words,
+                          .first_way = pass->first_way,
+                          .has_messages = has_messages,
+                          .kept_row = launch.input_row,
+                          .chunk_counts = segue_tensor_span(problem->given.options.chunk_counts),
+                          .has_counts = problem->given.options.chunk_counts != NULL,
+                      });
+}
+
+void segue_crf_run_pass(crf_scan_pass pass, crf_window window)
+{
+    uint32_t chunk_rows = pass.scan->geometry.chunk_rows;
+    pass.pieces =
+        segue_crf_pieces(pass.scan->problem, window, chunk_rows ? chunk_rows : UINT32_MAX);
+    if (chunk_rows)
+        scan_in_chunks(&pass);
+    else
+        scan_in_sequence(&pass);
+}
