@@ -2,6 +2,7 @@
 #ifndef SEGUE_SEGUE_H
 #define SEGUE_SEGUE_H
 
+#include <segue/alternatives.h>
 #include <segue/context.h>
 #include <segue/durations.h>
 #include <segue/npy.h>
