@@ -59,12 +59,11 @@ static segue_limits find_limits(const opencl_functions *cl, cl_device_id id, boo
 
 bool segue_opencl_describe(const opencl_functions *cl, cl_device_id id, segue_device_info *info)
 {
-    *info = (segue_device_info){.kind = find_kind(cl, id), .compute_units = 1};
+    *info = (segue_device_info){.kind = find_kind(cl, id)};
     cl_platform_id platform = NULL;
     cl_uint vendor = 0;
     char platform_name[256] = "", version[256] = "";
     QUERY(CL_DEVICE_NAME, info->name);
-    QUERY(CL_DEVICE_MAX_COMPUTE_UNITS, info->compute_units);
     QUERY(CL_DEVICE_VENDOR_ID, vendor);
     QUERY(CL_DRIVER_VERSION, version);
     if (cl->clGetDeviceInfo(id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform, NULL) ==
@@ -76,6 +75,8 @@ bool segue_opencl_describe(const opencl_functions *cl, cl_device_id id, segue_de
     /* Mesa and PoCL also drive NVIDIA's GPUs, but only its own compiler is known to take PTX. */
     bool ptx = vendor == NVIDIA_VENDOR && strstr(platform_name, "NVIDIA");
     info->limits = find_limits(cl, id, info->kind == SEGUE_DEVICE_CPU, ptx);
+    info->limits.compute_units = 1;
+    QUERY(CL_DEVICE_MAX_COMPUTE_UNITS, info->limits.compute_units);
     return is_usable(cl, id) && info->limits.threads >= SEGUE_MIN_THREADS &&
            info->limits.shared_bytes >= SEGUE_MIN_SHARED_BYTES;
 }

@@ -189,8 +189,8 @@ bool segue_vulkan_describe(const vulkan_instance_functions *vk, VkPhysicalDevice
     vk->vkGetPhysicalDeviceMemoryProperties(physical, &traits->memory);
 
     *info = (segue_device_info){.kind = find_kind(&found)};
-    info->compute_units = find_compute_units(&found, info->kind);
     info->limits = find_limits(&found, traits, info->kind == SEGUE_DEVICE_CPU);
+    info->limits.compute_units = find_compute_units(&found, info->kind);
     snprintf(info->name, sizeof info->name, "%s", core->deviceName);
     if (found.driver.driverName[0])
         snprintf(info->driver, sizeof info->driver, "%.100s %.150s", found.driver.driverName,

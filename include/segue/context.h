@@ -29,6 +29,8 @@ typedef struct segue_limits {
     uint32_t shared_bytes;  /* in a workgroup */
     uint32_t subgroup_size; /* lanes that exchange values directly; 1 if there are none */
     uint32_t vector_width;  /* floats that one thread of a CPU driver works on at once; else 1 */
+    uint32_t
+        compute_units; /* that work is shared out for; an estimate where the driver is silent */
     uint64_t binding_bytes; /* of one buffer that a kernel sees at once */
     uint64_t buffer_bytes;  /* of one tensor */
     uint64_t memory_bytes;  /* of all tensors and working memory together */
@@ -39,7 +41,6 @@ typedef struct segue_device_info {
     char name[256];
     char driver[256];
     segue_device_kind kind;
-    uint32_t compute_units; /* an estimate where the driver does not say */
     segue_limits limits;
 } segue_device_info;
 
@@ -53,7 +54,7 @@ typedef struct segue_context_params {
     const char *device;
     /* Where compiled kernels are kept. NULL: segue/ in the user's cache folder. "": nowhere. */
     const char *cache_folder;
-    /* Each field that is not 0 lowers the device's own limit. */
+    /* Each field that is not 0 lowers the device's own limit, or replaces its compute_units. */
     segue_limits limits;
     /* Told of slow or unusual events, such as compiling a kernel. */
     void (*log)(void *user, const char *message);

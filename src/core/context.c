@@ -19,6 +19,8 @@ static void lower_limits(segue_limits *limits, const segue_limits *asked)
 {
     limits->threads = (uint32_t)lowered(limits->threads, asked->threads);
     limits->shared_bytes = (uint32_t)lowered(limits->shared_bytes, asked->shared_bytes);
+    if (asked->compute_units)
+        limits->compute_units = asked->compute_units;
     limits->memory_bytes = lowered(limits->memory_bytes, asked->memory_bytes);
     limits->buffer_bytes = lowered(limits->buffer_bytes, asked->buffer_bytes);
     limits->binding_bytes =

@@ -17,7 +17,8 @@ typedef struct tracing {
 /* One thread walks a tile, so they are short where that leaves the device enough of them. */
 static uint32_t tile_rows(const crf_problem *problem, uint32_t window_rows)
 {
-    uint32_t rows = between(window_rows / (8 * problem->work.device->compute_units), 256, 2048);
+    uint32_t rows =
+        between(window_rows / (8 * problem->work.device->limits.compute_units), 256, 2048);
     return problem->max_length <= 2 * rows ? problem->max_length : rows;
 }
 

@@ -95,7 +95,7 @@ static step_cost cost_of_step(const crf_problem *problem, const crf_scan_geometr
 
 static double cycles_of_step(const crf_problem *problem, step_cost cost, uint64_t jobs)
 {
-    uint64_t per_unit = divide_up(jobs, problem->work.device->compute_units);
+    uint64_t per_unit = divide_up(jobs, problem->work.device->limits.compute_units);
     uint64_t together = least(per_unit, cost.resident);
     return (double)divide_up(per_unit, together) *
            hypot(cost.latency, cost.issue * (double)(together - 1) * 1.1);
@@ -122,7 +122,7 @@ static double choose_chunks(const crf_problem *problem, const crf_pieces *pieces
     for (uint32_t per_unit = 1; per_unit <= (forced == 99 ? cost.resident : forced); ++per_unit) {
         if (forced != 99 && per_unit != forced)
             continue;
-        uint64_t jobs = most(problem->work.device->compute_units * per_unit / ways, 1);
+        uint64_t jobs = most(problem->work.device->limits.compute_units * per_unit / ways, 1);
         uint64_t chunk = problem->packed
                              ? divide_up(rows, jobs)
                              : divide_up(pieces->longest, most(jobs / pieces->total, 1));
@@ -176,7 +176,7 @@ static crf_scan_geometry split_geometry(const crf_problem *problem)
 static void bound_split_launches(const crf_problem *problem, crf_scan_geometry *geometry,
                                  double terms)
 {
-    double job_seconds = terms * TERM_SECONDS / problem->work.device->compute_units;
+    double job_seconds = terms * TERM_SECONDS / problem->work.device->limits.compute_units;
     geometry->jobs = between((uint64_t)(CRF_LAUNCH_SECONDS / job_seconds), 1, MAX_GROUPS);
     geometry->steps = 1;
     geometry->step_seconds = job_seconds * (double)least(geometry->jobs, problem->sequences);
@@ -221,8 +221,9 @@ crf_scan_geometry segue_crf_scan_geometry(const crf_problem *problem, const crf_
         return best;
     }
     step_cost cost = cost_of_step(problem, &best);
-    best.jobs = least(UINT64_C(16) * device->compute_units * most(cost.resident, 8), MAX_GROUPS);
-    uint64_t jobs = best.chunk_rows ? (uint64_t)device->compute_units * cost.resident
+    best.jobs =
+        least(UINT64_C(16) * device->limits.compute_units * most(cost.resident, 8), MAX_GROUPS);
+    uint64_t jobs = best.chunk_rows ? (uint64_t)device->limits.compute_units * cost.resident
                                     : least(pieces->total, best.jobs) * ways;
     bound_launches(problem, &best, CYCLE_SECONDS * cost.latency, 2);
     best.lone_steps = best.steps;
@@ -268,7 +269,7 @@ crf_scan_geometry segue_crf_dense_geometry(const crf_problem *problem, uint32_t 
     if (geometry.split) {
         bound_split_launches(problem, &geometry, terms);
     } else {
-        geometry.jobs = 8 * problem->work.device->compute_units;
+        geometry.jobs = 8 * problem->work.device->limits.compute_units;
         bound_launches(problem, &geometry, 4e-6 + terms * TERM_SECONDS, 8 * lane_terms);
     }
     return geometry;
@@ -278,8 +279,8 @@ crf_scan_geometry segue_crf_dense_geometry(const crf_problem *problem, uint32_t 
 static uint32_t rows_to_fill(const crf_problem *problem, uint32_t rows, uint64_t piece_threads,
                              uint32_t shortest, uint32_t longest)
 {
-    uint64_t threads =
-        (uint64_t)problem->work.device->compute_units * (is_cpu(problem) ? 32 : TUNE("FILL", 768));
+    uint64_t threads = (uint64_t)problem->work.device->limits.compute_units *
+                       (is_cpu(problem) ? 32 : TUNE("FILL", 768));
     uint64_t wanted = between(rows * piece_threads / threads, shortest, longest);
     /* Even pieces, where the lengths are likely to be T. */
     return problem->stride > wanted ? divide_up(problem->stride, divide_up(problem->stride, wanted))
@@ -304,8 +305,8 @@ crf_sum_geometry segue_crf_segments_geometry(const crf_problem *problem, uint32_
     return (crf_sum_geometry){
         .teams = teams,
         .piece_rows = piece_rows,
-        .piece_seconds =
-            steps * (durations + 16) * problem->labels * TERM_SECONDS / device->compute_units,
+        .piece_seconds = steps * (durations + 16) * problem->labels * TERM_SECONDS /
+                         device->limits.compute_units,
     };
 }
 
@@ -323,7 +324,7 @@ crf_sum_geometry segue_crf_transitions_geometry(const crf_problem *problem, uint
         .teams = teams,
         .piece_rows = piece_rows,
         .block = between(12288 / row_bytes, 1, 32),
-        .piece_seconds =
-            (double)piece_rows * labels * (labels + 16) * TERM_SECONDS / device->compute_units,
+        .piece_seconds = (double)piece_rows * labels * (labels + 16) * TERM_SECONDS /
+                         device->limits.compute_units,
     };
 }

@@ -14,12 +14,14 @@ typedef struct crf_inputs {
 /* Valid until the next call. */
 crf_inputs segue_crf_inputs(crf_problem *problem, crf_window window);
 
-/* As the arguments of a kernel; the first is for one that reads no emissions. */
+/* As the arguments of a kernel that reads all of them, or only some. */
+#define CRF_INPUTS(inputs)                                                                         \
+    CRF_BOUNDARY_INPUTS(inputs), .emission = (inputs).emission, .breaks_at = (inputs).breaks_at
 #define CRF_BOUNDARY_INPUTS(inputs)                                                                \
     .start = (inputs).start, .end = (inputs).end, .has_start = (inputs).start.bytes > 0,           \
     .has_end = (inputs).end.bytes > 0, .input_row = (inputs).first_row
-#define CRF_INPUTS(inputs)                                                                         \
-    CRF_BOUNDARY_INPUTS(inputs), .emission = (inputs).emission, .breaks_at = (inputs).breaks_at
+#define CRF_EMISSION_INPUTS(inputs)                                                                \
+    .emission = (inputs).emission, .breaks_at = (inputs).breaks_at, .input_row = (inputs).first_row
 
 static inline bool crf_has_boundaries(const crf_problem *problem)
 {

@@ -15,7 +15,7 @@ static uint32_t watch_scores(crf_problem *problem, const char *name, const segue
                   : 0;
 }
 
-static segue_span sequence_records(const crf_problem *problem)
+segue_span segue_crf_records(const crf_problem *problem)
 {
     uint64_t offset = UINT64_C(4) * SEQUENCES_AT(problem->labels, problem->durations);
     return segue_span_slice(problem->model, offset, problem->model.bytes - offset);
@@ -57,7 +57,7 @@ static void load_sequences(crf_problem *problem, const segue_tensor *weights)
         &(crf_sequences_launch){
             .lengths = segue_tensor_span(problem->given.lengths),
             .weights = segue_tensor_span(weights),
-            .records = sequence_records(problem),
+            .records = segue_crf_records(problem),
             .sequence_count = problem->sequences,
             .stride = problem->stride,
             .max_length = problem->max_length,
@@ -69,7 +69,7 @@ static void load_sequences(crf_problem *problem, const segue_tensor *weights)
     if (problem->packed)
         segue_crf_sum_offsets(problem,
                               (crf_offsets){
-                                  .records = sequence_records(problem),
+                                  .records = segue_crf_records(problem),
                                   .first_word = SEQUENCE_BEGIN,
                                   .stride = SEQUENCE_WORDS,
                                   .count = problem->sequences,
@@ -96,7 +96,7 @@ static void load_tables(crf_problem *problem)
             .initial_scores = segue_tensor_span(given->initial),
             .final_scores = segue_tensor_span(given->final),
             .model = segue_span_slice(problem->model, 0,
-                                      problem->model.bytes - sequence_records(problem).bytes),
+                                      problem->model.bytes - segue_crf_records(problem).bytes),
             .labels = labels,
             .durations = problem->durations,
             .given_durations = durations,
@@ -137,7 +137,7 @@ void segue_crf_turn_weights(crf_problem *problem, segue_span kept_totals)
 {
     launch_crf_keep_totals(&problem->work, segue_crf_strided_grid(problem, problem->sequences),
                            &(crf_keep_totals_launch){
-                               .records = sequence_records(problem),
+                               .records = segue_crf_records(problem),
                                .kept_totals = kept_totals,
                                .sequence_count = problem->sequences,
                                .keeps = kept_totals.bytes > 0,
@@ -157,7 +157,7 @@ static void write_totals(crf_problem *problem, crf_totals_launch launch, segue_t
 {
     if (!totals || !crf_ok(problem))
         return;
-    launch.records = sequence_records(problem);
+    launch.records = segue_crf_records(problem);
     launch.totals = segue_tensor_span(totals);
     launch.sequence_count = problem->sequences;
     launch.in_bits = problem->unit != 1.0F;

@@ -8,6 +8,9 @@
  * `unit`s for each nat. */
 void segue_crf_load(crf_problem *problem, const segue_tensor *weights, float unit);
 
+/* The part of the buffer with the sequences' records. */
+segue_span segue_crf_records(const crf_problem *problem);
+
 /* Records of `stride` words from `first_word` on, each an offset and then a count. */
 typedef struct crf_offsets {
     segue_span records;

@@ -30,7 +30,7 @@ static json_t *describe(const segue_device_info *device, bool automatic, bool se
         const char *key;
         uint64_t value;
     } numbers[] = {
-        {"compute_units", device->compute_units}, {"threads", limits->threads},
+        {"compute_units", limits->compute_units}, {"threads", limits->threads},
         {"shared_bytes", limits->shared_bytes},   {"subgroup_size", limits->subgroup_size},
         {"vector_width", limits->vector_width},   {"binding_bytes", limits->binding_bytes},
         {"buffer_bytes", limits->buffer_bytes},   {"memory_bytes", limits->memory_bytes},

@@ -101,6 +101,8 @@
 #define TILE_SEGMENTS 3u
 #define TILE_WORDS 4u
 
+#define RUN_ROWS 256u /* summed ahead, for scoring long segments */
+
 /* What the kernels that weigh segments and transitions add up. */
 #define SUM_MARGINALS 0u
 #define SUM_COUNTS 1u
