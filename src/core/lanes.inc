@@ -99,3 +99,9 @@ HELPER float reduce_above(float x, float none, bool by_max)
 #define lanes_sum(x, width) lanes_reduce(x, width, false)
 #define lanes_max(x, width) lanes_reduce(x, width, true)
 #define lanes_min(x, width) (-lanes_reduce(-(x), width, true))
+// The sum of a float that each of the team's threads has.
+#define team_sum(x) (TEAM_THREADS == 1u ? (x) : lanes_sum(PACK_OF(x), LANES))
+// Makes a team's writes to shared memory visible within it.
+#define SYNC_TEAM()                                                                                \
+    if (TEAM_THREADS > 1u)                                                                         \
+    SYNC_SHARED()

@@ -22,6 +22,8 @@ static const double CYCLE_SECONDS = 1e-9, TERM_SECONDS = 5e-10;
 
 /* Float sums of more rows than this would lose too much. */
 enum { MOST_SUMMED_ROWS = 2048 };
+/* Short enough for one launch on any device, and for a broken seam to cost little. */
+enum { LONGEST_CHUNK = 8192 };
 
 static bool is_cpu(const crf_problem *problem)
 {
@@ -50,100 +52,133 @@ static uint32_t lanes_for(const segue_limits *limits, uint32_t items, uint32_t e
     return least(power_of_two_above(divide_up(items, each)), widest_team(limits));
 }
 
+/* What a workgroup's step costs. */
 typedef struct step_cost {
-    double latency;    /* cycles for a job alone on its unit */
-    double issue;      /* cycles of the unit that each job takes up */
-    uint32_t resident; /* jobs that a unit holds at once; 0 if the ring does not fit */
+    double latency;      /* cycles, alone on its compute unit */
+    double instructions; /* of each warp */
+    uint32_t warps;
+    uint32_t resident; /* workgroups that a unit holds at once; 0 if one does not fit */
 } step_cost;
 
-static step_cost cost_of_step(const crf_problem *problem, const crf_scan_geometry *geometry)
+/* `exchanges` counts those between lanes on the step's critical path. */
+static step_cost cost_of(const crf_problem *problem, crf_teams teams, double instructions,
+                         double exchanges, double registers)
+{
+    const segue_limits *limits = &problem->work.device->limits;
+    if (is_cpu(problem)) {
+        double cycles = (instructions + (teams.pack == 1 ? 20 * exchanges : 0)) *
+                        (double)(teams.turns * divide_up(teams.threads, limits->subgroup_size));
+        /* Longer unrolled loops take too long to compile, and larger arrays strain the stack. */
+        bool fits = teams.pack > 1 ? registers * teams.turns <= 40000 : registers <= 240;
+        return (step_cost){cycles, cycles, UNIT_SCHEDULERS, fits};
+    }
+    uint32_t warps = divide_up(teams.threads, 32);
+    double available = fmin(THREAD_REGISTERS, (double)UNIT_REGISTERS / (32 * warps));
+    double spilled = fmax(registers - available, 0);
+    instructions += 2 * exchanges + 4 * spilled;
+    uint32_t resident = (uint32_t)(UNIT_REGISTERS / ((registers + 24) * 32 * warps));
+    return (step_cost){
+        .latency = 200 + 22 * exchanges + 1.2 * instructions,
+        .instructions = instructions,
+        .warps = warps,
+        .resident =
+            spilled > available ? 0 : between(resident, 1, least(UNIT_THREADS / (32 * warps), 16)),
+    };
+}
+
+static double cycles_of_step(const crf_problem *problem, step_cost cost, uint64_t workgroups)
+{
+    uint64_t per_unit = most(divide_up(workgroups, problem->work.device->limits.compute_units), 1);
+    uint64_t together = between(per_unit, 1, cost.resident);
+    double issue =
+        1.3 * cost.instructions * (double)divide_up(together * cost.warps, UNIT_SCHEDULERS);
+    return (double)divide_up(per_unit, together) *
+           sqrt(cost.latency * cost.latency + issue * issue);
+}
+
+static double bits_of(uint32_t power_of_two)
+{
+    return __builtin_ctz(power_of_two);
+}
+
+/* Of one reduction. Past a subgroup, each takes two barriers. */
+static double exchanges_in(const segue_limits *limits, crf_teams teams, uint32_t lanes)
+{
+    bool shared = teams.pack == 1 && lanes > limits->subgroup_size;
+    return bits_of(lanes) + (shared ? 4 * bits_of(lanes / limits->subgroup_size) : 0);
+}
+
+static step_cost cost_of_scan_step(const crf_problem *problem, const crf_scan_geometry *geometry)
 {
     const segue_limits *limits = &problem->work.device->limits;
     crf_teams teams = geometry->teams;
     double slots = (double)divide_up(problem->durations, teams.lanes);
     double sources = (double)divide_up(problem->labels, geometry->mix_lanes);
-    double exchanges = 2 * log2(teams.lanes) + 3 * log2(geometry->mix_lanes);
-    double subgroup_bits = log2(limits->subgroup_size);
-    if (teams.pack == 1 && teams.lanes > limits->subgroup_size)
-        exchanges += 3 * (1 + 2 * (log2(teams.lanes) - subgroup_bits) +
-                          3 * fmax(log2(geometry->mix_lanes) - subgroup_bits, 0));
-    double instructions =
-        7 * slots + 11 * sources + 2 * exchanges + (problem->has_tail ? 150 : 100);
-
-    if (is_cpu(problem)) {
-        double cycles = (instructions + (teams.pack == 1 ? 20 * exchanges : 0)) *
-                        (double)(teams.turns * divide_up(teams.threads, limits->subgroup_size));
-        /* Longer unrolled loops take too long to compile, and larger arrays strain the stack. */
-        bool fits =
-            teams.pack > 1 ? (slots + sources) * teams.turns <= 16384 : slots + sources <= 96;
-        return (step_cost){cycles, cycles, fits};
-    }
-    double registers = 2 * slots + 2 * sources + 40;
-    double available = fmin(THREAD_REGISTERS, (double)UNIT_REGISTERS / teams.threads);
-    double spilled = fmax(registers - available, 0);
-    instructions += 12 * spilled;
-    double warps = (double)divide_up(teams.threads, 32);
-    double own = instructions * ceil(warps / UNIT_SCHEDULERS);
-    uint32_t resident = (uint32_t)(UNIT_REGISTERS / ((registers + 24) * 32 * warps));
-    return (step_cost){
-        .latency = hypot(250 + 26 * exchanges + instructions, own),
-        .issue = 1.2 * instructions * warps / UNIT_SCHEDULERS,
-        .resident =
-            spilled > available ? 0 : between(resident, 1, least(UNIT_THREADS / teams.threads, 16)),
-    };
-}
-
-static double cycles_of_step(const crf_problem *problem, step_cost cost, uint64_t jobs)
-{
-    uint64_t per_unit = divide_up(jobs, problem->work.device->limits.compute_units);
-    uint64_t together = least(per_unit, cost.resident);
-    return (double)divide_up(per_unit, together) *
-           hypot(cost.latency, cost.issue * (double)(together - 1) * 1.1);
+    double exchanges = 2 * exchanges_in(limits, teams, teams.lanes) +
+                       3 * exchanges_in(limits, teams, geometry->mix_lanes);
+    double overhead = (problem->has_tail ? 150 : 90) + 100.0 / teams.lanes;
+    return cost_of(problem, teams, 7 * slots + 11 * sources + overhead, exchanges,
+                   2 * slots + 2 * sources + 40);
 }
 
 /* Enough for the ring to fill with segments that began after the flat start, and to converge. */
 static uint32_t run_up_for(const crf_problem *problem)
 {
-    return TUNE("RUNUP", problem->durations + 32 + problem->durations / 8);
+    return TUNE("RUNUP", problem->durations + 32 + problem->durations / 32);
+}
+
+/* Long segments and rare boundaries make a model slow to forget. */
+static bool may_forget_slowly(const crf_problem *problem)
+{
+    return problem->has_tail || crf_has_boundaries(problem);
+}
+
+/* The rows of each piece, for the window to have about `wanted` but no more. */
+static uint64_t rows_for_pieces(const crf_problem *problem, const crf_pieces *whole,
+                                uint64_t wanted)
+{
+    return problem->packed ? divide_up(whole->window.last - whole->window.first, most(wanted, 1))
+                           : divide_up(whole->longest, most(wanted / most(whole->total, 1), 1));
 }
 
 /* Sets the chunks that suit this geometry best, and returns the cycles for the window. */
-static double choose_chunks(const crf_problem *problem, const crf_pieces *pieces, uint32_t ways,
+static double choose_chunks(const crf_problem *problem, const crf_pieces *whole, uint32_t ways,
                             uint64_t most_chunks, crf_scan_geometry *geometry)
 {
-    step_cost cost = cost_of_step(problem, geometry);
+    step_cost cost = cost_of_scan_step(problem, geometry);
     if (cost.resident == 0)
         return INFINITY;
-    double best = pieces->longest * cycles_of_step(problem, cost, (uint64_t)pieces->total * ways);
-    uint32_t run_up = run_up_for(problem), rows = pieces->window.last - pieces->window.first;
+    double best = whole->longest * cycles_of_step(problem, cost, (uint64_t)whole->total * ways);
+    uint32_t run_up = run_up_for(problem);
+    double repairs = may_forget_slowly(problem) ? fmin(4.0 * run_up, whole->longest / 8.0) : 0;
     uint32_t forced = TUNE("PER_UNIT", 99);
-    if (forced != 99 && forced)
+    if (forced != 99)
         best = 1e300;
-    for (uint32_t per_unit = 1; per_unit <= (forced == 99 ? cost.resident : forced); ++per_unit) {
+    for (uint32_t per_unit = 1;
+         per_unit <= (forced == 99 ? cost.resident : forced) && best > 20 * LAUNCH_CYCLES;
+         ++per_unit) {
         if (forced != 99 && per_unit != forced)
             continue;
-        uint64_t jobs = most(problem->work.device->limits.compute_units * per_unit / ways, 1);
-        uint64_t chunk = problem->packed
-                             ? divide_up(rows, jobs)
-                             : divide_up(pieces->longest, most(jobs / pieces->total, 1));
-        chunk = between(chunk, run_up / 2, 4 * (uint64_t)MOST_SUMMED_ROWS + run_up);
-        if (chunk + run_up >= pieces->longest)
+        uint64_t jobs = (uint64_t)problem->work.device->limits.compute_units * per_unit / ways;
+        uint64_t chunk =
+            between(rows_for_pieces(problem, whole, jobs), run_up / 2, LONGEST_CHUNK + run_up);
+        if (chunk + run_up >= whole->longest)
             continue;
         /* A window that cuts sequences may meet one more than the first does. */
-        crf_pieces chunks = segue_crf_pieces(problem, pieces->window, chunk);
-        uint64_t count = chunks.total;
-        if (count + (problem->windows.cut && problem->sequences > 1 ? chunks.each : 0) >
+        crf_pieces chunks = segue_crf_pieces(problem, whole->window, chunk);
+        if (chunks.total + (problem->windows.cut && problem->sequences > 1 ? chunks.each : 0) >
             most_chunks)
             continue;
-        double launches = 3 + 2 * fmin((double)pieces->longest / (double)chunk / 4, 16);
+        double launches = 3 + 2 * fmin((double)whole->longest / (double)chunk / 6, 8);
+        double cycles = (double)(chunk + run_up) *
+                            cycles_of_step(problem, cost, (uint64_t)chunks.total * ways) +
+                        repairs * cost.latency + launches * LAUNCH_CYCLES;
         /* The margin is for seams that break. */
-        double cycles =
-            1.15 * (double)(chunk + run_up) * cycles_of_step(problem, cost, count * ways) +
-            launches * LAUNCH_CYCLES;
-        if (cycles < best) {
-            best = cycles;
+        if (1.15 * cycles < best) {
+            best = 1.15 * cycles;
             geometry->chunk_rows = chunk;
             geometry->run_up = run_up;
+            geometry->short_rounds = may_forget_slowly(problem) ? 8 : 2;
         }
     }
     return best;
@@ -182,12 +217,18 @@ static void bound_split_launches(const crf_problem *problem, crf_scan_geometry *
     geometry->step_seconds = job_seconds * (double)least(geometry->jobs, problem->sequences);
 }
 
+uint32_t segue_crf_steps_in_a_launch(const crf_problem *problem, double step_seconds,
+                                     uint64_t step_loops)
+{
+    return between((uint64_t)(CRF_LAUNCH_SECONDS / step_seconds), 1,
+                   least(problem->work.loop_budget / step_loops, 1U << 20));
+}
+
 static void bound_launches(const crf_problem *problem, crf_scan_geometry *geometry,
                            double step_seconds, uint64_t step_loops)
 {
     geometry->step_seconds = step_seconds;
-    geometry->steps = between((uint64_t)(CRF_LAUNCH_SECONDS / step_seconds), 1,
-                              least(problem->work.loop_budget / step_loops, 1U << 20));
+    geometry->steps = segue_crf_steps_in_a_launch(problem, step_seconds, step_loops);
 }
 
 crf_scan_geometry segue_crf_scan_geometry(const crf_problem *problem, const crf_pieces *pieces,
@@ -197,9 +238,14 @@ crf_scan_geometry segue_crf_scan_geometry(const crf_problem *problem, const crf_
     const segue_limits *limits = &device->limits;
     crf_scan_geometry best = split_geometry(problem);
     double best_cycles = INFINITY;
+    uint64_t items = most(problem->durations, problem->labels);
     uint32_t widest = limits->vector_width > 1 ? limits->vector_width : widest_team(limits);
-    for (uint32_t lanes = limits->vector_width; lanes <= widest; lanes *= 2) {
-        for (uint32_t mix_lanes = limits->vector_width; mix_lanes <= lanes; mix_lanes *= 2) {
+    for (uint32_t lanes = limits->vector_width;
+         lanes <= widest && (lanes == limits->vector_width || lanes < 2 * items); lanes *= 2) {
+        for (uint32_t mix_lanes = limits->vector_width;
+             mix_lanes <= lanes &&
+             (mix_lanes == limits->vector_width || mix_lanes < problem->labels);
+             mix_lanes *= 2) {
             if (TUNE("LANES", lanes) != lanes || TUNE("MIX", mix_lanes) != mix_lanes)
                 continue;
             crf_scan_geometry tried = {make_teams(limits, lanes, problem->labels),
@@ -220,13 +266,13 @@ crf_scan_geometry segue_crf_scan_geometry(const crf_problem *problem, const crf_
                                  (problem->durations + problem->labels) * 4);
         return best;
     }
-    step_cost cost = cost_of_step(problem, &best);
+    step_cost cost = cost_of_scan_step(problem, &best);
     best.jobs =
         least(UINT64_C(16) * device->limits.compute_units * most(cost.resident, 8), MAX_GROUPS);
-    uint64_t jobs = best.chunk_rows ? (uint64_t)device->limits.compute_units * cost.resident
-                                    : least(pieces->total, best.jobs) * ways;
-    bound_launches(problem, &best, CYCLE_SECONDS * cost.latency, 2);
-    best.lone_steps = best.steps;
+    uint64_t jobs =
+        ways * (best.chunk_rows ? segue_crf_pieces(problem, pieces->window, best.chunk_rows).total
+                                : least(pieces->total, best.jobs));
+    best.lone_step_seconds = CYCLE_SECONDS * cost.latency;
     bound_launches(problem, &best, CYCLE_SECONDS * cycles_of_step(problem, cost, jobs), 2);
     if (TUNE("SHOW", 0))
         fprintf(stderr, "[L%u M%u T%u chunk %u runup %u res %u est %.3f ms] ", best.teams.lanes,
@@ -275,51 +321,87 @@ crf_scan_geometry segue_crf_dense_geometry(const crf_problem *problem, uint32_t 
     return geometry;
 }
 
-/* Pieces of at least `shortest` rows, but enough of them to fill the device. */
-static uint32_t rows_to_fill(const crf_problem *problem, uint32_t rows, uint64_t piece_threads,
-                             uint32_t shortest, uint32_t longest)
+/* Sets the pieces that suit these teams best, and returns the cycles for the window. Each piece
+ * first fills its ring from K rows beyond it; for marginals it also weighs K rows before it. */
+static double choose_segment_pieces(const crf_problem *problem, const crf_pieces *whole,
+                                    uint32_t sum, uint64_t most_pieces, crf_sum_geometry *geometry)
 {
-    uint64_t threads = (uint64_t)problem->work.device->limits.compute_units *
-                       (is_cpu(problem) ? 32 : TUNE("FILL", 768));
-    uint64_t wanted = between(rows * piece_threads / threads, shortest, longest);
-    /* Even pieces, where the lengths are likely to be T. */
-    return problem->stride > wanted ? divide_up(problem->stride, divide_up(problem->stride, wanted))
-                                    : wanted;
-}
-
-crf_sum_geometry segue_crf_segments_geometry(const crf_problem *problem, uint32_t rows, bool counts)
-{
-    const segue_device_info *device = problem->work.device;
+    const segue_limits *limits = &problem->work.device->limits;
+    crf_teams teams = geometry->teams;
     uint32_t durations = problem->durations;
-    uint32_t lanes = lanes_for(&device->limits, durations, 32);
-    if (lanes < device->limits.subgroup_size && !is_cpu(problem))
-        lanes = least(lanes_for(&device->limits, durations, TUNE("SLOTS", 16)),
-                      device->limits.subgroup_size);
-    crf_teams teams = make_teams(&device->limits, lanes,
-                                 device->limits.vector_width > 1 ? 1 : divide_up(64, lanes));
-    uint64_t piece_threads = (uint64_t)problem->labels * teams.lanes / teams.pack;
-    uint32_t longest = counts ? MOST_SUMMED_ROWS : MOST_SUMMED_ROWS + durations;
-    uint32_t piece_rows =
-        rows_to_fill(problem, rows, piece_threads, between(durations / 2, 8, longest), longest);
-    double steps = (double)least(piece_rows + 2 * (uint64_t)durations, problem->max_length);
-    return (crf_sum_geometry){
-        .teams = teams,
-        .piece_rows = piece_rows,
-        .piece_seconds = steps * (durations + 16) * problem->labels * TERM_SECONDS /
-                         device->limits.compute_units,
-    };
+    double slots = (double)divide_up(durations, teams.lanes), best = INFINITY;
+    double exchanges = (sum == SUM_MARGINALS ? exchanges_in(limits, teams, teams.lanes) : 0) + 2;
+    step_cost cost =
+        cost_of(problem, teams, (sum == SUM_MARGINALS ? 7 : 6) * slots + 50 + 100.0 / teams.lanes,
+                exchanges, 3 * slots + 30);
+    cost.resident = most(cost.resident, teams.lanes == widest_team(limits) || teams.pack > 1);
+    uint64_t longest = MOST_SUMMED_ROWS + (sum == SUM_MARGINALS ? durations : 0);
+    uint32_t forced = TUNE("SEG_UNIT", 0);
+    for (uint64_t per_unit = 1; per_unit <= (forced ? forced : cost.resident); ++per_unit) {
+        if (forced && per_unit != forced)
+            continue;
+        uint64_t wanted =
+            least(per_unit * limits->compute_units * teams.count / problem->labels, most_pieces);
+        uint64_t rows = most(rows_for_pieces(problem, whole, wanted), 8);
+        rows = divide_up(rows, divide_up(rows, longest));
+        uint64_t count = segue_crf_pieces(problem, whole->window, rows).total;
+        uint64_t steps = least(rows + (sum == SUM_MARGINALS ? 3 * durations / 2 : durations / 2),
+                               problem->max_length);
+        double cycles =
+            (double)steps *
+            cycles_of_step(problem, cost, divide_up(count * problem->labels, teams.count));
+        if (cycles < best) {
+            best = cycles;
+            geometry->piece_rows = rows;
+        }
+    }
+    return best;
 }
 
-crf_sum_geometry segue_crf_transitions_geometry(const crf_problem *problem, uint32_t rows)
+crf_sum_geometry segue_crf_segments_geometry(const crf_problem *problem, crf_window window,
+                                             uint32_t sum, uint64_t most_pieces)
+{
+    const segue_limits *limits = &problem->work.device->limits;
+    crf_pieces whole = segue_crf_pieces(problem, window, UINT32_MAX);
+    crf_sum_geometry best = {0};
+    double best_cycles = INFINITY;
+    uint32_t fewest = lanes_for(limits, problem->durations, 56);
+    uint32_t widest = is_cpu(problem) ? fewest : lanes_for(limits, problem->durations, 6);
+    if (TUNE("SEG_LANES", 0))
+        fewest = widest = TUNE("SEG_LANES", 0);
+    for (uint32_t lanes = fewest; lanes <= widest; lanes *= 2) {
+        crf_sum_geometry tried = {
+            .teams =
+                make_teams(limits, lanes, limits->vector_width > 1 ? 1 : divide_up(64, lanes))};
+        double cycles = choose_segment_pieces(problem, &whole, sum, most_pieces, &tried);
+        if (cycles < best_cycles) {
+            best = tried;
+            best_cycles = cycles;
+        }
+    }
+    if (TUNE("SHOW", 0) && window.first == 0)
+        fprintf(stderr, "[seg L%u P%u est %.3f] ", best.teams.lanes, best.piece_rows,
+                best_cycles / 1.755e6);
+    double steps =
+        (double)least(best.piece_rows + 2 * (uint64_t)problem->durations, problem->max_length);
+    best.piece_seconds =
+        steps * (problem->durations + 16) * problem->labels * TERM_SECONDS / limits->compute_units;
+    return best;
+}
+
+crf_sum_geometry segue_crf_transitions_geometry(const crf_problem *problem, crf_window window)
 {
     const segue_device_info *device = problem->work.device;
     uint32_t labels = problem->labels, lanes = lanes_for(&device->limits, labels, 16);
     uint32_t wanted = device->limits.vector_width > 1 ? 64 : divide_up(256, lanes);
     crf_teams teams = make_teams(&device->limits, lanes, least(labels, wanted));
     uint64_t row_bytes = 8 * (round_up(labels, teams.lanes) + UINT64_C(2) * teams.count + 1);
-    uint32_t piece_rows = rows_to_fill(
-        problem, rows, most((uint64_t)labels * teams.lanes / teams.pack, teams.threads), 16,
-        MOST_SUMMED_ROWS);
+    uint64_t piece_threads = divide_up(labels, teams.count) * teams.threads;
+    uint64_t threads = (uint64_t)device->limits.compute_units *
+                       (is_cpu(problem) ? 4 * piece_threads : TUNE("FILL", 768));
+    crf_pieces whole = segue_crf_pieces(problem, window, UINT32_MAX);
+    uint32_t piece_rows =
+        between(rows_for_pieces(problem, &whole, threads / piece_threads), 16, MOST_SUMMED_ROWS);
     return (crf_sum_geometry){
         .teams = teams,
         .piece_rows = piece_rows,

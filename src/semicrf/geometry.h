@@ -18,9 +18,13 @@ typedef struct crf_scan_geometry {
     bool split;                  /* the labels need several workgroups, and a step a launch */
     uint32_t chunk_rows, run_up; /* 0 for the sequential scan */
     uint32_t jobs, steps;        /* the most for one launch, in each direction */
-    uint32_t lone_steps;         /* the same, for a job that has its compute unit to itself */
     double step_seconds;         /* of such a launch */
+    double lone_step_seconds;    /* of a job that has its compute unit to itself */
+    uint32_t short_rounds;       /* of repairs to single chunks */
 } crf_scan_geometry;
+
+uint32_t segue_crf_steps_in_a_launch(const crf_problem *problem, double step_seconds,
+                                     uint64_t step_loops);
 
 /* `pieces` has one for each sequence of a full window, and `most_chunks` is what memory allows. */
 crf_scan_geometry segue_crf_scan_geometry(const crf_problem *problem, const crf_pieces *pieces,
@@ -37,8 +41,9 @@ typedef struct crf_sum_geometry {
     double piece_seconds; /* with the device full */
 } crf_sum_geometry;
 
-crf_sum_geometry segue_crf_segments_geometry(const crf_problem *problem, uint32_t rows,
-                                             bool counts);
-crf_sum_geometry segue_crf_transitions_geometry(const crf_problem *problem, uint32_t rows);
+/* For the window's pieces, of which a launch has room for `most_pieces`. */
+crf_sum_geometry segue_crf_segments_geometry(const crf_problem *problem, crf_window window,
+                                             uint32_t sum, uint64_t most_pieces);
+crf_sum_geometry segue_crf_transitions_geometry(const crf_problem *problem, crf_window window);
 
 #endif

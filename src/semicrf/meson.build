@@ -40,7 +40,6 @@ library_sources += kernel_compiler.process(
   'kernels/crf_seams.kernel',
   'kernels/crf_segment_list.kernel',
   'kernels/crf_segments.kernel',
-  'kernels/crf_sequences.kernel',
   'kernels/crf_settle.kernel',
   'kernels/crf_sum_runs.kernel',
   'kernels/crf_tables.kernel',
@@ -48,4 +47,5 @@ library_sources += kernel_compiler.process(
   'kernels/crf_trace.kernel',
   'kernels/crf_transitions.kernel',
   'kernels/crf_weigh_given.kernel',
+  'kernels/crf_weights.kernel',
 )

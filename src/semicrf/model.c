@@ -2,9 +2,10 @@
 
 #include "crf_keep_totals.kernel.h"
 #include "crf_offsets.kernel.h"
-#include "crf_sequences.kernel.h"
+
 #include "crf_tables.kernel.h"
 #include "crf_totals.kernel.h"
+#include "crf_weights.kernel.h"
 #include "pieces.h"
 
 static uint32_t watch_scores(crf_problem *problem, const char *name, const segue_tensor *tensor)
@@ -39,55 +40,58 @@ void segue_crf_sum_offsets(crf_problem *problem, crf_offsets offsets)
                            });
 }
 
-static void load_sequences(crf_problem *problem, const segue_tensor *weights)
+static uint32_t watch_lengths(crf_problem *problem)
 {
-    static const char *const bad_length[] = {
-        "is negative", "is more than T, the length of emission",
-        "is negative", "is more than max_length",
-        "is negative", "is more than N, the number of rows of emission"};
-    static const char *const bad_sum[] = {
-        "takes the sum of the lengths past N, the number of rows of emission"};
-    static const char *const bad_weight[] = {"is not finite"};
-    segue_work *work = &problem->work;
-    segue_shape shape = segue_crf_sequence_shape(problem);
+    static const char *const by_bound[][2] = {
+        {"is negative", "is more than T, the length of emission"},
+        {"is negative", "is more than N, the number of rows of emission"},
+        {"is negative", "is more than max_length"},
+    };
     bool bounded = problem->max_length < (problem->packed ? problem->rows : problem->stride);
-    size_t bound = bounded ? 2 : problem->packed ? 4 : 0;
-    launch_crf_sequences(
-        work, segue_crf_strided_grid(problem, problem->sequences),
-        &(crf_sequences_launch){
-            .lengths = segue_tensor_span(problem->given.lengths),
-            .weights = segue_tensor_span(weights),
-            .records = segue_crf_records(problem),
-            .sequence_count = problem->sequences,
-            .stride = problem->stride,
-            .max_length = problem->max_length,
-            .has_lengths = problem->given.lengths != NULL,
-            .has_weights = weights != NULL,
-            .lengths_site = segue_work_watch(work, "lengths", shape, bad_length + bound, 2),
-            .weights_site = segue_work_watch(work, "weights", shape, bad_weight, 1),
-        });
-    if (problem->packed)
-        segue_crf_sum_offsets(problem,
-                              (crf_offsets){
-                                  .records = segue_crf_records(problem),
-                                  .first_word = SEQUENCE_BEGIN,
-                                  .stride = SEQUENCE_WORDS,
-                                  .count = problem->sequences,
-                                  .total_word = SEQUENCE_WORDS * problem->sequences,
-                                  .restarts = true,
-                                  .limit = problem->rows,
-                                  .site = segue_work_watch(work, "lengths", shape, bad_sum, 1),
-                              });
+    return segue_work_watch(&problem->work, "lengths", segue_crf_sequence_shape(problem),
+                            by_bound[bounded ? 2 : problem->packed], 2);
 }
 
-static void load_tables(crf_problem *problem)
+static void place_packed_sequences(crf_problem *problem)
+{
+    static const char *const problems[] = {
+        "takes the sum of the lengths past N, the number of rows of emission"};
+    segue_crf_sum_offsets(
+        problem, (crf_offsets){
+                     .records = segue_crf_records(problem),
+                     .first_word = SEQUENCE_BEGIN,
+                     .stride = SEQUENCE_WORDS,
+                     .count = problem->sequences,
+                     .total_word = SEQUENCE_WORDS * problem->sequences,
+                     .restarts = true,
+                     .limit = problem->rows,
+                     .site = segue_work_watch(&problem->work, "lengths",
+                                              segue_crf_sequence_shape(problem), problems, 1),
+                 });
+}
+
+static void load_weights(crf_problem *problem, const segue_tensor *weights)
+{
+    static const char *const problems[] = {"is not finite"};
+    launch_crf_weights(&problem->work, segue_crf_strided_grid(problem, problem->sequences),
+                       &(crf_weights_launch){
+                           .weights = segue_tensor_span(weights),
+                           .records = segue_crf_records(problem),
+                           .sequence_count = problem->sequences,
+                           .site = segue_work_watch(&problem->work, "weights",
+                                                    segue_crf_sequence_shape(problem), problems, 1),
+                       });
+}
+
+static void load_tables(crf_problem *problem, uint32_t lengths_site)
 {
     const segue_semicrf *given = &problem->given;
     uint64_t labels = problem->labels, durations = segue_tensor_shape(given->duration).size[0];
     uint64_t first_link = problem->by_duration ? (problem->durations - 1) * labels * labels : 0;
     problem->transition_site = watch_scores(problem, "transition", given->transition);
     launch_crf_tables(
-        &problem->work, segue_crf_strided_grid(problem, most(durations, labels) * labels),
+        &problem->work,
+        segue_crf_strided_grid(problem, most(most(durations, labels) * labels, problem->sequences)),
         &(crf_tables_launch){
             .duration = segue_tensor_span(given->duration),
             .transition = segue_span_slice(segue_tensor_span(given->transition), 4 * first_link,
@@ -95,8 +99,8 @@ static void load_tables(crf_problem *problem)
             .tail = segue_tensor_span(given->tail),
             .initial_scores = segue_tensor_span(given->initial),
             .final_scores = segue_tensor_span(given->final),
-            .model = segue_span_slice(problem->model, 0,
-                                      problem->model.bytes - segue_crf_records(problem).bytes),
+            .lengths = segue_tensor_span(given->lengths),
+            .model = problem->model,
             .labels = labels,
             .durations = problem->durations,
             .given_durations = durations,
@@ -110,6 +114,11 @@ static void load_tables(crf_problem *problem)
             .tail_site = watch_scores(problem, "tail", given->tail),
             .initial_site = watch_scores(problem, "initial", given->initial),
             .final_site = watch_scores(problem, "final", given->final),
+            .sequence_count = problem->sequences,
+            .stride = problem->stride,
+            .max_length = problem->max_length,
+            .has_lengths = given->lengths != NULL,
+            .lengths_site = lengths_site,
         });
 }
 
@@ -122,11 +131,16 @@ void segue_crf_load(crf_problem *problem, const segue_tensor *weights, float uni
     problem->model = segue_crf_bound_scratch(problem, 4 * words, "the tables and sequence records");
     if (!crf_ok(problem))
         return;
-    load_sequences(problem, weights);
+    /* Faults are reported in the order of their sites, and a bad length can cause others. */
+    uint32_t lengths_site = watch_lengths(problem);
     problem->emission_site = watch_scores(problem, "emission", problem->given.emission);
     problem->start_site = watch_scores(problem, "start", problem->given.start);
     problem->end_site = watch_scores(problem, "end", problem->given.end);
-    load_tables(problem);
+    load_tables(problem, lengths_site);
+    if (problem->packed)
+        place_packed_sequences(problem);
+    if (weights)
+        load_weights(problem, weights);
     segue_work_fill(&problem->work, segue_tensor_span(problem->given.options.chunk_counts), 0);
     uint64_t means = (uint64_t)problem->sequences * segue_crf_sum_parts(problem) * problem->labels;
     if (problem->given.centre)

@@ -5,7 +5,7 @@
 #include "windows.h"
 
 /* The longest that one launch should run, far from a desktop's watchdog. */
-#define CRF_LAUNCH_SECONDS 0.05
+#define CRF_LAUNCH_SECONDS 0.2
 
 typedef struct crf_pieces {
     crf_window window;

@@ -5,6 +5,8 @@
 #include "crf_seams.kernel.h"
 #include "crf_settle.kernel.h"
 
+#include <math.h>
+
 /* The arguments that scan_inputs.inc declares, but for the steps. */
 #define SCAN_INPUTS(pass, problem)                                                                 \
     CRF_PIECES(problem, (pass)->pieces), CRF_INPUTS((pass)->inputs),                               \
@@ -79,6 +81,7 @@ static void scan_in_sequence(crf_scan_pass *pass)
 static void repair(const crf_scan_pass *pass, crf_scan_launch *launch, uint32_t stretch)
 {
     crf_problem *problem = pass->scan->problem;
+    const crf_scan_geometry *geometry = &pass->scan->geometry;
     const crf_pieces *pieces = &pass->pieces;
     launch->round += 1;
     launch->stretch = stretch;
@@ -93,12 +96,16 @@ static void repair(const crf_scan_pass *pass, crf_scan_launch *launch, uint32_t 
                          .stretch = stretch,
                      });
     uint64_t steps = (uint64_t)stretch * pieces->rows;
-    uint64_t per_launch = most(pass->scan->geometry.lone_steps / pieces->rows, 1) * pieces->rows;
+    double step_seconds = fmax(geometry->step_seconds / stretch, geometry->lone_step_seconds);
+    uint64_t per_launch =
+        most(segue_crf_steps_in_a_launch(problem, step_seconds, 2) / pieces->rows, 1) *
+        pieces->rows;
     for (uint64_t first = 0; first < steps; first += per_launch) {
         launch->first_step = first;
         launch->step_count = least(per_launch, steps - first);
-        launch_crf_scan(&problem->work, scan_grid(pass, problem->labels, launch->step_count),
-                        launch);
+        segue_grid grid = scan_grid(pass, problem->labels, launch->step_count);
+        grid.seconds = step_seconds * launch->step_count;
+        launch_crf_scan(&problem->work, grid, launch);
     }
 }
 
@@ -119,9 +126,10 @@ static void scan_in_chunks(crf_scan_pass *pass)
                     &launch);
 
     uint32_t chunks = divide_up(pieces->longest, pieces->rows);
-    for (uint32_t i = 0; i < least(chunks / 4, 8); ++i)
+    for (uint32_t i = 0; i < least(chunks / 6, geometry->short_rounds); ++i)
         repair(pass, &launch, 1);
-    for (uint32_t stretch = 3; stretch <= chunks / 12; stretch *= 3) {
+    /* Two lengths, so that the stretches end in different places. */
+    for (uint32_t stretch = 4; stretch <= chunks / 12; stretch *= 6) {
         repair(pass, &launch, stretch);
         repair(pass, &launch, stretch + 1);
     }

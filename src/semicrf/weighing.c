@@ -26,11 +26,6 @@ void segue_crf_weighing_begin(crf_weighing *weighing, crf_problem *problem, crf_
         &problem->work, segue_crf_held_rows(problem) * word_bytes, "the rows' normalisers");
 }
 
-static uint32_t window_rows(const crf_weighing *weighing)
-{
-    return weighing->scan.ready.last - weighing->scan.ready.first;
-}
-
 static uint64_t fit_in_a_launch(double seconds_each)
 {
     return between((uint64_t)(CRF_LAUNCH_SECONDS / seconds_each), 1, MAX_GROUPS);
@@ -97,7 +92,8 @@ static void find_marginals(const crf_weighing *weighing, segue_span marginals,
                            segue_span short_starts)
 {
     crf_problem *problem = weighing->problem;
-    crf_sum_geometry geometry = segue_crf_segments_geometry(problem, window_rows(weighing), false);
+    crf_sum_geometry geometry =
+        segue_crf_segments_geometry(problem, weighing->scan.ready, SUM_MARGINALS, UINT32_MAX);
     uint64_t steps =
         least(geometry.piece_rows + 2 * (uint64_t)problem->durations, problem->max_length) + 8;
     /* A team runs its passes one after another, at about a microsecond a step. */
@@ -153,10 +149,11 @@ void segue_crf_sum_segments(const crf_weighing *weighing, uint32_t sum, crf_take
 {
     crf_problem *problem = weighing->problem;
 
-    crf_sum_geometry geometry = segue_crf_segments_geometry(problem, window_rows(weighing), true);
     uint64_t records =
         weighing->counts.bytes / 4 / COUNT_ROWS(problem->durations) / problem->labels;
     records = least(records, 1U << 16); /* bounds the loop that adds them up */
+    crf_sum_geometry geometry =
+        segue_crf_segments_geometry(problem, weighing->scan.ready, sum, records);
     for (uint32_t pass = 0, passes; pass < pass_count(problem); pass += passes) {
         passes = passes_together(weighing, pass,
                                  least(records, fit_in_a_launch(geometry.piece_seconds)));
@@ -181,7 +178,7 @@ void segue_crf_sum_transitions(const crf_weighing *weighing, uint32_t sum, crf_t
     crf_problem *problem = weighing->problem;
 
     uint32_t labels = problem->labels, age = problem->by_duration ? problem->durations - 1 : 0;
-    crf_sum_geometry geometry = segue_crf_transitions_geometry(problem, window_rows(weighing));
+    crf_sum_geometry geometry = segue_crf_transitions_geometry(problem, weighing->scan.ready);
     uint64_t limit = least(weighing->counts.bytes / 4 / labels / labels,
                            fit_in_a_launch(geometry.piece_seconds));
     crf_pieces pieces = segue_crf_pieces(problem, weighing->scan.ready, geometry.piece_rows);
