@@ -36,8 +36,8 @@ typedef struct segue_semicrf_constraints {
 
 /* How a call runs. These change its results only within the stated accuracy. */
 typedef struct segue_semicrf_options {
-    /* A cap on the call's working memory, or 0 for the default: four times the emissions or 64 MiB,
-     * whichever is more, and no more than the context has left. With less, the call keeps
+    /* A cap on the call's working memory, or 0 for the default: four times the emissions and
+     * 48 MiB, besides the rings, and no more than the context has left. With less, the call keeps
      * checkpoints and scans more often. segue_measure_begin tells what a call will take. */
     uint64_t working_bytes;
     /* Turns off the scan that is parallel in time. */

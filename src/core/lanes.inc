@@ -7,7 +7,7 @@
 
 CONSTANT(LANES);
 CONSTANT(PACK);
-CONSTANT(TURNS); // items that a team takes one after another; more than 1 only on a CPU
+CONSTANT(TURNS); // items that a team takes one after another
 
 #define TEAM_THREADS (LANES / PACK)
 #define TEAMS (THREADS / TEAM_THREADS)

@@ -67,22 +67,25 @@ static step_cost cost_of(const crf_problem *problem, crf_teams teams, double ins
     const segue_limits *limits = &problem->work.device->limits;
     if (is_cpu(problem)) {
         double cycles = (instructions + (teams.pack == 1 ? 20 * exchanges : 0)) *
-                        (double)(teams.turns * divide_up(teams.threads, limits->subgroup_size));
-        /* Longer unrolled loops take too long to compile, and larger arrays strain the stack. */
+                        (double)(teams.pack > 1 ? teams.turns
+                                                : divide_up(teams.threads, limits->subgroup_size));
+        /* Larger arrays would strain the stack. */
         bool fits = teams.pack > 1 ? registers * teams.turns <= 40000 : registers <= 240;
         return (step_cost){cycles, cycles, UNIT_SCHEDULERS, fits};
     }
     uint32_t warps = divide_up(teams.threads, 32);
     double available = fmin(THREAD_REGISTERS, (double)UNIT_REGISTERS / (32 * warps));
     double spilled = fmax(registers - available, 0);
-    instructions += 2 * exchanges + 4 * spilled;
+    /* What spills is cheap while the unit's cache holds it. */
+    instructions +=
+        2 * exchanges + spilled * (spilled * 128 * warps > 160000 ? TUNE("SPILL", 12) : 4);
     uint32_t resident = (uint32_t)(UNIT_REGISTERS / ((registers + 24) * 32 * warps));
     return (step_cost){
         .latency = 200 + 22 * exchanges + 1.2 * instructions,
         .instructions = instructions,
         .warps = warps,
         .resident =
-            spilled > available ? 0 : between(resident, 1, least(UNIT_THREADS / (32 * warps), 16)),
+            registers > 600 ? 0 : between(resident, 1, least(UNIT_THREADS / (32 * warps), 16)),
     };
 }
 
@@ -117,8 +120,12 @@ static step_cost cost_of_scan_step(const crf_problem *problem, const crf_scan_ge
     double exchanges = 2 * exchanges_in(limits, teams, teams.lanes) +
                        3 * exchanges_in(limits, teams, geometry->mix_lanes);
     double overhead = (problem->has_tail ? 150 : 90) + 100.0 / teams.lanes;
-    return cost_of(problem, teams, 7 * slots + 11 * sources + overhead, exchanges,
-                   2 * slots + 2 * sources + 40);
+    double turns = teams.pack == 1 ? teams.turns : 1;
+    step_cost cost = cost_of(problem, teams, turns * (7 * slots + 11 * sources + overhead),
+                             turns * exchanges, turns * (2 * slots + sources) + sources + 40);
+    /* Longer unrolled loops take too long to compile. */
+    cost.resident = teams.pack == 1 && slots + sources > 160 ? 0 : cost.resident;
+    return cost;
 }
 
 /* Enough for the ring to fill with segments that began after the flat start, and to converge. */
@@ -150,7 +157,7 @@ static double choose_chunks(const crf_problem *problem, const crf_pieces *whole,
         return INFINITY;
     double best = whole->longest * cycles_of_step(problem, cost, (uint64_t)whole->total * ways);
     uint32_t run_up = run_up_for(problem);
-    double repairs = may_forget_slowly(problem) ? fmin(4.0 * run_up, whole->longest / 8.0) : 0;
+    double repairs = may_forget_slowly(problem) ? fmin(12.0 * run_up, whole->longest / 32.0) : 0;
     uint32_t forced = TUNE("PER_UNIT", 99);
     if (forced != 99)
         best = 1e300;
@@ -178,7 +185,7 @@ static double choose_chunks(const crf_problem *problem, const crf_pieces *whole,
             best = 1.15 * cycles;
             geometry->chunk_rows = chunk;
             geometry->run_up = run_up;
-            geometry->short_rounds = may_forget_slowly(problem) ? 8 : 2;
+            geometry->forgets_slowly = may_forget_slowly(problem);
         }
     }
     return best;
@@ -237,7 +244,15 @@ crf_scan_geometry segue_crf_scan_geometry(const crf_problem *problem, const crf_
     const segue_device_info *device = problem->work.device;
     const segue_limits *limits = &device->limits;
     crf_scan_geometry best = split_geometry(problem);
-    double best_cycles = INFINITY;
+    double terms = (double)ways * problem->labels * (problem->durations + problem->labels);
+    /* A launch a step, with every term going through memory. */
+    double best_cycles =
+        is_cpu(problem)
+            ? INFINITY
+            : pieces->longest * (2 * LAUNCH_CYCLES + terms * pieces->total / limits->compute_units +
+                                 2.0 * problem->durations);
+    if (TUNE("NOSPLIT", 0))
+        best_cycles = INFINITY;
     uint64_t items = most(problem->durations, problem->labels);
     uint32_t widest = limits->vector_width > 1 ? limits->vector_width : widest_team(limits);
     for (uint32_t lanes = limits->vector_width;
@@ -250,8 +265,15 @@ crf_scan_geometry segue_crf_scan_geometry(const crf_problem *problem, const crf_
                 continue;
             crf_scan_geometry tried = {make_teams(limits, lanes, problem->labels),
                                        .mix_lanes = mix_lanes};
+            if (tried.teams.count < problem->labels) {
+                uint32_t turns = divide_up(problem->labels, tried.teams.count);
+                tried.teams = make_teams(limits, lanes, divide_up(problem->labels, turns));
+                tried.teams.turns = turns;
+                tried.teams.count *= turns;
+            }
             tried.block = block_for(problem, &tried);
-            if (tried.teams.count < problem->labels || tried.block == 0)
+            if (tried.block == 0 ||
+                tried.teams.turns > (tried.teams.pack > 1 ? problem->labels : 8))
                 continue;
             double cycles = choose_chunks(problem, pieces, ways, most_chunks, &tried);
             if (cycles < best_cycles) {
@@ -261,9 +283,7 @@ crf_scan_geometry segue_crf_scan_geometry(const crf_problem *problem, const crf_
         }
     }
     if (best.split) {
-        bound_split_launches(problem, &best,
-                             (double)ways * problem->labels *
-                                 (problem->durations + problem->labels) * 4);
+        bound_split_launches(problem, &best, 4 * terms);
         return best;
     }
     step_cost cost = cost_of_scan_step(problem, &best);
@@ -333,7 +353,7 @@ static double choose_segment_pieces(const crf_problem *problem, const crf_pieces
     double exchanges = (sum == SUM_MARGINALS ? exchanges_in(limits, teams, teams.lanes) : 0) + 2;
     step_cost cost =
         cost_of(problem, teams, (sum == SUM_MARGINALS ? 7 : 6) * slots + 50 + 100.0 / teams.lanes,
-                exchanges, 3 * slots + 30);
+                exchanges, 3 * slots + 40);
     cost.resident = most(cost.resident, teams.lanes == widest_team(limits) || teams.pack > 1);
     uint64_t longest = MOST_SUMMED_ROWS + (sum == SUM_MARGINALS ? durations : 0);
     uint32_t forced = TUNE("SEG_UNIT", 0);
@@ -365,7 +385,7 @@ crf_sum_geometry segue_crf_segments_geometry(const crf_problem *problem, crf_win
     crf_pieces whole = segue_crf_pieces(problem, window, UINT32_MAX);
     crf_sum_geometry best = {0};
     double best_cycles = INFINITY;
-    uint32_t fewest = lanes_for(limits, problem->durations, 56);
+    uint32_t fewest = lanes_for(limits, problem->durations, 32);
     uint32_t widest = is_cpu(problem) ? fewest : lanes_for(limits, problem->durations, 6);
     if (TUNE("SEG_LANES", 0))
         fewest = widest = TUNE("SEG_LANES", 0);
@@ -392,20 +412,23 @@ crf_sum_geometry segue_crf_segments_geometry(const crf_problem *problem, crf_win
 crf_sum_geometry segue_crf_transitions_geometry(const crf_problem *problem, crf_window window)
 {
     const segue_device_info *device = problem->work.device;
-    uint32_t labels = problem->labels, lanes = lanes_for(&device->limits, labels, 16);
+    uint32_t labels = problem->labels,
+             lanes = most(lanes_for(&device->limits, labels, 16),
+                          least(power_of_two_above(labels), power_of_two_below(64 / labels)));
     uint32_t wanted = device->limits.vector_width > 1 ? 64 : divide_up(256, lanes);
     crf_teams teams = make_teams(&device->limits, lanes, least(labels, wanted));
     uint64_t row_bytes = 8 * (round_up(labels, teams.lanes) + UINT64_C(2) * teams.count + 1);
     uint64_t piece_threads = divide_up(labels, teams.count) * teams.threads;
     uint64_t threads = (uint64_t)device->limits.compute_units *
-                       (is_cpu(problem) ? 4 * piece_threads : TUNE("FILL", 768));
+                       (is_cpu(problem) ? 4 * piece_threads : TUNE("FILL", 1536));
     crf_pieces whole = segue_crf_pieces(problem, window, UINT32_MAX);
     uint32_t piece_rows =
         between(rows_for_pieces(problem, &whole, threads / piece_threads), 16, MOST_SUMMED_ROWS);
     return (crf_sum_geometry){
         .teams = teams,
         .piece_rows = piece_rows,
-        .block = between(12288 / row_bytes, 1, 32),
+        .block =
+            between(12288 / row_bytes, 1, between(UINT64_C(4) * teams.threads / labels, 4, 32)),
         .piece_seconds = (double)piece_rows * labels * (labels + 16) * TERM_SECONDS /
                          device->limits.compute_units,
     };

@@ -20,7 +20,7 @@ typedef struct crf_scan_geometry {
     uint32_t jobs, steps;        /* the most for one launch, in each direction */
     double step_seconds;         /* of such a launch */
     double lone_step_seconds;    /* of a job that has its compute unit to itself */
-    uint32_t short_rounds;       /* of repairs to single chunks */
+    bool forgets_slowly;         /* probably; it is then worth more and finer rounds of repair */
 } crf_scan_geometry;
 
 uint32_t segue_crf_steps_in_a_launch(const crf_problem *problem, double step_seconds,

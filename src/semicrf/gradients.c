@@ -34,9 +34,10 @@ static void add_counts(crf_problem *problem, crf_add_counts_launch launch, uint6
     uint64_t step = round_down(problem->work.device->limits.binding_bytes, 4);
     launch.counts = segue_span_slice(launch.counts, 4 * first_word, launch.counts.bytes);
     launch.labels = problem->labels;
-    launch.width = divide_up(problem->threads,
-                             least(power_of_two_above(divide_up(launch.piece_count, 8)), 32));
     uint64_t entries = (uint64_t)launch.planes * launch.rows * problem->labels;
+    /* Threads share an entry's pieces only as far as there are too few entries to go round. */
+    uint64_t depth = least(divide_up(launch.piece_count, 8), divide_up(65536, entries));
+    launch.width = divide_up(problem->threads, power_of_two_above(depth));
     segue_grid grid =
         segue_crf_grid(problem, least(divide_up(entries, launch.width), MAX_GROUPS), 1, 1);
     for (uint64_t offset = 0; offset < target.bytes; offset += step) {

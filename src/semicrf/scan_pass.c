@@ -126,10 +126,11 @@ static void scan_in_chunks(crf_scan_pass *pass)
                     &launch);
 
     uint32_t chunks = divide_up(pieces->longest, pieces->rows);
-    for (uint32_t i = 0; i < least(chunks / 6, geometry->short_rounds); ++i)
+    for (uint32_t i = 0; i < least(chunks / 6, geometry->forgets_slowly ? 12 : 2); ++i)
         repair(pass, &launch, 1);
     /* Two lengths, so that the stretches end in different places. */
-    for (uint32_t stretch = 4; stretch <= chunks / 12; stretch *= 6) {
+    for (uint32_t stretch = 4; stretch <= chunks / 12;
+         stretch *= geometry->forgets_slowly ? 3 : 8) {
         repair(pass, &launch, stretch);
         repair(pass, &launch, stretch + 1);
     }

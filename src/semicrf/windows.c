@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* Four times the emissions. A small batch may take more, as cutting it into windows would leave
- * most of a GPU idle, and hosted data gains nothing from huge windows. */
+/* Four times the emissions, and enough besides that a small batch is not cut into windows, which
+ * would leave most of a GPU idle. Hosted data gains nothing from huge windows. */
 static uint64_t usual_row_budget(const crf_problem *problem)
 {
-    uint64_t budget = most(UINT64_C(16) * problem->rows * problem->labels, 64 * MEBIBYTE);
+    uint64_t budget = UINT64_C(16) * problem->rows * problem->labels + 32 * MEBIBYTE;
     return problem->hosted_row_bytes ? least(budget, 512 * MEBIBYTE) : budget;
 }
 

@@ -10,7 +10,8 @@ STRUCT(Task)
     float weight, last_duration;
 };
 
-#define BLOCK (TEAM_THREADS < 4u ? 4u * TEAM_THREADS : TEAM_THREADS < 16u ? 16u : TEAM_THREADS)
+#define FETCHES (TEAM_THREADS < 8u ? 2u : 1u) // rows of a block for each thread
+#define BLOCK (FETCHES * TEAM_THREADS)
 #define ROW_WORD(row, word) AT(extra, ((row)-args.first_row) * ROW_WORDS + (word))
 #define NO_AGE (-1.0f)
 
@@ -23,6 +24,9 @@ SHARED(float4, row_shares, BLOCK *TEAMS);
 // log-probabilities: of the choice that the segments follow, that K more positions follow, and that
 // a segment at the last age began here, given that there is one.
 SHARED(float4, row_extras, SUM == SUM_MARGINALS ? 1u : BLOCK * TEAMS);
+
+// Loaded a block ahead: both messages, then the emission, forced boundaries and the row's scale.
+PRIVATE(float4, fetched, 3u * FETCHES);
 
 // This thread's share of the counts of tail, initial and final; for entropy, of the first choice's.
 PRIVATE(float, label_counts, 3u);
@@ -110,17 +114,25 @@ HELPER bool is_weighed(Task task, uint row)
     return row < task.top && row < task.piece.last;
 }
 
+HELPER void fetch_row(Task task, uint row, uint i)
+{
+    row = row >= task.bottom && row < task.top ? row : args.first_row;
+    fetched[3u * i] = message_at(row, task.label, FORWARD);
+    fetched[3u * i + 1u] = message_at(row, task.label, MIRRORED);
+    fetched[3u * i + 2u] = FLOAT4(
+        AT(emission, (row - args.input_row) * LABELS + task.label),
+        has_break(row, BREAK_AFTER) ? 1.0f : 0.0f,
+        SUM != SUM_MARGINALS ? ROW_WORD(min(row, args.last_row - 1u), ROW_SCALE) : 0.0f, 0.0f);
+}
+
 // Rows outside the task, which come up as teams keep in step, open nothing.
-HELPER void share_row(Task task, uint row, uint at)
+HELPER void share_row(Task task, uint row, uint i, uint at)
 {
     bool inside = row >= task.bottom && row < task.top;
-    uint read = inside ? row : args.first_row;
-    float4 forward = message_at(read, task.label, FORWARD),
-           mirrored = message_at(read, task.label, MIRRORED);
-    float score =
-        clean_score(AT(emission, (read - args.input_row) * LABELS + task.label), BITS_PER_NAT);
+    float4 forward = fetched[3u * i], mirrored = fetched[3u * i + 1u],
+           scores = fetched[3u * i + 2u];
     row_openings[at] =
-        inside ? FLOAT4(mirrored.x, mirrored.y, score, has_break(read, BREAK_AFTER) ? 1.0f : 0.0f)
+        inside ? FLOAT4(mirrored.x, mirrored.y, clean_score(scores.x, BITS_PER_NAT), scores.y)
                : FLOAT4(LOG_ZERO, 0.0f, 0.0f, 0.0f);
     if (!inside || !is_weighed(task, row))
         return;
@@ -129,7 +141,7 @@ HELPER void share_row(Task task, uint row, uint at)
     if (DENSE != 0u && task.pass > 0u)
         entries = entry_after(task, row).xyyy;
     wide base = wide_plus(FLOAT2(entries.x, 0.0f), -task.total);
-    float factor = SUM != SUM_MARGINALS ? ROW_WORD(row, ROW_SCALE)
+    float factor = SUM != SUM_MARGINALS ? scores.z
                    : HAS_TAIL != 0u     ? fast_exp2(tail_log_share(task, forward, mirrored))
                                         : 0.0f;
     row_shares[at] = FLOAT4(base.x, entries.y + base.y, entries.w + base.y, factor);
