@@ -78,8 +78,8 @@ static step_cost cost_of(const crf_problem *problem, crf_teams teams, double ins
     double spilled = fmax(registers - available, 0);
     /* What spills is cheap while the unit's cache holds it. */
     instructions +=
-        2 * exchanges + spilled * (spilled * 128 * warps > 160000 ? TUNE("SPILL", 12) : 4);
-    uint32_t resident = (uint32_t)(UNIT_REGISTERS / ((registers + 24) * 32 * warps));
+        2 * exchanges + spilled * (spilled * 128 * warps > 160000 ? TUNE("SPILL", 8) : 4);
+    uint32_t resident = (uint32_t)(UNIT_REGISTERS / ((registers + 32) * 32 * warps));
     return (step_cost){
         .latency = 200 + 22 * exchanges + 1.2 * instructions,
         .instructions = instructions,
@@ -121,10 +121,14 @@ static step_cost cost_of_scan_step(const crf_problem *problem, const crf_scan_ge
                        3 * exchanges_in(limits, teams, geometry->mix_lanes);
     double overhead = (problem->has_tail ? 150 : 90) + 100.0 / teams.lanes;
     double turns = teams.pack == 1 ? teams.turns : 1;
-    step_cost cost = cost_of(problem, teams, turns * (7 * slots + 11 * sources + overhead),
-                             turns * exchanges, turns * (2 * slots + sources) + sources + 40);
+    double held = geometry->links_in_memory ? 0 : sources;
+    /* Links that outgrow the unit's cache come from the one that all units share. */
+    double per_source = !geometry->links_in_memory ? 11 : problem->labels <= 208 ? 14 : 20;
+    step_cost cost =
+        cost_of(problem, teams, turns * (7 * slots + per_source * sources + overhead),
+                turns * exchanges, turns * (2 * slots + held) + 2 * fmin(sources, 16) + 36);
     /* Longer unrolled loops take too long to compile. */
-    cost.resident = teams.pack == 1 && slots + sources > 160 ? 0 : cost.resident;
+    cost.resident = teams.pack == 1 && slots + held > 160 ? 0 : cost.resident;
     return cost;
 }
 
@@ -158,6 +162,10 @@ static double choose_chunks(const crf_problem *problem, const crf_pieces *whole,
     double best = whole->longest * cycles_of_step(problem, cost, (uint64_t)whole->total * ways);
     uint32_t run_up = run_up_for(problem);
     double repairs = may_forget_slowly(problem) ? fmin(12.0 * run_up, whole->longest / 32.0) : 0;
+    /* Where padded sequences are cut, a later window may meet two where the first has one. */
+    uint32_t spread = problem->windows.cut && !problem->packed && problem->sequences > 1 ? 2 : 1;
+    uint64_t launch_steps =
+        least(problem->work.loop_budget / geometry->step_loops, LONGEST_CHUNK + 2 * run_up);
     uint32_t forced = TUNE("PER_UNIT", 99);
     if (forced != 99)
         best = 1e300;
@@ -166,15 +174,15 @@ static double choose_chunks(const crf_problem *problem, const crf_pieces *whole,
          ++per_unit) {
         if (forced != 99 && per_unit != forced)
             continue;
-        uint64_t jobs = (uint64_t)problem->work.device->limits.compute_units * per_unit / ways;
-        uint64_t chunk =
-            between(rows_for_pieces(problem, whole, jobs), run_up / 2, LONGEST_CHUNK + run_up);
-        if (chunk + run_up >= whole->longest)
+        uint64_t jobs =
+            least((uint64_t)problem->work.device->limits.compute_units * per_unit / ways,
+                  most_chunks / spread);
+        uint64_t chunk = between(rows_for_pieces(problem, whole, jobs), run_up / 2,
+                                 launch_steps - least(run_up, launch_steps));
+        if (chunk + run_up >= least(whole->longest, launch_steps + 1))
             continue;
-        /* A window that cuts sequences may meet one more than the first does. */
         crf_pieces chunks = segue_crf_pieces(problem, whole->window, chunk);
-        if (chunks.total + (problem->windows.cut && problem->sequences > 1 ? chunks.each : 0) >
-            most_chunks)
+        if ((uint64_t)chunks.total * spread > most_chunks)
             continue;
         double launches = 3 + 2 * fmin((double)whole->longest / (double)chunk / 6, 8);
         double cycles = (double)(chunk + run_up) *
@@ -271,6 +279,14 @@ crf_scan_geometry segue_crf_scan_geometry(const crf_problem *problem, const crf_
                 tried.teams.turns = turns;
                 tried.teams.count *= turns;
             }
+            tried.links_in_memory =
+                TUNE("LIM", tried.teams.pack == 1 && problem->labels > 64 &&
+                                problem->labels * (problem->labels + 2 * problem->durations) >
+                                    UNIT_REGISTERS * 5 / 8);
+            tried.step_loops = 1 + tried.teams.turns * (tried.links_in_memory
+                                                            ? 2 + divide_up(problem->labels,
+                                                                            UINT64_C(8) * mix_lanes)
+                                                            : 1);
             tried.block = block_for(problem, &tried);
             if (tried.block == 0 ||
                 tried.teams.turns > (tried.teams.pack > 1 ? problem->labels : 8))
@@ -293,7 +309,8 @@ crf_scan_geometry segue_crf_scan_geometry(const crf_problem *problem, const crf_
         ways * (best.chunk_rows ? segue_crf_pieces(problem, pieces->window, best.chunk_rows).total
                                 : least(pieces->total, best.jobs));
     best.lone_step_seconds = CYCLE_SECONDS * cost.latency;
-    bound_launches(problem, &best, CYCLE_SECONDS * cycles_of_step(problem, cost, jobs), 2);
+    bound_launches(problem, &best, CYCLE_SECONDS * cycles_of_step(problem, cost, jobs),
+                   best.step_loops);
     if (TUNE("SHOW", 0))
         fprintf(stderr, "[L%u M%u T%u chunk %u runup %u res %u est %.3f ms] ", best.teams.lanes,
                 best.mix_lanes, best.teams.threads, best.chunk_rows, best.run_up, cost.resident,

@@ -15,10 +15,12 @@ typedef struct crf_teams {
 typedef struct crf_scan_geometry {
     crf_teams teams;
     uint32_t mix_lanes, block;
+    bool links_in_memory;
     bool split;                  /* the labels need several workgroups, and a step a launch */
     uint32_t chunk_rows, run_up; /* 0 for the sequential scan */
     uint32_t jobs, steps;        /* the most for one launch, in each direction */
     double step_seconds;         /* of such a launch */
+    uint32_t step_loops;         /* iterations that a step takes of a thread's budget */
     double lone_step_seconds;    /* of a job that has its compute unit to itself */
     bool forgets_slowly;         /* probably; it is then worth more and finer rounds of repair */
 } crf_scan_geometry;

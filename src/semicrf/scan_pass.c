@@ -33,8 +33,13 @@ static crf_scan_launch scan_launch(const crf_scan_pass *pass)
     const crf_problem *problem = pass->scan->problem;
     const crf_scan_geometry *geometry = &pass->scan->geometry;
     return (crf_scan_launch){
-        SCAN_INPUTS(pass, problem), .MIX_LANES = geometry->mix_lanes, .HAS_TAIL = problem->has_tail,
-        .SPLIT = geometry->split,   .BLOCK = geometry->block,         .phase = pass->phase,
+        SCAN_INPUTS(pass, problem),
+        .MIX_LANES = geometry->mix_lanes,
+        .HAS_TAIL = problem->has_tail,
+        .SPLIT = geometry->split,
+        .LINKS_IN_MEMORY = geometry->links_in_memory,
+        .BLOCK = geometry->block,
+        .phase = pass->phase,
     };
 }
 
@@ -85,7 +90,10 @@ static void repair(const crf_scan_pass *pass, crf_scan_launch *launch, uint32_t 
     const crf_pieces *pieces = &pass->pieces;
     launch->round += 1;
     launch->stretch = stretch;
-    launch_crf_seams(&problem->work, segue_crf_grid(problem, pieces->count, 1, pass->ways),
+    segue_grid seams = segue_crf_grid(problem, pieces->count, 1, pass->ways);
+    if (seams.threads > 1 && pass->scan->slot_words > 32 * seams.threads)
+        seams.threads = power_of_two_below(least(problem->work.device->limits.threads, 1024));
+    launch_crf_seams(&problem->work, seams,
                      &(crf_seams_launch){
                          CRF_PIECES(problem, *pieces),
                          .states = pass->scan->states,
@@ -98,7 +106,9 @@ static void repair(const crf_scan_pass *pass, crf_scan_launch *launch, uint32_t 
     uint64_t steps = (uint64_t)stretch * pieces->rows;
     double step_seconds = fmax(geometry->step_seconds / stretch, geometry->lone_step_seconds);
     uint64_t per_launch =
-        most(segue_crf_steps_in_a_launch(problem, step_seconds, 2) / pieces->rows, 1) *
+        most(segue_crf_steps_in_a_launch(problem, step_seconds, geometry->step_loops) /
+                 pieces->rows,
+             1) *
         pieces->rows;
     for (uint64_t first = 0; first < steps; first += per_launch) {
         launch->first_step = first;

@@ -8,21 +8,22 @@
 //
 // Labels have no common normaliser: all that passes between them is wide.
 #include "ring.inc"
+#include "terms.inc"
 
 CONSTANT(MIX_LANES); // the lanes that share the sum over p; the team's others repeat their work
+CONSTANT(LINKS_IN_MEMORY); // too many for the registers
 CONSTANT(HAS_TAIL);
 CONSTANT(SPLIT); // the labels are spread over several workgroups, so a launch is one step
 
 #define SOURCES ((LABELS + MIX_LANES - 1u) / MIX_LANES)
 #define CLOSED_WORDS (SOURCES * MIX_LANES)
-// Ages are summed a few slots at a time, to leave the registers to the ring.
-#define CLOSING_SLOTS (SLOTS <= 20u ? SLOTS : SLOTS <= 48u ? 16u : 8u)
+#define CLOSING_SLOTS GROUP_TERMS(SLOTS, SLOTS <= 56u ? MOST_TERMS : 8u)
+#define MIXING_SOURCES GROUP_TERMS(SOURCES, SOURCES <= MOST_TERMS ? MOST_TERMS : 16u)
 
 // Two copies, for even and odd steps, so that a step needs one barrier.
 SHARED(float, closed_whole, (SPLIT != 0u ? 1u : 2u) * CLOSED_WORDS);
 SHARED(float, closed_rest, (SPLIT != 0u ? 1u : 2u) * CLOSED_WORDS);
-PRIVATE(pack, links, TURNS *SOURCES);
-PRIVATE(pack, terms, SOURCES > CLOSING_SLOTS ? SOURCES : CLOSING_SLOTS);
+PRIVATE(pack, links, LINKS_IN_MEMORY != 0u ? 1u : TURNS * SOURCES);
 PRIVATE(float2, held, TURNS *HELD_COUNT);
 PRIVATE(float4, label_scores, TURNS);
 
@@ -38,7 +39,7 @@ PRIVATE(float4, label_scores, TURNS);
 
 HELPER void load_links(uint turn, uint at)
 {
-    FOR_SETUP (uint i = 0u; i < SOURCES; ++i) {
+    FOR_SETUP (uint i = 0u; i < (LINKS_IN_MEMORY != 0u ? 0u : SOURCES); ++i) {
         pack scores;
         FOR_LANES (lane) {
             uint source = i * MIX_LANES + lane % MIX_LANES;
@@ -48,84 +49,63 @@ HELPER void load_links(uint turn, uint at)
     }
 }
 
-// These two keep four partial results, to shorten the chain of dependent instructions.
-HELPER pack largest_term(uint count)
+// `place` is where the links are, if in memory: the first one, and the stride.
+HELPER void mix_group(uint turn, uint closed_at, uint2 place, uint first, uint count)
 {
-    pack parts[4];
-    FOR_UNROLLED (uint i = 0u; i < count; ++i)
-        parts[i % 4u] = i < 4u ? terms[i] : pack_max(parts[i % 4u], terms[i]);
-    pack low = count > 1u ? pack_max(parts[0], parts[1]) : parts[0];
-    pack high = count > 3u ? pack_max(parts[2], parts[3]) : count > 2u ? parts[2] : low;
-    return count > 2u ? pack_max(low, high) : low;
-}
-
-HELPER pack weight_of_terms(uint count, pack top)
-{
-    pack parts[4];
     FOR_UNROLLED (uint i = 0u; i < count; ++i) {
-        PRECISE pack below = terms[i] - top;
-        parts[i % 4u] = i < 4u ? pack_exp2(below) : parts[i % 4u] + pack_exp2(below);
+        uint source = (first + i) * MIX_LANES;
+        source_wholes[i] = PACK_SHARED(closed_whole, closed_at + source, MIX_LANES);
+        terms[i] = PACK_SHARED(closed_rest, closed_at + source, MIX_LANES);
+        source = min(source + THREAD % MIX_LANES, LABELS - 1u);
+        source_links[i] = LINKS_IN_MEMORY != 0u ? PACK_OF(MODEL_FLOAT(place.x + source * place.y))
+                                                : links[turn * SOURCES + first + i];
     }
-    pack low = count > 1u ? parts[0] + parts[1] : parts[0];
-    pack high = count > 3u ? parts[2] + parts[3] : count > 2u ? parts[2] : low;
-    return count > 2u ? low + high : low;
-}
-
-#define NO_TERM 1e6f
-
-HELPER pack first_term_at(uint count, pack top)
-{
-    pack first = PACK_OF(NO_TERM);
-    FOR_UNROLLED (uint i = 1u; i <= count; ++i)
-        first = terms[count - i] == top ? PACK_OF(TO_FLOAT(count - i)) : first;
-    return first;
+    take_sources(first, count);
 }
 
 // LSE over p of (closed[p] + link[p]), as x + y. For a maximum, z is the best p.
-HELPER float4 mix_labels(uint turn, uint closed_at)
+HELPER float4 mix_labels(uint turn, uint closed_at, uint2 place)
 {
-#define CLOSED(part, i) PACK_SHARED(closed_##part, closed_at + (i)*MIX_LANES, MIX_LANES)
-    FOR_UNROLLED (uint i = 0u; i < SOURCES; ++i)
-        terms[i] = CLOSED(whole, i) + links[turn * SOURCES + i];
-    float base = lanes_max(largest_term(SOURCES), MIX_LANES);
-    FOR_UNROLLED (uint i = 0u; i < SOURCES; ++i) {
-        PRECISE pack term =
-            ((CLOSED(whole, i) - base) + links[turn * SOURCES + i]) + CLOSED(rest, i);
-        terms[i] = term;
+    if (LINKS_IN_MEMORY != 0u) {
+        FOR_ROLLED (uint first = 0u; first + MIXING_SOURCES <= SOURCES; first += MIXING_SOURCES)
+            mix_group(turn, closed_at, place, first, MIXING_SOURCES);
+    } else {
+        FOR_UNROLLED (uint first = 0u; first + MIXING_SOURCES <= SOURCES; first += MIXING_SOURCES)
+            mix_group(turn, closed_at, place, first, MIXING_SOURCES);
     }
-    float top = lanes_max(largest_term(SOURCES), MIX_LANES);
+    if (SOURCES % MIXING_SOURCES > 0u)
+        mix_group(turn, closed_at, place, SOURCES - SOURCES % MIXING_SOURCES,
+                  SOURCES % MIXING_SOURCES);
+
+    float base = lanes_max(RUNNING_BASE, MIX_LANES);
+    PRECISE pack tops = MIX_LANES > 1u ? RUNNING_TOP + (RUNNING_BASE - base) : RUNNING_TOP;
+    float top = lanes_max(tops, MIX_LANES);
     if (BEST) {
         pack lane = PACK == 1u ? PACK_OF(TO_FLOAT(THREAD % MIX_LANES)) : LANE_NUMBERS;
-        pack source = first_term_at(SOURCES, PACK_OF(top)) * TO_FLOAT(MIX_LANES) + lane;
+        pack source = tops == top ? RUNNING_TALLY * TO_FLOAT(MIX_LANES) + lane : PACK_OF(NO_TERM);
         return FLOAT4(base, top, lanes_min(source, MIX_LANES), 0.0f);
     }
-    float weight = lanes_sum(weight_of_terms(SOURCES, PACK_OF(top)), MIX_LANES);
-    return FLOAT4(base, top + fast_log2(weight), 0.0f, 0.0f);
+    pack weight = MIX_LANES > 1u ? RUNNING_TALLY * pack_exp2(tops - top) : RUNNING_TALLY;
+    return FLOAT4(base, top + fast_log2(lanes_sum(weight, MIX_LANES)), 0.0f, 0.0f);
+}
+
+HELPER void close_group(uint turn, uint first, uint count)
+{
+    FOR_UNROLLED (uint i = 0u; i < count; ++i) {
+        PRECISE pack term = OPEN(turn, first + i) + DURATION(turn, first + i);
+        terms[i] = term;
+    }
+    take_terms(first, count);
 }
 
 // The exit, relative to the level, in x. For a maximum, y is the best age, or K for `long_ones`.
 HELPER float2 close_segments(uint turn, float long_ones)
 {
-    pack top, tally; // of each lane: the weight below its top, or the slot that holds the top
-    FOR_UNROLLED (uint first = 0u; first < SLOTS; first += CLOSING_SLOTS) {
-        FOR_UNROLLED (uint i = 0u; i < CLOSING_SLOTS; ++i) {
-            uint slot = min(first + i, SLOTS - 1u);
-            PRECISE pack term = OPEN(turn, slot) + DURATION(turn, slot);
-            terms[i] = term;
-        }
-        bool whole_run = first + CLOSING_SLOTS <= SLOTS;
-        pack run_top = largest_term(CLOSING_SLOTS);
-        pack new_top = first == 0u ? run_top : pack_max(top, run_top);
-        if (BEST) {
-            pack slot = first_term_at(CLOSING_SLOTS, run_top) + TO_FLOAT(first);
-            tally = first == 0u ? slot : run_top > top ? slot : tally;
-        } else {
-            pack weight = whole_run ? weight_of_terms(CLOSING_SLOTS, new_top)
-                                    : weight_of_terms(SLOTS % CLOSING_SLOTS, new_top);
-            tally = first == 0u ? weight : tally * pack_exp2(top - new_top) + weight;
-        }
-        top = new_top;
-    }
+    FOR_UNROLLED (uint first = 0u; first + CLOSING_SLOTS <= SLOTS; first += CLOSING_SLOTS)
+        close_group(turn, first, CLOSING_SLOTS);
+    if (SLOTS % CLOSING_SLOTS > 0u)
+        close_group(turn, SLOTS - SLOTS % CLOSING_SLOTS, SLOTS % CLOSING_SLOTS);
+    pack top = RUNNING_TOP, tally = RUNNING_TALLY;
     float ring_top = lanes_max(top, LANES);
     float best = HAS_TAIL != 0u ? fmax(ring_top, long_ones) : ring_top;
     if (BEST) {
@@ -154,7 +134,9 @@ HELPER void scan_step(uint turn, float4 scores, uint closed_at, bool is_first, b
         HELD(turn, HELD_LONG) = either(HELD(turn, HELD_LONG), arriving);
     }
 
-    float4 mixed = mix_labels(turn, closed_at);
+    // The other direction's links are these transposed, so neighbouring teams read neighbours.
+    float4 mixed =
+        mix_labels(turn, closed_at, UINT2(LINKS_AT(LABELS, 1u - WAY) + LABEL(turn), LABELS));
     wide entry = is_first ? wide_of(FIRST_SCORE(turn)) : wide_add(FLOAT2(mixed.x, 0.0f), mixed.y);
     if (HAS_BOUNDARIES != 0u)
         entry = wide_add(entry, scores.y);
