@@ -167,27 +167,46 @@ crf_sums segue_crf_sums(crf_problem *problem, uint32_t parts)
     return sums;
 }
 
-static void write_totals(crf_problem *problem, crf_totals_launch launch, segue_tensor *totals)
+static void write_totals(crf_problem *problem, crf_totals_launch launch, segue_tensor *totals,
+                         uint64_t first, uint32_t count)
 {
     if (!totals || !crf_ok(problem))
         return;
-    launch.records = segue_crf_records(problem);
-    launch.totals = segue_tensor_span(totals);
-    launch.sequence_count = problem->sequences;
+    uint64_t bytes = segue_dtype_bytes(segue_tensor_dtype(totals));
+    launch.totals = segue_span_slice(segue_tensor_span(totals), first * bytes, count * bytes);
+    launch.sequence_count = count;
     launch.in_bits = problem->unit != 1.0F;
     launch.as_float64 = segue_tensor_dtype(totals) == SEGUE_FLOAT64;
-    launch_crf_totals(&problem->work, segue_crf_strided_grid(problem, problem->sequences), &launch);
+    launch_crf_totals(&problem->work, segue_crf_strided_grid(problem, count), &launch);
+}
+
+static crf_totals_launch scan_totals(const crf_problem *problem, uint32_t way)
+{
+    return (crf_totals_launch){.records = segue_crf_records(problem),
+                               .record_words = SEQUENCE_WORDS,
+                               .total_at = SEQUENCE_TOTAL(way),
+                               .has_scan = true};
 }
 
 void segue_crf_write_scan_totals(crf_problem *problem, uint32_t way, segue_tensor *totals)
 {
-    write_totals(problem, (crf_totals_launch){.has_scan = true, .way = way}, totals);
+    write_totals(problem, scan_totals(problem, way), totals, 0, problem->sequences);
 }
 
 void segue_crf_write_sums(crf_problem *problem, crf_sums sums, bool as_loss, segue_tensor *totals)
 {
-    write_totals(problem,
-                 (crf_totals_launch){
-                     .sums = sums.span, .parts = sums.parts, .has_scan = as_loss, .way = FORWARD},
-                 totals);
+    crf_totals_launch launch = scan_totals(problem, FORWARD);
+    launch.sums = sums.span;
+    launch.parts = sums.parts;
+    launch.has_scan = as_loss;
+    write_totals(problem, launch, totals, 0, problem->sequences);
+}
+
+void segue_crf_write_records(crf_problem *problem, segue_span records, uint32_t record_words,
+                             segue_tensor *totals, uint64_t first)
+{
+    write_totals(
+        problem,
+        (crf_totals_launch){.records = records, .record_words = record_words, .has_scan = true},
+        totals, first, records.bytes / 4 / record_words);
 }

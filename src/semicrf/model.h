@@ -41,4 +41,8 @@ crf_sums segue_crf_sums(crf_problem *problem, uint32_t parts);
 void segue_crf_write_scan_totals(crf_problem *problem, uint32_t way, segue_tensor *totals);
 void segue_crf_write_sums(crf_problem *problem, crf_sums sums, bool as_loss, segue_tensor *totals);
 
+/* The same for the wide number that starts each record, to the elements from `first` on. */
+void segue_crf_write_records(crf_problem *problem, segue_span records, uint32_t record_words,
+                             segue_tensor *totals, uint64_t first);
+
 #endif

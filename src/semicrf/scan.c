@@ -15,7 +15,7 @@ static segue_span slot_in(const crf_scan *scan, segue_span slots, uint32_t index
 
 static uint64_t kept_row_bytes(const crf_scan *scan)
 {
-    uint64_t cell_bytes = scan->keep == KEEP_MESSAGES ? 32 : scan->keep == KEEP_POINTERS ? 4 : 0;
+    uint64_t cell_bytes = KEEPS_MESSAGES(scan->keep) ? 32 : scan->keep == KEEP_POINTERS ? 4 : 0;
     return cell_bytes * scan->problem->labels;
 }
 
@@ -61,11 +61,13 @@ static void find_reachable_labels(crf_problem *problem)
 
 void segue_crf_scan_begin(crf_scan *scan, crf_problem *problem, uint32_t keep, crf_needs needs)
 {
+    bool mirrored_only = (keep & CRF_MIRRORED_ONLY) || TAKES_MAXIMA(keep);
+    keep &= ~CRF_MIRRORED_ONLY;
     *scan = (crf_scan){
         .problem = problem,
         .keep = keep,
-        .first_way = keep == KEEP_POINTERS ? MIRRORED : FORWARD,
-        .ways = keep == KEEP_MESSAGES ? 2 : 1,
+        .first_way = mirrored_only ? MIRRORED : FORWARD,
+        .ways = keep == KEEP_MESSAGES && !mirrored_only ? 2 : 1,
     };
     if (!crf_ok(problem))
         return;
@@ -78,7 +80,7 @@ void segue_crf_scan_begin(crf_scan *scan, crf_problem *problem, uint32_t keep, c
     needs.row_bytes += kept_row_bytes(scan);
     needs.fixed_bytes += SLOT_OF_JOB(most_jobs(scan) * scan->ways, 0) * slot_bytes(scan);
     needs.checkpoint_bytes = keep == KEEP_NOTHING ? 0 : slot_bytes(scan);
-    needs.margin = keep == KEEP_MESSAGES ? 2 * problem->durations : 0;
+    needs.margin = KEEPS_MESSAGES(keep) ? 2 * problem->durations : 0;
     segue_crf_plan_windows(problem, needs);
     if (problem->windows.count == 0 || problem->sequences == 0)
         return;
@@ -134,7 +136,7 @@ bool segue_crf_scan_next(crf_scan *scan)
     crf_problem *problem = scan->problem;
     const crf_windows *windows = &problem->windows;
     uint32_t index = scan->windows_done;
-    if (index == 0 && scan->checkpoints.bytes)
+    if (index == 0 && scan->checkpoints.bytes && !scan->reuses_checkpoints)
         leave_checkpoints(scan);
     segue_crf_progress(problem, "scan", index);
     if (index == windows->count || !crf_ok(problem)) {

@@ -9,14 +9,18 @@
 #include "geometry.h"
 #include "inputs.h"
 
+/* Added to KEEP_MESSAGES, it leaves the forward ones undefined. */
+#define CRF_MIRRORED_ONLY 0x100u
+
 typedef struct crf_scan {
     crf_problem *problem;
-    uint32_t keep; /* KEEP_NOTHING scans forward, KEEP_POINTERS mirrored, KEEP_MESSAGES both */
+    uint32_t keep; /* KEEP_NOTHING scans forward, KEEP_MESSAGES both ways, the rest mirrored */
     uint32_t first_way, ways;
     crf_scan_geometry geometry;
     crf_dense_table dense;
     uint32_t slot_words;
     segue_span states, checkpoints;
+    bool reuses_checkpoints; /* set it before starting over on the same scores */
 
     /* After each step: */
     uint32_t windows_done;

@@ -146,7 +146,7 @@ static void scan_in_chunks(crf_scan_pass *pass)
     }
     repair(pass, &launch, chunks);
 
-    bool has_messages = pass->scan->keep == KEEP_MESSAGES && launch.keeping;
+    bool has_messages = KEEPS_MESSAGES(pass->scan->keep) && launch.keeping;
     uint64_t parts = has_messages ? divide_up((uint64_t)pieces->rows * problem->labels,
                                               UINT64_C(16) * problem->threads)
                                   : 1;

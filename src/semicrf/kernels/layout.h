@@ -60,8 +60,11 @@
 
 /* What a scan leaves for each position and label. */
 #define KEEP_NOTHING 0u
-#define KEEP_MESSAGES 1u /* a float4 for each direction; see messages.inc */
-#define KEEP_POINTERS 2u /* a word; the scan takes maxima instead of sums */
+#define KEEP_MESSAGES 1u      /* a float4 for each direction; see messages.inc */
+#define KEEP_POINTERS 2u      /* a word; the scan takes maxima instead of sums */
+#define KEEP_BEST_MESSAGES 3u /* the mirrored messages, of maxima */
+#define KEEPS_MESSAGES(keep) ((keep) == KEEP_MESSAGES || (keep) == KEEP_BEST_MESSAGES)
+#define TAKES_MAXIMA(keep) ((keep) == KEEP_POINTERS || (keep) == KEEP_BEST_MESSAGES)
 
 /* Forced boundaries: a word for each row, after the emissions of a window. */
 #define BREAK_BEFORE 1u /* no segment goes on from the previous position to this one */

@@ -26,7 +26,7 @@ ARGUMENT(uint, slot_words);
 ARGUMENT(uint, first_step);
 ARGUMENT(uint, step_count);
 
-#define BEST (KEEP == KEEP_POINTERS)
+#define BEST TAKES_MAXIMA(KEEP)
 #define UNIT (BEST ? 1.0f : BITS_PER_NAT)
 #define WAY (args.first_way + GROUP_Z)
 

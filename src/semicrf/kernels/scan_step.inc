@@ -154,7 +154,7 @@ HELPER void scan_step(uint turn, float4 scores, uint closed_at, bool is_first, b
         closed_rest[CLOSED_WORDS - closed_at + LABEL(turn)] = HELD(turn, HELD_CLOSED).y;
     }
 
-    if (KEEP == KEEP_MESSAGES) {
+    if (KEEPS_MESSAGES(KEEP)) {
         wide long_ones = HELD(turn, HELD_LONG);
         if (HAS_TAIL != 0u && WAY == FORWARD) {
             long_ones =
@@ -164,7 +164,7 @@ HELPER void scan_step(uint turn, float4 scores, uint closed_at, bool is_first, b
         if (keep && REPORTS(turn))
             keep_message(row, LABEL(turn), make_message(entry, exit, long_ones));
     }
-    if (BEST && keep && REPORTS(turn)) {
+    if (KEEP == KEEP_POINTERS && keep && REPORTS(turn)) {
         uint next = min(TO_UINT(mixed.z), LABELS - 1u);
         keep_pointer(row, LABEL(turn), POINTER(next, TO_UINT(closing.y), stays ? 1u : 0u));
     }
