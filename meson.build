@@ -26,6 +26,7 @@ subdir('src/core')
 subdir('src/durations')
 subdir('src/io')
 subdir('src/semicrf')
+subdir('src/semicrf/alternatives')
 
 libsegue = both_libraries(
   'segue', library_sources,

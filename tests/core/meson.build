@@ -9,10 +9,12 @@ core_sources = [
   'test_limits.c',
   'test_pool.c',
   'test_queue.c',
+  'test_random.c',
   'test_recording.c',
   'test_tensor.c',
   kernel_compiler.process(
-    'add_words.kernel', 'check_words.kernel', 'matrix_product.kernel', 'swap_lanes.kernel',
+    'add_words.kernel', 'check_words.kernel', 'draw_numbers.kernel', 'matrix_product.kernel',
+    'swap_lanes.kernel',
   ),
 ]
 if with_vulkan
