@@ -81,13 +81,14 @@ SEGUE_API const char *segue_context_error(const segue_context *context);
 SEGUE_API segue_status segue_wait(segue_context *context);
 
 typedef struct segue_usage {
-    uint64_t bytes_in_use;       /* by tensors, recordings and the call in progress */
-    uint64_t bytes_reserved;     /* from the driver, the pool's free memory included */
-    uint64_t peak_working_bytes; /* the most that one call has needed besides its arguments */
-    uint64_t allocations;        /* asked of the driver so far */
-    uint64_t kernels_built;      /* so far, from source or from the disk cache */
-    uint64_t cache_hits;         /* those of them that the disk cache served */
-    uint64_t dispatches;         /* queued so far */
+    uint64_t bytes_in_use;        /* by tensors, recordings and the call in progress */
+    uint64_t bytes_reserved;      /* from the driver, the pool's free memory included */
+    uint64_t peak_bytes_reserved; /* the most that it has been */
+    uint64_t peak_working_bytes;  /* the most that one call has needed besides its arguments */
+    uint64_t allocations;         /* asked of the driver so far */
+    uint64_t kernels_built;       /* so far, from source or from the disk cache */
+    uint64_t cache_hits;          /* those of them that the disk cache served */
+    uint64_t dispatches;          /* queued so far */
 } segue_usage;
 
 SEGUE_API segue_usage segue_context_usage(const segue_context *context);

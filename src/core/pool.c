@@ -84,6 +84,8 @@ static segue_status add_slab(segue_pool *pool, uint64_t block_bytes, uint64_t bl
     class_of(pool, slab->blocks)->block_count += block_count;
     pool->slabs = slab;
     pool->usage->bytes_reserved += bytes;
+    pool->usage->peak_bytes_reserved =
+        most(pool->usage->peak_bytes_reserved, pool->usage->bytes_reserved);
     return SEGUE_OK;
 }
 
