@@ -1,29 +1,48 @@
 """Runs the programs that the benchmarks measure."""
 
+import json
 import subprocess
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Arrays = dict[str, NDArray[np.float64]]
+Shape = tuple[int, int, int, int]
 
 
 class CommandError(Exception):
     """A program could not be started, or reported a failure."""
 
 
-def output_of(*command: str | Path) -> str:
-    """The command's standard output."""
+def output_of(*command: str | Path, show_errors: bool = False) -> str:
+    """The command's standard output. With `show_errors`, its standard error is this program's."""
+    stderr = None if show_errors else subprocess.PIPE
     try:
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            command, stdout=subprocess.PIPE, stderr=stderr, text=True, check=False
+        )
     except OSError as error:
         raise CommandError(str(error)) from error
     if done.returncode != 0:
         words = " ".join(map(str, command))
-        raise CommandError(f"{words} ended with {done.returncode}: {done.stderr.strip()}")
+        raise CommandError(
+            f"{words} ended with {done.returncode}: {done.stderr or 'see above'}".strip()
+        )
     return done.stdout
+
+
+def shape_options(shapes: Iterable[Shape]) -> list[str]:
+    """As `segue bench` takes them."""
+    return ["--shape=" + ",".join(map(str, shape)) for shape in shapes]
+
+
+def bench_semicrf(tool: str, device: str, *options: str) -> Any:
+    """The rows that `segue bench semicrf` reports."""
+    return json.loads(output_of(tool, "bench", "semicrf", *options, "--device", device, "--json"))
 
 
 def load_arrays(folder: Path) -> Arrays:
@@ -31,9 +50,9 @@ def load_arrays(folder: Path) -> Arrays:
     return {path.stem: np.load(path).astype(np.float64) for path in folder.glob("*.npy")}
 
 
-def run_crf(tool: str, subcommand: str, problem: Path, device: str) -> Arrays:
+def run_crf(tool: str, subcommand: str, problem: Path, device: str, *options: str) -> Arrays:
     """The outputs of `segue crf SUBCOMMAND`."""
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder) / "out"
-        output_of(tool, "crf", subcommand, problem, "--out", out, "--device", device)
+        output_of(tool, "crf", subcommand, problem, "--out", out, "--device", device, *options)
         return load_arrays(out)

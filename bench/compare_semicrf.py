@@ -15,18 +15,18 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
-from commands import Arrays, CommandError, load_arrays, output_of, run_crf
+from commands import Arrays, CommandError, Shape, bench_semicrf, load_arrays, output_of, run_crf
 from flash_peer import PRECISIONS, Worker
 
 OPS = ("logz", "grad", "decode")
 SCORE_NAMES = ("emission", "duration", "transition", "start", "end")
 PEER_POSITIONS = 1600
+SEQUENTIAL = ", sequential"
 FOOTNOTE = f"""
 Milliseconds, with the speed-up in brackets. flash-semicrf is timed in the faster of its two
 precisions, without tails and without a traceback. Its scan is sequential, so rows marked * were
 timed on {PEER_POSITIONS:,} positions and scaled; for `grad` with a large K, that favours it."""
 
-Shape = tuple[int, int, int, int]
 Times = dict[str, float]
 
 
@@ -105,21 +105,21 @@ class Report:
 
     def __init__(self, peer: str, devices: Sequence[str], json_path: Path | None) -> None:
         self.complete = True
-        self._peer, self._devices, self._json_path = peer, devices, json_path
+        self._peer, self._columns, self._json_path = peer, columns_of(devices), json_path
         self._rows: list[Row] = []
-        self._print_cells(["shape", "B, T, K, C", "op", peer, *devices])
-        self._print_cells(["---"] * 3 + ["---:"] * (1 + len(devices)))
+        self._print_cells(["shape", "B, T, K, C", "op", peer, *self._columns])
+        self._print_cells(["---"] * 3 + ["---:"] * (1 + len(self._columns)))
 
     def add(self, row: Row) -> None:
         """Reports a row."""
         self._rows.append(row)
-        self.complete &= len(row.speed_up) == len(self._devices)
+        self.complete &= len(row.speed_up) == len(self._columns)
         cells = [row.name + "*" * row.peer_scaled, ", ".join(map(str, row.shape)), row.op]
         cells.append(self._figure(row.peer_ms))
-        for device in self._devices:
-            ratio = row.speed_up.get(device)
+        for column in self._columns:
+            ratio = row.speed_up.get(column)
             speed_up = f" ({self._figure(ratio)}\N{MULTIPLICATION SIGN})" if ratio else ""
-            cells.append(self._figure(row.ms.get(device)) + speed_up)
+            cells.append(self._figure(row.ms.get(column)) + speed_up)
         self._print_cells(cells)
         if self._json_path:
             rows = [{"peer": self._peer, **asdict(row)} for row in self._rows]
@@ -136,23 +136,31 @@ class Report:
         print("| " + " | ".join(cells) + " |", flush=True)
 
 
-def time_segue(tool: str, case: Case, device: str, ops: Sequence[str]) -> Times:
+def columns_of(devices: Sequence[str]) -> list[str]:
+    """Each device with its default scan, then each with the sequential one."""
+    return [*devices, *(device + SEQUENTIAL for device in devices)]
+
+
+def time_segue(tool: str, case: Case, column: str, ops: Sequence[str]) -> Times:
     """Milliseconds by operation; none if the tool fails."""
+    device = column.removesuffix(SEQUENTIAL)
     options = ["--problem", str(case.problem)] if case.problem else ["--shape", case.shape_text]
-    if len(ops) == 1:
-        options += ["--op", ops[0]]
+    options += [f"--op={op}" for op in ops]
+    if column != device:
+        options.append("--sequential")
     try:
-        output = output_of(tool, "bench", "semicrf", *options, "--device", device, "--json")
+        entries = bench_semicrf(tool, device, *options)
     except CommandError as error:
         print(error, file=sys.stderr)
         return {}
-    return {entry["op"]: entry["ms"] for entry in json.loads(output)}
+    return {entry["op"]: entry["ms"] for entry in entries}
 
 
 def time_devices(options: argparse.Namespace, case: Case, ops: Sequence[str]) -> dict[str, Times]:
-    """Milliseconds by operation and device."""
-    times = {device: time_segue(options.tool, case, device, ops) for device in options.devices}
-    return {op: {device: ms[op] for device, ms in times.items() if op in ms} for op in ops}
+    """Milliseconds by operation and column."""
+    columns = columns_of(options.devices)
+    times = {column: time_segue(options.tool, case, column, ops) for column in columns}
+    return {op: {column: ms[op] for column, ms in times.items() if op in ms} for op in ops}
 
 
 def compare_with_baseline(options: argparse.Namespace, cases: Sequence[Case]) -> bool:

@@ -26,12 +26,14 @@ def evaluate(tool: str, problem: Path, device: str) -> str:
     """The device's row of the table."""
     truth = np.load(problem / "truth.npy")
     logz = run_crf(tool, "logz", problem, device)["logz"].sum()
-    best_score = run_crf(tool, "decode", problem, device)["score"].sum()
+    best_score = run_crf(tool, "decode", problem, device, "--no-posteriors")["score"].sum()
+    entropy = run_crf(tool, "entropy", problem, device)["entropy"].sum()
     marginals = run_crf(tool, "marginals", problem, device)
     segments = marginals["start"].sum()
     is_right = marginals["emission"].argmax(axis=-1) == truth
     share = is_right[positions_in_use(problem, truth.shape)].mean()
-    return f"| {device} | {logz:.2f} | {best_score:.2f} | {segments:.1f} | {share:.2%} |"
+    totals = f"{logz:.2f} | {best_score:.2f} | {entropy:.2f}"
+    return f"| {device} | {totals} | {segments:.1f} | {share:.2%} |"
 
 
 def main() -> int:
@@ -42,8 +44,8 @@ def main() -> int:
     parser.add_argument("--devices", nargs="+", default=["vulkan", "opencl"], metavar="DEVICE")
     options = parser.parse_args()
 
-    print("| device | log Z | best score | expected segments | most probable label is true |")
-    print("| --- | ---: | ---: | ---: | ---: |")
+    print("| device | log Z | best score | entropy | expected segments | likeliest label is true |")
+    print("| --- | ---: | ---: | ---: | ---: | ---: |")
     status = 0
     for device in options.devices:
         try:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 
 import numpy as np
@@ -18,13 +19,18 @@ SHAPES = {
     "initial": (C,),
     "final": (C,),
 }
-BY_POSITION = ("emission", "start", "end")
+TOTALS = ("logz", "score", "loss", "entropy", "boundary_entropy")
+BY_POSITION = ("emission", "start", "end", "boundary")
+
+
+def command_line(*arguments):
+    return [os.environ["SEGUE_TOOL"], *map(str, arguments)]
 
 
 def segue(*arguments, status=0, env=None, **options):
     """What does not depend on the backend runs on the last device only."""
     result = subprocess.run(
-        [os.environ["SEGUE_TOOL"], *map(str, arguments)],
+        command_line(*arguments),
         env=os.environ | {"SEGUE_DEVICE": DEVICES[-1]} | (env or {}),
         text=True,
         timeout=300,
@@ -51,6 +57,14 @@ def make_problem(full=False, dense=False):
     return problem
 
 
+def assert_matches(found, expected):
+    assert found.keys() == expected.keys()
+    types = dict.fromkeys(TOTALS, "f8") | {"segments": "i4"}
+    for name, array in expected.items():
+        assert (found[name].dtype, found[name].shape) == (types.get(name, "f4"), array.shape), name
+        np.testing.assert_allclose(found[name], array, rtol=1e-4, atol=1e-4, err_msg=name)
+
+
 class Workspace:
     """A problem's folder and a folder for results."""
 
@@ -65,12 +79,28 @@ class Workspace:
             np.save(self.problem / f"{name}.npy", array)
         return self
 
+    def save_known(self, known):
+        """Returns the option that names the file."""
+        np.savez(self.root / "known.npz", **known)
+        return "--known", self.root / "known.npz"
+
     def run(self, operation, *arguments, **options):
         return segue("crf", operation, self.problem, "--out", self.out, *arguments, **options)
 
     def results(self, operation, *arguments):
         self.run(operation, *arguments)
         return self.load()
+
+    def summary(self, operation, *arguments):
+        return json.loads(self.run(operation, *arguments, "--json").stdout)
+
+    def check_every_operation(self, problem, expected, *arguments):
+        self.save(problem)
+        for operation, arrays in expected.items():
+            assert_matches(self.results(operation, *arguments), arrays)
+            if operation == "decode":
+                shutil.copy(self.out / "segments.npy", self.problem)
+            shutil.rmtree(self.out)
 
     def load(self):
         return {path.stem: np.load(path) for path in self.out.iterdir()}

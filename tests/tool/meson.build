@@ -11,12 +11,15 @@ if not test_python.found()
 endif
 
 if test_python.found()
-  test(
-    'tool', test_python,
-    args: ['-B', '-m', 'pytest', '-q', '-p', 'no:cacheprovider', meson.current_source_dir()],
-    env: {'SEGUE_TOOL': segue_tool.full_path(), 'SEGUE_EXAMPLE': segment_example.full_path()},
-    depends: [segue_tool, segment_example],
-    suite: 'tool',
-    timeout: 600,
-  )
+  foreach suite, marks : {'tool': 'not slow', 'slow': 'slow'}
+    test(
+      suite == 'tool' ? suite : 'tool-' + suite,
+      test_python,
+      args: ['-B', '-m', 'pytest', '-q', '-p', 'no:cacheprovider', '-m', marks, meson.current_source_dir()],
+      env: {'SEGUE_TOOL': segue_tool.full_path(), 'SEGUE_EXAMPLE': segment_example.full_path()},
+      depends: [segue_tool, segment_example],
+      suite: suite,
+      timeout: 900,
+    )
+  endforeach
 endif

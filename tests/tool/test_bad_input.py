@@ -66,6 +66,11 @@ def test_bad_segments(space, rows, words):
     assert words in space.save(make_problem() | {"segments": np.array(rows)}).complaint("loss")
 
 
+def test_posterior_of_a_segment_outside_its_sequence(space):
+    space.save(make_problem() | {"segments": np.array([[0, 0, 1, 0], [0, 2, T + 1, 0]])})
+    assert "segments[1" in space.complaint("posterior")
+
+
 @pytest.mark.parametrize(
     ("damage", "words"),
     [

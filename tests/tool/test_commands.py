@@ -8,6 +8,7 @@ import pytest
 from harness import DEVICES, B, C, K, T, make_problem, report, segue
 
 SHAPE = f"{B},{T},{K},{C}"
+BENCH = ("bench", "semicrf", "--budget", 0)
 
 
 def test_every_command_has_help():
@@ -32,6 +33,13 @@ def test_every_command_has_help():
         ("crf logz x --out=", "--out needs a value"),
         ("crf logz x y --out z", "unexpected argument 'y'"),
         ("crf logz x --out z --segments y", "'--segments'"),
+        ("crf logz x --out z --memory 0", "--memory is '0'"),
+        ("crf logz x --out z --memory -1G", "--memory is '-1G'"),
+        ("crf logz x --out z --memory 1Gb/s", "--memory is"),
+        ("crf logz x --out z --memory nan", "--memory is"),
+        ("crf logz x --out z --memory 99999999T", "--memory is"),
+        ("crf logz x --out z --progress often", "--progress is 'often'"),
+        ("bench semicrf --random 99999999999", "--random is"),
         ("devices -xy", "'-xy'"),
         ("demo --seed -1", "--seed is '-1'"),
         ("demo --seed 99999999999999999999", "--seed is"),
@@ -47,17 +55,17 @@ def test_bad_usage(line, words):
     assert words in segue(*line.split(), status=2).stderr
 
 
-def test_options_in_any_order_and_over_the_environment(space, device):
+def test_options_in_any_order_and_over_the_environment(space, any_device):
     space.save(make_problem())
-    arguments = ["crf", "logz", f"--out={space.out}", "--device", device, space.problem]
-    assert report(*arguments, env={"SEGUE_DEVICE": "vulkan:99"})["device"].startswith(device)
+    arguments = ["crf", "logz", f"--out={space.out}", "--device", any_device, space.problem]
+    assert report(*arguments, env={"SEGUE_DEVICE": "vulkan:99"})["device"].startswith(any_device)
 
 
-def test_devices(device):
-    devices = report("devices", env={"SEGUE_DEVICE": device})
+def test_devices(any_device):
+    devices = report("devices", env={"SEGUE_DEVICE": any_device})
     assert [entry["auto"] for entry in devices] == [True] + [False] * (len(devices) - 1)
     (selected,) = (entry for entry in devices if entry["selected"])
-    assert selected["id"].startswith(device)
+    assert selected["id"].startswith(any_device)
     assert selected["name"] in segue("devices").stdout
 
 
@@ -74,11 +82,14 @@ def test_no_drivers(tmp_path, command):
 def test_selftest(device):
     result = report("selftest", "--device", device)
     assert (result["passed"], result["failed"]) == (len(result["checks"]), 0)
-    assert {check["op"] for check in result["checks"]} == {"logz", "marginals", "decode", "loss"}
+    chunks = {check["op"]: check["chunks"] for check in result["checks"] if check["case"] == "long"}
+    assert chunks.pop("sequential") == 0
+    assert chunks.keys() == {"logz", "marginals", "decode", "loss", "entropy", "posteriors"}
+    assert chunks["logz"] > 0
 
 
 def test_bench(device):
-    rows = report("bench", "semicrf", "--shape", SHAPE, "--device", device)
+    rows = report(*BENCH, "--shape", SHAPE, "--device", device)
     assert [row["op"] for row in rows] == ["logz", "grad", "decode"]
     for row in rows:
         assert row["shape"] == [B, T, K, C]
@@ -89,8 +100,30 @@ def test_bench(device):
 def test_bench_of_shapes_and_a_problem(space):
     shapes = ["--shape", f"1,9,{K},{C}", "--shape", f"2,4,{K},{C}", "--dense", "--full-model"]
     space.save(make_problem(full=True))
-    rows = report("bench", "semicrf", *shapes, "--problem", space.problem, "--op", "logz")
+    rows = report(*BENCH, *shapes, "--problem", space.problem, "--op", "logz")
     assert [row["shape"] for row in rows] == [[1, 9, K, C], [2, 4, K, C], [B, T, K, C]]
+
+
+def test_bench_of_the_other_operations():
+    names = ["loss", "entropy", "posteriors"]
+    rows = report(*BENCH, "--shape", SHAPE, *(f"--op={name}" for name in names))
+    assert [row["op"] for row in rows] == names
+
+
+def test_bench_of_the_ways_to_scan():
+    def counts(*options):
+        (row,) = report(*BENCH, "--shape", f"1,70000,{K},{C}", "--op", "logz", *options)
+        return row["chunks"], row["reruns"]
+
+    assert counts("--sequential") == (0, 0)
+    assert counts("--never-forgets")[1] > counts()[1]
+
+
+def test_random_shapes_follow_their_seed():
+    shapes = [report(*BENCH, "--random", 30, "--list", "--seed", seed) for seed in (1, 1, 2)]
+    assert shapes[0] == shapes[1] != shapes[2]
+    assert len({tuple(shape) for shape in shapes[0]}) == 30
+    assert all(k <= min(t, 1000) and c <= 128 for _, t, k, c in shapes[0])
 
 
 def test_bench_past_the_limits():

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from enumeration import assert_matches, solve
-from harness import make_problem
+from enumeration import solve
+from harness import assert_matches, make_problem
 
 # Small whole numbers, which every type holds exactly.
 PROBLEM = {name: np.abs(array).round() for name, array in make_problem(full=True).items()}

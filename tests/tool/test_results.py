@@ -1,20 +1,9 @@
 """What `segue crf` writes, against enumeration."""
 
-import shutil
-
 import numpy as np
 import pytest
-from enumeration import assert_matches, solve
-from harness import BY_POSITION, B, C, T, make_problem, report
-
-
-def check_every_operation(space, problem, expected, *arguments):
-    space.save(problem)
-    for operation, arrays in expected.items():
-        assert_matches(space.results(operation, *arguments), arrays)
-        if operation == "decode":
-            shutil.copy(space.out / "segments.npy", space.problem)
-        shutil.rmtree(space.out)
+from enumeration import segment_posteriors, solve
+from harness import BY_POSITION, B, C, T, assert_matches, make_problem
 
 
 def rearranged(arrays, change):
@@ -24,7 +13,7 @@ def rearranged(arrays, change):
 @pytest.mark.parametrize(("full", "dense"), [(False, False), (True, False), (True, True)])
 def test_padded_batch(space, device, full, dense):
     problem = make_problem(full, dense)
-    check_every_operation(space, problem, solve(problem), "--device", device)
+    space.check_every_operation(problem, solve(problem), "--device", device)
 
 
 def test_packed_batch(space, device):
@@ -35,7 +24,7 @@ def test_packed_batch(space, device):
         return rearranged(arrays, lambda array: array[inside])
 
     expected = {operation: pack(arrays) for operation, arrays in solve(problem).items()}
-    check_every_operation(space, pack(problem), expected, "--device", device)
+    space.check_every_operation(pack(problem), expected, "--device", device)
 
 
 def test_lone_sequence(space):
@@ -54,14 +43,14 @@ def test_centre(space, device):
 def test_impossible_sequence_spares_the_others(space, device):
     problem = make_problem()
     problem["emission"][1, 2] = -np.inf
-    check_every_operation(space, problem, solve(problem), "--device", device)
+    space.check_every_operation(problem, solve(problem), "--device", device)
     complaints = space.run("logz", "--device", device).stderr
     assert complaints == "segue: sequence 1 has no valid segmentation\n"
 
 
 def test_only_empty_sequences(space, device):
     problem = make_problem() | {"lengths": np.zeros(B, int)}
-    check_every_operation(space, problem, solve(problem), "--device", device)
+    space.check_every_operation(problem, solve(problem), "--device", device)
 
 
 @pytest.mark.parametrize(("dtype", "filler"), [("f4", np.nan), ("f8", 1e300)])
@@ -81,6 +70,17 @@ def test_segments_in_any_order_from_another_file(space):
     assert_matches(found, expected["score"])
 
 
+def test_posteriors_of_any_segments(space):
+    problem = make_problem()
+    posteriors = segment_posteriors(problem)
+    rows = np.random.default_rng(0).permutation([*posteriors, (1, 0, T, 0)])
+    np.save(space.root / "asked.npy", rows)
+    found = space.save(problem).results("posterior", "--segments", space.root / "asked.npy")
+    np.testing.assert_allclose(
+        found["posterior"], [posteriors[tuple(row)] for row in rows], atol=1e-4
+    )
+
+
 def test_segment_longer_than_the_model_allows(space):
     space.save(make_problem() | {"segments": np.array([[b, 0, T, C - 1] for b in range(B)])})
     assert "sequence 2 has a segmentation that the model forbids" in space.run("score").stderr
@@ -90,13 +90,17 @@ def test_segment_longer_than_the_model_allows(space):
 def test_json_summary(space):
     problem = make_problem()
     problem["emission"][1, 2] = -np.inf
-    summary = report("crf", "decode", space.save(problem).problem, "--out", space.out)
+    summary = space.save(problem).summary("decode", "--no-posteriors")
     scores = space.load()["score"]
     assert summary.pop("device")
+    assert summary.pop("peak_device_bytes") > 0
+    assert isinstance(summary.pop("ms"), float)
     assert summary == {
         "sequences": B,
         "positions": B * T,
         "score": [scores[0], None, scores[2]],
         "impossible": [1],
         "files": ["score.npy", "segments.npy"],
+        "chunks": 0,
+        "reruns": 0,
     }

@@ -7,8 +7,11 @@
 #include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <strings.h>
 
 /* What getopt_long returns. The command's own options follow every character. */
 enum { OPERAND = 1, HELP = 'h', MISSING_VALUE = ':', UNKNOWN = '?', FIRST_OPTION = 256 };
@@ -34,6 +37,13 @@ struct command_option json_option(bool *json)
     return (struct command_option){"json", NULL, "report as JSON", .flag = json};
 }
 
+struct command_option sequential_option(bool *sequential)
+{
+    *sequential = false;
+    return (struct command_option){"sequential", NULL, "turn off the scan that is parallel in time",
+                                   .flag = sequential};
+}
+
 bool scan_number(const char **text, uint64_t *number)
 {
     if (!isdigit((unsigned char)**text))
@@ -43,6 +53,28 @@ bool scan_number(const char **text, uint64_t *number)
     *number = strtoull(*text, &end, 10);
     *text = end;
     return errno == 0;
+}
+
+/* As in GNU tools, K and KiB are 1,024 bytes and KB is 1,000. Returns 0 for anything else. */
+static double unit_bytes(const char *unit)
+{
+    static const char PREFIXES[] = "KMGT";
+    if (!*unit || strcasecmp(unit, "B") == 0)
+        return 1;
+    const char *prefix = strchr(PREFIXES, toupper((unsigned char)*unit++));
+    bool decimal = strcasecmp(unit, "B") == 0;
+    if (!prefix || !(decimal || !*unit || strcasecmp(unit, "iB") == 0))
+        return 0;
+    return pow(decimal ? 1000 : 1024, (double)(prefix - PREFIXES + 1));
+}
+
+static uint64_t parse_size(const char *name, const char *value)
+{
+    char *unit;
+    double number = strtod(value, &unit), bytes = number * unit_bytes(unit);
+    if (unit != value + strspn(value, "0123456789.") || bytes < 1 || bytes >= 0x1p63)
+        fail_usage("--%s is '%s'; expected a size such as 1G or 512MiB", name, value);
+    return (uint64_t)bytes;
 }
 
 static void print_help(const struct command *command, const struct command_option *options,
@@ -73,6 +105,8 @@ static void store_value(const struct invocation *call, const struct command_opti
         fail_usage("--%s needs a value", option->name);
     } else if (option->text) {
         *option->text = value;
+    } else if (option->bytes) {
+        *option->bytes = parse_size(option->name, value);
     } else if (option->list) {
         if (!option->list->items)
             option->list->items = allocate(call->argc, sizeof *option->list->items);

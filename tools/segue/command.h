@@ -24,7 +24,7 @@ struct text_list {
     size_t count;
 };
 
-/* Exactly one of the four destinations is set. It keeps its value if the option is absent. */
+/* Exactly one of the five destinations is set. It keeps its value if the option is absent. */
 struct command_option {
     const char *name;
     const char *placeholder; /* of the value; NULL for a flag */
@@ -33,6 +33,7 @@ struct command_option {
     bool *flag;
     const char **text;
     uint64_t *number;
+    uint64_t *bytes;        /* a size such as 1G or 512MiB */
     struct text_list *list; /* the option may be repeated */
 };
 
@@ -40,6 +41,7 @@ struct command_option {
 struct command_option device_option(const char **device); /* defaults to $SEGUE_DEVICE */
 struct command_option seed_option(uint64_t *seed);
 struct command_option json_option(bool *json);
+struct command_option sequential_option(bool *sequential);
 
 /* Stores the options' values and returns the operand. Ends the process on --help or bad usage. */
 const char *parse_arguments(const struct invocation *call, const struct command_option *options,
@@ -56,6 +58,8 @@ int run_crf_marginals(const struct invocation *call);
 int run_crf_decode(const struct invocation *call);
 int run_crf_score(const struct invocation *call);
 int run_crf_loss(const struct invocation *call);
+int run_crf_entropy(const struct invocation *call);
+int run_crf_posterior(const struct invocation *call);
 int run_bench_semicrf(const struct invocation *call);
 
 #endif

@@ -1,162 +1,173 @@
-/* segue crf logz | marginals | decode | score | loss */
-#include "command.h"
+/* segue crf logz | marginals | decode | score | loss | entropy | posterior */
 #include "device.h"
-#include "outputs.h"
-#include "problem.h"
+#include "job.h"
 #include "report.h"
 #include "segments.h"
+#include "sources.h"
 
-#include <inttypes.h>
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include <segue/uncertainty.h>
 
-struct job {
-    segue_context *context;
-    struct problem problem;
-    segue_semicrf model;
-    segue_semicrf_segmentation segmentation;
-    struct outputs outputs; /* the totals come first */
-    bool json;
-};
-
-static struct job begin_job(const struct invocation *call, bool with_segmentation)
+static struct command_option segments_option(const char **path)
 {
-    struct job job = {0};
-    const char *device, *segments_path = NULL;
-    bool centre = false;
-    const struct command_option options[] = {
-        {"out", "DIR", "folder for the results", .required = true, .text = &job.outputs.folder},
-        {"centre", NULL, "subtract each label's mean emission over its sequence", .flag = &centre},
-        device_option(&device),
-        json_option(&job.json),
-        {"segments", "FILE", "rows as decode writes them (default: the problem's segments.npy)",
-         .text = &segments_path},
-    };
-    size_t option_count = COUNT_OF(options) - (with_segmentation ? 0 : 1);
-    struct archive archive = archive_open(parse_arguments(call, options, option_count));
-
-    job.context = open_device(device);
-    job.problem = problem_load(job.context, &archive);
-    job.problem.centre = centre;
-    job.model = problem_model(&job.problem);
-    if (with_segmentation) {
-        struct input segments =
-            segments_path ? input_open(segments_path) : archive_require(&archive, "segments");
-        job.segmentation = segments_load(&job.problem, &segments);
-        input_close(&segments);
-    }
-    archive_close(&archive);
-    return job;
+    *path = NULL;
+    return (struct command_option){
+        "segments", "FILE", "rows as decode writes them (default: the problem's segments.npy)",
+        .text = path};
 }
 
-static segue_tensor *add_totals(struct job *job, const char *name)
+static struct input open_segments(const struct job *job, const char *path)
 {
-    segue_tensor *totals = problem_new_totals(&job->problem);
-    outputs_add(&job->outputs, name, totals);
-    return totals;
+    struct input input = path ? input_open(path) : archive_require(&job->archive, "segments");
+    if (input.array.shape.rank != 2 || input.array.shape.size[1] != 4)
+        input_reject_shape(&input, "[N, 4]: rows of sequence, begin, end and label");
+    return input;
 }
 
+static segue_semicrf_segmentation load_segmentation(struct job *job, const char *path)
+{
+    struct input input = open_segments(job, path);
+    segue_semicrf_segmentation segmentation = segments_load(&job->problem, &input);
+    input_close(&input);
+    job->impossibility = "a segmentation that the model forbids";
+    return segmentation;
+}
+
+/* For each given array, and with `boundaries` for `start` and `end` in any case. */
 static segue_semicrf_gradients add_gradients(struct job *job, bool boundaries)
 {
-    segue_tensor *tensors[SCORE_ARRAYS];
-    segue_semicrf_gradients gradients = problem_new_gradients(&job->problem, boundaries, tensors);
-    for (int array = 0; array < SCORE_ARRAYS; array++)
-        if (tensors[array])
-            outputs_add(&job->outputs, SCORE_NAMES[array], tensors[array]);
-    return gradients;
-}
-
-static void print_json_summary(const struct job *job, const double *totals)
-{
-    json_t *values = json_array(), *impossible = json_array(), *files = json_array();
-    for (int64_t b = 0; b < job->problem.batch; b++) {
-        json_array_append_new(values, json_number_or_null(totals[b]));
-        if (isinf(totals[b]))
-            json_array_append_new(impossible, json_integer(b));
+    segue_tensor *const *scores = job->problem.scores;
+    segue_tensor *tensors[SCORE_ARRAYS] = {0};
+    for (int array = 0; array < SCORE_ARRAYS; array++) {
+        const char *name = SCORE_NAMES[array];
+        if (is_by_position(array) && (scores[array] || boundaries))
+            tensors[array] = job_add_by_position(job, name, segue_tensor_shape(scores[EMISSION]));
+        else if (scores[array])
+            tensors[array] =
+                job_add_on_device(job, name, SEGUE_FLOAT32, segue_tensor_shape(scores[array]));
     }
-    for (int i = 0; i < job->outputs.count; i++)
-        json_array_append_new(files, json_sprintf("%s.npy", job->outputs.items[i].name));
-    print_json(json_pack("{ss sI sI so so so}", "device", segue_context_device(job->context)->id,
-                         "sequences", (json_int_t)job->problem.batch, "positions",
-                         (json_int_t)problem_positions(&job->problem), job->outputs.items[0].name,
-                         values, "impossible", impossible, "files", files));
-}
-
-static void print_summary(const struct job *job, const double *totals)
-{
-    enum { SHOWN = 8 };
-    int64_t batch = job->problem.batch;
-    printf("%s:", job->outputs.items[0].name);
-    for (int64_t b = 0; b < batch && b < SHOWN; b++)
-        printf(" %.9g", totals[b]);
-    if (batch > SHOWN)
-        printf(" and %" PRId64 " more", batch - SHOWN);
-    printf("\nwrote to %s:", job->outputs.folder);
-    for (int i = 0; i < job->outputs.count; i++)
-        printf(" %s.npy", job->outputs.items[i].name);
-    putchar('\n');
-}
-
-static int finish_job(struct job *job)
-{
-    double *totals = download(job->context, job->outputs.items[0].tensor);
-    outputs_write(&job->outputs, job->context);
-    for (int64_t b = 0; b < job->problem.batch; b++)
-        if (isinf(totals[b]))
-            note("sequence %" PRId64 " has %s", b,
-                 job->segmentation.labels ? "a segmentation that the model forbids"
-                                          : "no valid segmentation");
-    if (job->json)
-        print_json_summary(job, totals);
-    else
-        print_summary(job, totals);
-    free(totals);
-    problem_destroy(&job->problem);
-    segue_context_destroy(job->context);
-    return EXIT_SUCCESS;
+    return as_gradients(tensors);
 }
 
 int run_crf_logz(const struct invocation *call)
 {
-    struct job job = begin_job(call, false);
-    check(job.context, segue_semicrf_logz(job.context, &job.model, add_totals(&job, "logz")));
-    return finish_job(&job);
+    struct job job;
+    job_begin(&job, call, NULL, 0);
+    job_await(&job, segue_semicrf_logz(job.context, &job.model, job_add_totals(&job, "logz")));
+    return job_finish(&job);
 }
 
 int run_crf_marginals(const struct invocation *call)
 {
-    struct job job = begin_job(call, false);
-    segue_tensor *log_z = add_totals(&job, "logz");
+    struct job job;
+    job_begin(&job, call, NULL, 0);
+    segue_tensor *log_z = job_add_totals(&job, "logz");
     segue_semicrf_gradients gradients = add_gradients(&job, true);
-    check(job.context, segue_semicrf_marginals(job.context, &job.model, NULL, log_z, &gradients));
-    return finish_job(&job);
+    job_await(&job, segue_semicrf_marginals(job.context, &job.model, NULL, log_z, &gradients));
+    return job_finish(&job);
+}
+
+static void add_posteriors(struct job *job, const segue_tensor *segments)
+{
+    segue_shape shape = SEGUE_SHAPE(segue_tensor_shape(segments).size[0]);
+    struct output *posterior = outputs_add(&job->outputs, "posterior", SEGUE_FLOAT32, shape);
+    job->progress.task = "posterior";
+    job_await(job, segue_semicrf_posteriors(job->context, &job->model, segments, NULL,
+                                            output_tensor(posterior, job->context)));
 }
 
 int run_crf_decode(const struct invocation *call)
 {
-    struct job job = begin_job(call, false);
-    segue_semicrf_decoding decoding = problem_new_decoding(&job.problem);
-    check(job.context, segue_semicrf_decode(job.context, &job.model, &decoding));
-    outputs_add(&job.outputs, "score", decoding.score);
-    outputs_add(&job.outputs, "segments", decoded_segments(&job.problem, &decoding));
-    return finish_job(&job);
+    bool no_posteriors = false;
+    const struct command_option option = {"no-posteriors", NULL,
+                                          "skip posterior.npy, which takes longer than decoding",
+                                          .flag = &no_posteriors};
+    struct job job;
+    job_begin(&job, call, &option, 1);
+
+    segue_semicrf_decoding decoding = {
+        .score = job_add_totals(&job, "score"),
+        .segment_count = new_tensor(job.context, SEGUE_INT32, SEGUE_SHAPE(1), NULL),
+    };
+    /* Room for a segment at every position; the file grows only by the rows that are written. */
+    struct output *segments = outputs_add(&job.outputs, "segments", SEGUE_INT32,
+                                          SEGUE_SHAPE(problem_positions(&job.problem), 4));
+    decoding.segments = output_tensor(segments, job.context);
+    job_await(&job, segue_semicrf_decode(job.context, &job.model, &decoding));
+    segments->shape.size[0] = decoded_count(job.context, &decoding);
+    if (!no_posteriors)
+        add_posteriors(&job, output_tensor(segments, job.context));
+    return job_finish(&job);
+}
+
+int run_crf_posterior(const struct invocation *call)
+{
+    const char *path;
+    const struct command_option option = segments_option(&path);
+    struct job job;
+    job_begin(&job, call, &option, 1);
+    segue_tensor *segments = host_input(&job.problem, open_segments(&job, path), SEGUE_INT32);
+    /* It tells an unlikely segment from one in a sequence that is impossible. */
+    segue_tensor *log_z = job_add_totals(&job, "logz");
+    add_posteriors(&job, segments);
+    job.progress.task = "logz";
+    job_await(&job, segue_semicrf_logz(job.context, &job.model, log_z));
+    return job_finish(&job);
+}
+
+int run_crf_entropy(const struct invocation *call)
+{
+    struct job job;
+    job_begin(&job, call, NULL, 0);
+    segue_semicrf_uncertainty uncertainty;
+    uncertainty.entropy = job_add_totals(&job, "entropy");
+    uncertainty.log_z = job_add_totals(&job, "logz");
+    uncertainty.boundary_entropy = job_add_totals(&job, "boundary_entropy");
+    uncertainty.boundaries = job_add_by_position(&job, "boundary", job.problem.rows);
+    job_await(&job, segue_semicrf_entropy(job.context, &job.model, &uncertainty));
+    return job_finish(&job);
 }
 
 int run_crf_score(const struct invocation *call)
 {
-    struct job job = begin_job(call, true);
-    segue_tensor *score = add_totals(&job, "score");
-    check(job.context, segue_semicrf_score(job.context, &job.model, &job.segmentation, score));
-    return finish_job(&job);
+    const char *path;
+    const struct command_option option = segments_option(&path);
+    struct job job;
+    job_begin(&job, call, &option, 1);
+    segue_semicrf_segmentation segmentation = load_segmentation(&job, path);
+    segue_tensor *score = job_add_totals(&job, "score");
+    job_await(&job, segue_semicrf_score(job.context, &job.model, &segmentation, score));
+    return job_finish(&job);
+}
+
+static void find_loss(struct job *job, const char *segments_path)
+{
+    segue_semicrf_segmentation segmentation = load_segmentation(job, segments_path);
+    segue_tensor *loss = job_add_totals(job, "loss");
+    segue_semicrf_gradients gradients = add_gradients(job, false);
+    job_await(job,
+              segue_semicrf_loss(job->context, &job->model, &segmentation, NULL, loss, &gradients));
+}
+
+/* The constraints are the target here, so they must not also narrow the model. */
+static void find_partial_loss(struct job *job)
+{
+    job->model.constraints = (segue_semicrf_constraints){0};
+    job->impossibility = "no valid segmentation that fits what is known";
+    segue_tensor *loss = job_add_totals(job, "loss");
+    segue_semicrf_gradients gradients = add_gradients(job, false);
+    job_await(job, segue_semicrf_partial_loss(job->context, &job->model, &job->problem.constraints,
+                                              NULL, loss, &gradients));
 }
 
 int run_crf_loss(const struct invocation *call)
 {
-    struct job job = begin_job(call, true);
-    segue_tensor *loss = add_totals(&job, "loss");
-    segue_semicrf_gradients gradients = add_gradients(&job, false);
-    check(job.context,
-          segue_semicrf_loss(job.context, &job.model, &job.segmentation, NULL, loss, &gradients));
-    return finish_job(&job);
+    const char *path;
+    const struct command_option option = segments_option(&path);
+    struct job job;
+    job_begin(&job, call, &option, 1);
+    if (problem_is_constrained(&job.problem) && !path && !archive_has(&job.archive, "segments"))
+        find_partial_loss(&job);
+    else
+        find_loss(&job, path);
+    return job_finish(&job);
 }

@@ -147,7 +147,7 @@ int run_demo(const struct invocation *call)
     struct demo demo = {.steps = (int64_t)steps};
     generate(&demo, seed);
     struct problem problem = synthetic_upload(&demo.scores, context);
-    segue_tensor *labels = new_tensor(context, SEGUE_INT32, problem_rows(&problem), NULL);
+    segue_tensor *labels = new_tensor(context, SEGUE_INT32, problem.rows, NULL);
     demo.first_ms = time_decoding(&problem, labels);
     demo.ms = time_decoding(&problem, labels);
     demo.decoded = download(context, labels);

@@ -25,10 +25,14 @@ static void check_spelling(const char *name)
 
 segue_context *open_device(const char *name)
 {
-    check_spelling(name);
+    return open_device_with((segue_context_params){.device = name});
+}
+
+segue_context *open_device_with(segue_context_params params)
+{
+    check_spelling(params.device);
     /* A person wants to know why the first run is slow; a script wants only real complaints. */
-    segue_context_params params = {.device = name,
-                                   .log = isatty(STDERR_FILENO) ? note_event : NULL};
+    params.log = isatty(STDERR_FILENO) ? note_event : NULL;
     segue_context *context;
     segue_error error;
     if (segue_context_create(&params, &context, &error) != SEGUE_OK)
@@ -47,6 +51,14 @@ segue_tensor *new_tensor(segue_context *context, segue_dtype dtype, segue_shape 
 {
     segue_tensor *tensor;
     check(context, segue_tensor_create(context, dtype, shape, data, &tensor));
+    return tensor;
+}
+
+segue_tensor *new_hosted_tensor(segue_context *context, segue_dtype dtype, segue_shape shape,
+                                segue_host_store store)
+{
+    segue_tensor *tensor;
+    check(context, segue_tensor_create_hosted(context, dtype, shape, store, &tensor));
     return tensor;
 }
 

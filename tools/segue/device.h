@@ -8,11 +8,17 @@
 
 segue_context *open_device(const char *name);
 
+/* Fills in `log`. */
+segue_context *open_device_with(segue_context_params params);
+
 void check(const segue_context *context, segue_status status);
 
 /* `data` may be NULL, for zeros. */
 segue_tensor *new_tensor(segue_context *context, segue_dtype dtype, segue_shape shape,
                          const void *data);
+
+segue_tensor *new_hosted_tensor(segue_context *context, segue_dtype dtype, segue_shape shape,
+                                segue_host_store store);
 
 /* Waits, and returns a copy of the contents, to be freed. */
 void *download(const segue_context *context, const segue_tensor *tensor);

@@ -4,16 +4,13 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
-#include <unistd.h>
 #include <zip.h>
 
 static struct read_file {
@@ -56,27 +53,13 @@ bool is_input_path(const char *path)
 static void parse(struct input *input)
 {
     segue_error error;
-    if (segue_npy_parse(input->file, input->bytes, &input->array, &error) != SEGUE_OK)
+    if (segue_npy_parse(input->file.data, input->file.bytes, &input->array, &error) != SEGUE_OK)
         fail("%s: %s", input->path, error.message);
 }
 
 struct input input_open(const char *path)
 {
-    /* Without O_NONBLOCK, opening a pipe would wait for a writer. */
-    int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    struct stat status;
-    if (descriptor < 0 || fstat(descriptor, &status) != 0)
-        fail("cannot read %s: %s", path, strerror(errno));
-    if (!S_ISREG(status.st_mode))
-        fail("%s is not a regular file", path);
-    if (status.st_size == 0)
-        fail("%s is empty", path);
-    struct input input = {
-        .path = format_text("%s", path), .bytes = (size_t)status.st_size, .mapped = true};
-    input.file = mmap(NULL, input.bytes, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    if (input.file == MAP_FAILED)
-        fail("cannot map %s: %s", path, strerror(errno));
-    close(descriptor);
+    struct input input = {.path = format_text("%s", path), .file = map_file(path)};
     remember_read(path);
     parse(&input);
     return input;
@@ -84,10 +67,7 @@ struct input input_open(const char *path)
 
 void input_close(struct input *input)
 {
-    if (input->mapped)
-        munmap(input->file, input->bytes);
-    else
-        free(input->file);
+    mapping_close(&input->file);
     free(input->path);
 }
 
@@ -184,16 +164,26 @@ static struct input extract(zip_t *zip, const char *entry, const char *path)
     zip_file_t *file = zip_stat(zip, entry, 0, &status) == 0 ? zip_fopen(zip, entry, 0) : NULL;
     if (!file)
         fail("cannot read %s: %s", path, zip_strerror(zip));
-    struct input input = {.path = format_text("%s", path), .bytes = status.size};
-    input.file = allocate((int64_t)status.size, 1);
+    if (status.size == 0)
+        fail("%s is empty", path);
+    struct input input = {.path = format_text("%s", path), .file = map_scratch(status.size)};
     /* libzip compares the checksum only on a read that meets the end. */
     char beyond;
-    if (zip_fread(file, input.file, status.size) != (zip_int64_t)status.size ||
+    if (zip_fread(file, input.file.data, status.size) != (zip_int64_t)status.size ||
         zip_fread(file, &beyond, 1) != 0)
         fail("%s is corrupt: %s", path, zip_file_strerror(file));
     zip_fclose(file);
+    mapping_touch(&input.file, status.size);
     parse(&input);
     return input;
+}
+
+bool archive_has(const struct archive *archive, const char *name)
+{
+    char *entry = find_entry(archive, name);
+    bool found = entry != NULL;
+    free(entry);
+    return found;
 }
 
 bool archive_find(const struct archive *archive, const char *name, struct input *input)

@@ -2,14 +2,14 @@
 #ifndef SEGUE_TOOL_INPUTS_H
 #define SEGUE_TOOL_INPUTS_H
 
+#include "mapping.h"
+
 #include <segue/npy.h>
 
 struct input {
     segue_npy array;
     char *path; /* for messages */
-    void *file;
-    size_t bytes;
-    bool mapped;
+    struct mapping file;
 };
 
 struct input input_open(const char *path);
@@ -32,6 +32,8 @@ struct archive {
 
 struct archive archive_open(const char *path);
 void archive_close(struct archive *archive);
+
+bool archive_has(const struct archive *archive, const char *name);
 
 /* Opens NAME.npy, in any letter case. Returns false if there is none. */
 bool archive_find(const struct archive *archive, const char *name, struct input *input);

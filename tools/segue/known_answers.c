@@ -22,6 +22,7 @@ struct enumeration {
     struct term terms[MAX_ENUMERATED_LENGTH * TERMS_PER_POSITION];
     int term_count;
     int32_t labels[MAX_ENUMERATED_LENGTH];
+    int32_t ends[MAX_ENUMERATED_LENGTH]; /* of the segment that begins there, or 0 */
     void (*visit)(struct enumeration *walk, double score);
     double total_weight;
 };
@@ -32,6 +33,9 @@ static struct known_answers new_answers(struct sizes sizes)
         .log_z = allocate(sizes.batch, sizeof(double)),
         .best_score = allocate(sizes.batch, sizeof(double)),
         .best_labels = allocate(sizes.batch * sizes.length, sizeof(int32_t)),
+        .entropy = allocate(sizes.batch, sizeof(double)),
+        .best_ends = allocate(sizes.batch * sizes.length, sizeof(int32_t)),
+        .best_posteriors = allocate(sizes.batch * sizes.length, sizeof(double)),
     };
 }
 
@@ -54,6 +58,7 @@ static void add_segment(struct enumeration *walk, int64_t begin, int64_t end, in
     int64_t origin = walk->sequence * sizes.length * labels + label;
     for (int64_t t = begin; t < end; t++) {
         walk->labels[t] = label;
+        walk->ends[t] = t == begin ? (int32_t)end : 0;
         add_term(walk, EMISSION, origin + t * labels, 1);
     }
     add_term(walk, START, origin + begin * labels, 1);
@@ -101,14 +106,23 @@ static void add_to_totals(struct enumeration *walk, double score)
         walk->answers->best_score[walk->sequence] = score;
         memcpy(walk->answers->best_labels + walk->sequence * length, walk->labels,
                (size_t)length * sizeof *walk->labels);
+        memcpy(walk->answers->best_ends + walk->sequence * length, walk->ends,
+               (size_t)length * sizeof *walk->ends);
     }
 }
 
-static void add_to_gradients(struct enumeration *walk, double score)
+static void add_to_expectations(struct enumeration *walk, double score)
 {
     double probability = exp(score) / walk->total_weight;
     for (const struct term *term = walk->terms; term < walk->terms + walk->term_count; term++)
         walk->answers->gradients[term->array][term->index] += (double)term->times * probability;
+    struct known_answers *answers = walk->answers;
+    answers->entropy[walk->sequence] -= probability * log(probability);
+    int64_t length = walk->synthetic->sizes.length;
+    for (int64_t t = 0, row = walk->sequence * length; t < length; t++, row++)
+        if (walk->ends[t] == answers->best_ends[row] &&
+            walk->labels[t] == answers->best_labels[row])
+            answers->best_posteriors[row] += probability;
 }
 
 struct known_answers answers_by_enumeration(const struct synthetic *synthetic)
@@ -123,10 +137,27 @@ struct known_answers answers_by_enumeration(const struct synthetic *synthetic)
         answers.best_score[b] = -INFINITY;
         extend(&walk, 0);
         answers.log_z[b] = log(walk.total_weight);
-        walk.visit = add_to_gradients;
+        walk.visit = add_to_expectations;
         extend(&walk, 0);
     }
     return answers;
+}
+
+/* A run of one label is a segment when the positions on either side have other labels. */
+static void weigh_runs(struct known_answers *answers, struct sizes sizes, int64_t first_row)
+{
+    const int32_t *best = answers->best_labels + first_row;
+    for (int64_t begin = 0, end = 0; begin < sizes.length; begin = end) {
+        const double *marginals =
+            answers->gradients[EMISSION] + first_row * sizes.labels + best[begin];
+        double posterior = begin > 0 ? 1 - marginals[(begin - 1) * sizes.labels] : 1;
+        for (; end < sizes.length && best[end] == best[begin]; end++)
+            posterior *= marginals[end * sizes.labels];
+        if (end < sizes.length)
+            posterior *= 1 - marginals[end * sizes.labels];
+        answers->best_ends[first_row + begin] = (int32_t)end;
+        answers->best_posteriors[first_row + begin] = posterior;
+    }
 }
 
 struct known_answers answers_by_independence(struct synthetic *synthetic)
@@ -151,13 +182,17 @@ struct known_answers answers_by_independence(struct synthetic *synthetic)
         double weight = 0;
         for (int32_t label = 0; label < labels; label++)
             weight += exp((double)emission[label]);
-        for (int32_t label = 0; label < labels; label++)
-            answers.gradients[EMISSION][row * labels + label] =
-                exp((double)emission[label]) / weight;
+        for (int32_t label = 0; label < labels; label++) {
+            double probability = exp((double)emission[label]) / weight;
+            answers.gradients[EMISSION][row * labels + label] = probability;
+            answers.entropy[row / sizes.length] -= probability * log(probability);
+        }
         answers.log_z[row / sizes.length] += log(weight);
         answers.best_score[row / sizes.length] += emission[best];
         answers.best_labels[row] = best;
     }
+    for (int64_t b = 0; b < sizes.batch; b++)
+        weigh_runs(&answers, sizes, b * sizes.length);
     return answers;
 }
 
@@ -165,7 +200,10 @@ void answers_destroy(struct known_answers *answers)
 {
     free(answers->log_z);
     free(answers->best_score);
+    free(answers->entropy);
     free(answers->best_labels);
+    free(answers->best_ends);
+    free(answers->best_posteriors);
     for (int array = 0; array < SCORE_ARRAYS; array++)
         free(answers->gradients[array]);
 }

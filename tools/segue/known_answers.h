@@ -7,8 +7,11 @@
 enum { MAX_ENUMERATED_LENGTH = 8 };
 
 struct known_answers {
-    double *log_z, *best_score;      /* [B] */
-    int32_t *best_labels;            /* [B,T] */
+    double *log_z, *best_score, *entropy; /* [B] */
+    int32_t *best_labels;                 /* [B,T] */
+    /* [B,T]: where a segment of the best segmentation begins, its end and its posterior. */
+    int32_t *best_ends;
+    double *best_posteriors;
     double *gradients[SCORE_ARRAYS]; /* of the summed log Z; NULL where not known */
 };
 

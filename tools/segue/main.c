@@ -13,10 +13,15 @@ static const struct command COMMANDS[] = {
     {"selftest", NULL, "Check a device against known answers", run_selftest},
     {"crf logz", "PROBLEM", "Compute log Z for a folder of .npy files or an .npz", run_crf_logz},
     {"crf marginals", "PROBLEM", "Compute log Z, marginals and expected counts", run_crf_marginals},
-    {"crf decode", "PROBLEM", "Find the best segmentation and its score", run_crf_decode},
+    {"crf decode", "PROBLEM", "Find the best segmentation, its score and its posteriors",
+     run_crf_decode},
     {"crf score", "PROBLEM", "Score a given segmentation", run_crf_score},
     {"crf loss", "PROBLEM", "Compute a segmentation's negative log-likelihood and its gradients",
      run_crf_loss},
+    {"crf entropy", "PROBLEM", "Compute the entropy, and the probability of each boundary",
+     run_crf_entropy},
+    {"crf posterior", "PROBLEM", "Compute the probability of each given segment",
+     run_crf_posterior},
     {"bench semicrf", NULL, "Time the Semi-CRF", run_bench_semicrf},
 };
 

@@ -1,30 +1,23 @@
 #include "outputs.h"
 
+#include "device.h"
 #include "inputs.h"
 #include "report.h"
+#include "temporaries.h"
 
 #include <assert.h>
 #include <errno.h>
-#include <segue/npy.h>
-#include <signal.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const int INTERRUPTS[] = {SIGHUP, SIGINT, SIGTERM};
-static volatile sig_atomic_t pending_interrupt;
-
-static char *array_path(const char *folder, const char *name)
+static void check_written(const struct output *output, bool succeeded)
 {
-    return format_text("%s/%s.npy", folder, name);
-}
-
-void outputs_add(struct outputs *outputs, const char *name, const segue_tensor *tensor)
-{
-    assert(outputs->count < MAX_OUTPUTS);
-    outputs->items[outputs->count++] = (struct output){name, tensor};
+    if (!succeeded)
+        fail("cannot write %s: %s", output->path, strerror(errno));
 }
 
 static void make_folders(const char *folder)
@@ -32,109 +25,133 @@ static void make_folders(const char *folder)
     char *path = format_text("%s/", folder);
     for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        if (mkdir(path, 0777) != 0 && errno != EEXIST)
+        if (mkdir(path, 0777) == 0)
+            temporaries_add(path);
+        else if (errno != EEXIST)
             fail("cannot make the folder %s: %s", path, strerror(errno));
         *slash = '/';
     }
     free(path);
 }
 
-static void check_destinations(const struct outputs *outputs)
-{
-    for (int i = 0; i < outputs->count; i++) {
-        char *path = array_path(outputs->folder, outputs->items[i].name);
-        struct stat status;
-        if (is_input_path(path))
-            fail("%s would overwrite an input; choose another --out", path);
-        if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
-            fail("cannot write %s: it is a folder", path);
-        free(path);
-    }
-}
-
-/* The two steps return NULL, or the reason for their failure. */
-static const char *stage(const struct output *output, const char *staging,
-                         const segue_context *context)
-{
-    size_t bytes = segue_tensor_bytes(output->tensor);
-    void *data = malloc(bytes ? bytes : 1);
-    if (!data)
-        return strerror(ENOMEM);
-    if (segue_tensor_read(output->tensor, data, bytes) != SEGUE_OK) {
-        free(data);
-        return segue_context_error(context);
-    }
-    char header[SEGUE_NPY_HEADER_BYTES];
-    size_t header_bytes = segue_npy_header(segue_tensor_dtype(output->tensor),
-                                           segue_tensor_shape(output->tensor), header);
-    char *path = array_path(staging, output->name);
-    FILE *file = fopen(path, "wb");
-    bool written = file && fwrite(header, 1, header_bytes, file) == header_bytes &&
-                   fwrite(data, 1, bytes, file) == bytes;
-    if (file && fclose(file) != 0)
-        written = false;
-    const char *reason = written ? NULL : strerror(errno);
-    free(path);
-    free(data);
-    return reason;
-}
-
-static const char *publish(const struct output *output, const char *staging, const char *folder)
-{
-    char *from = array_path(staging, output->name), *to = array_path(folder, output->name);
-    const char *reason = rename(from, to) == 0 ? NULL : strerror(errno);
-    free(from);
-    free(to);
-    return reason;
-}
-
-static void remove_staging(const struct outputs *outputs, const char *staging)
-{
-    for (int i = 0; i < outputs->count; i++) {
-        char *path = array_path(staging, outputs->items[i].name);
-        unlink(path);
-        free(path);
-    }
-    rmdir(staging);
-}
-
-static void defer_interrupt(int number)
-{
-    pending_interrupt = number;
-}
-
-void outputs_write(const struct outputs *outputs, const segue_context *context)
+static void make_staging(struct outputs *outputs)
 {
     make_folders(outputs->folder);
-    check_destinations(outputs);
-
-    /* A signal must neither strand temporaries nor fall between two renames. */
-    struct sigaction saved[COUNT_OF(INTERRUPTS)];
-    struct sigaction deferring = {.sa_handler = defer_interrupt, .sa_flags = SA_RESTART};
-    for (size_t i = 0; i < COUNT_OF(INTERRUPTS); i++)
-        sigaction(INTERRUPTS[i], &deferring, &saved[i]);
-    signal(SIGXFSZ, SIG_IGN);
-
-    char *staging = format_text("%s/.segue-XXXXXX", outputs->folder);
-    if (!mkdtemp(staging))
+    outputs->staging = format_text("%s/.segue-XXXXXX", outputs->folder);
+    if (!mkdtemp(outputs->staging))
         fail("cannot write in %s: %s", outputs->folder, strerror(errno));
-    const char *reason = NULL;
-    const struct output *output = outputs->items;
-    for (int i = 0; i < outputs->count && !reason; i++) {
-        output = &outputs->items[i];
-        reason = stage(output, staging, context);
-    }
-    for (int i = 0; i < outputs->count && !reason; i++) {
-        output = &outputs->items[i];
-        reason = publish(output, staging, outputs->folder);
-    }
-    remove_staging(outputs, staging);
-    free(staging);
-    if (reason)
-        fail("cannot write %s/%s.npy: %s", outputs->folder, output->name, reason);
+    temporaries_add(outputs->staging);
+}
 
-    for (size_t i = 0; i < COUNT_OF(INTERRUPTS); i++)
-        sigaction(INTERRUPTS[i], &saved[i], NULL);
-    if (pending_interrupt)
-        raise(pending_interrupt);
+static void check_destination(const char *path)
+{
+    struct stat status;
+    if (is_input_path(path))
+        fail("%s would overwrite an input; choose another --out", path);
+    if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        fail("cannot write %s: it is a folder", path);
+}
+
+struct output *outputs_add(struct outputs *outputs, const char *name, segue_dtype dtype,
+                           segue_shape shape)
+{
+    assert(outputs->count < MAX_OUTPUTS);
+    temporaries_lock();
+    if (!outputs->staging)
+        make_staging(outputs);
+    char header[SEGUE_NPY_HEADER_BYTES];
+    struct output *output = &outputs->items[outputs->count++];
+    *output = (struct output){
+        .name = name,
+        .path = format_text("%s/%s.npy", outputs->folder, name),
+        .staged_path = format_text("%s/%s.npy", outputs->staging, name),
+        .dtype = dtype,
+        .shape = shape,
+        .header_bytes = segue_npy_header(dtype, shape, header),
+    };
+    check_destination(output->path);
+    output->descriptor = open(output->staged_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    check_written(output, output->descriptor >= 0);
+    temporaries_add(output->staged_path);
+    temporaries_unlock();
+    return output;
+}
+
+static off_t offset_of(const struct output *output, int64_t element)
+{
+    return (off_t)output->header_bytes + element * (off_t)segue_dtype_bytes(output->dtype);
+}
+
+static void write_bytes(const struct output *output, off_t begin, off_t end, const char *from)
+{
+    for (off_t at = begin; at < end;) {
+        ssize_t bytes = pwrite(output->descriptor, from + (at - begin), (size_t)(end - at), at);
+        check_written(output, bytes > 0);
+        at += bytes;
+    }
+}
+
+void output_write(const struct output *output, int64_t first, int64_t count, const void *values)
+{
+    write_bytes(output, offset_of(output, first), offset_of(output, first + count), values);
+}
+
+static segue_status write_range(void *user, int64_t first, int64_t count, const void *from,
+                                segue_error *error)
+{
+    (void)error;
+    output_write(user, first, count, from);
+    return SEGUE_OK;
+}
+
+static segue_status read_range(void *user, int64_t first, int64_t count, void *to,
+                               segue_error *error)
+{
+    (void)error;
+    const struct output *output = user;
+    off_t begin = offset_of(output, first), end = offset_of(output, first + count);
+    for (off_t at = begin; at < end;) {
+        ssize_t bytes =
+            pread(output->descriptor, (char *)to + (at - begin), (size_t)(end - at), at);
+        if (bytes <= 0)
+            fail("cannot read back %s: %s", output->path,
+                 bytes ? strerror(errno) : "it ends early");
+        at += bytes;
+    }
+    return SEGUE_OK;
+}
+
+segue_tensor *output_tensor(struct output *output, segue_context *context)
+{
+    return new_hosted_tensor(context, output->dtype, output->shape,
+                             (segue_host_store){read_range, write_range, output});
+}
+
+static void complete(const struct output *output)
+{
+    char header[SEGUE_NPY_HEADER_BYTES];
+    /* The header of a list is padded to the same size whatever its number of rows. */
+    size_t header_bytes = segue_npy_header(output->dtype, output->shape, header);
+    assert(header_bytes == output->header_bytes);
+    write_bytes(output, 0, (off_t)header_bytes, header);
+    off_t bytes = offset_of(output, segue_shape_elements(output->shape));
+    check_written(output, ftruncate(output->descriptor, bytes) == 0);
+    check_written(output, close(output->descriptor) == 0);
+}
+
+void outputs_publish(struct outputs *outputs)
+{
+    for (int i = 0; i < outputs->count; i++)
+        complete(&outputs->items[i]);
+    temporaries_lock();
+    for (int i = 0; i < outputs->count; i++) {
+        struct output *output = &outputs->items[i];
+        check_written(output, rename(output->staged_path, output->path) == 0);
+        free(output->staged_path);
+        free(output->path);
+    }
+    rmdir(outputs->staging);
+    free(outputs->staging);
+    temporaries_forget();
+    temporaries_unlock();
 }

@@ -1,4 +1,5 @@
-/* Writing a command's arrays as .npy files: all of them, or none. */
+/* Writing a command's arrays as .npy files: all of them, or none. Until they are published they
+ * are temporaries, in a hidden folder beside their destinations. */
 #ifndef SEGUE_TOOL_OUTPUTS_H
 #define SEGUE_TOOL_OUTPUTS_H
 
@@ -6,20 +7,33 @@
 
 enum { MAX_OUTPUTS = 16 };
 
-struct outputs {
-    const char *folder;
-    int count;
-    struct output {
-        const char *name;
-        const segue_tensor *tensor;
-    } items[MAX_OUTPUTS];
+struct output {
+    const char *name;
+    char *path, *staged_path;
+    int descriptor;
+    segue_dtype dtype;
+    /* The first size may change until the file is published. */
+    segue_shape shape;
+    size_t header_bytes;
 };
 
-/* Plans FOLDER/NAME.npy. */
-void outputs_add(struct outputs *outputs, const char *name, const segue_tensor *tensor);
+struct outputs {
+    const char *folder;
+    char *staging;
+    int count;
+    struct output items[MAX_OUTPUTS];
+};
 
-/* Makes the folder if needed, and refuses to overwrite an input. Earlier files are replaced only
- * once all the new ones are complete. */
-void outputs_write(const struct outputs *outputs, const segue_context *context);
+/* Begins FOLDER/NAME.npy. Makes the folder if needed, and refuses to overwrite an input. */
+struct output *outputs_add(struct outputs *outputs, const char *name, segue_dtype dtype,
+                           segue_shape shape);
+
+void output_write(const struct output *output, int64_t first, int64_t count, const void *values);
+
+/* A hosted tensor, of the output's present shape, whose elements are those in the file. */
+segue_tensor *output_tensor(struct output *output, segue_context *context);
+
+/* Completes the files, and only then replaces earlier ones. The outputs keep only their names. */
+void outputs_publish(struct outputs *outputs);
 
 #endif

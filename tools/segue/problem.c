@@ -2,6 +2,7 @@
 
 #include "device.h"
 #include "report.h"
+#include "sources.h"
 
 #include <stdlib.h>
 
@@ -11,11 +12,17 @@ const char *const SCORE_NAMES[SCORE_ARRAYS] = {
     [INITIAL] = "initial",   [FINAL] = "final",
 };
 
+bool is_by_position(enum score_array array)
+{
+    return array == EMISSION || array == START || array == END;
+}
+
 void problem_destroy(struct problem *problem)
 {
     for (int array = 0; array < SCORE_ARRAYS; array++)
         segue_tensor_destroy(problem->scores[array]);
     segue_tensor_destroy(problem->lengths);
+    sources_close(problem->sources);
     free(problem->sequences);
 }
 
@@ -34,14 +41,15 @@ segue_semicrf problem_model(const struct problem *problem)
         .lengths = problem->lengths,
         .max_length = problem_longest(problem),
         .centre = problem->centre,
+        .constraints = problem->constraints,
+        .options = problem->options,
     };
 }
 
-segue_shape problem_rows(const struct problem *problem)
+bool problem_is_constrained(const struct problem *problem)
 {
-    segue_shape shape = segue_tensor_shape(problem->scores[EMISSION]);
-    shape.size[--shape.rank] = 0;
-    return shape;
+    const segue_semicrf_constraints *known = &problem->constraints;
+    return known->labels || known->allowed || known->boundaries;
 }
 
 int64_t problem_positions(const struct problem *problem)
@@ -66,16 +74,8 @@ segue_tensor *problem_new_totals(const struct problem *problem)
     return new_tensor(problem->context, SEGUE_FLOAT64, SEGUE_SHAPE(problem->batch), NULL);
 }
 
-segue_semicrf_gradients problem_new_gradients(const struct problem *problem, bool boundaries,
-                                              segue_tensor *tensors[SCORE_ARRAYS])
+segue_semicrf_gradients as_gradients(segue_tensor *const tensors[SCORE_ARRAYS])
 {
-    for (int array = 0; array < SCORE_ARRAYS; array++) {
-        bool as_emission = boundaries && (array == START || array == END);
-        const segue_tensor *like = problem->scores[as_emission ? EMISSION : array];
-        tensors[array] =
-            like ? new_tensor(problem->context, SEGUE_FLOAT32, segue_tensor_shape(like), NULL)
-                 : NULL;
-    }
     return (segue_semicrf_gradients){
         .emission = tensors[EMISSION],
         .duration = tensors[DURATION],
@@ -88,22 +88,42 @@ segue_semicrf_gradients problem_new_gradients(const struct problem *problem, boo
     };
 }
 
-segue_semicrf_decoding problem_new_decoding(const struct problem *problem)
+segue_semicrf_gradients problem_new_gradients(const struct problem *problem,
+                                              segue_tensor *tensors[SCORE_ARRAYS])
+{
+    for (int array = 0; array < SCORE_ARRAYS; array++) {
+        const segue_tensor *given = problem->scores[array];
+        tensors[array] =
+            given ? new_tensor(problem->context, SEGUE_FLOAT32, segue_tensor_shape(given), NULL)
+                  : NULL;
+    }
+    return as_gradients(tensors);
+}
+
+segue_semicrf_decoding problem_new_segment_list(const struct problem *problem)
 {
     int64_t rows = problem_positions(problem);
     return (segue_semicrf_decoding){
-        .score = problem_new_totals(problem),
         .segments = new_tensor(problem->context, SEGUE_INT32, SEGUE_SHAPE(rows, 4), NULL),
         .segment_count = new_tensor(problem->context, SEGUE_INT32, SEGUE_SHAPE(1), NULL),
     };
 }
 
-segue_tensor *decoded_segments(const struct problem *problem,
-                               const segue_semicrf_decoding *decoding)
+int32_t decoded_count(const segue_context *context, const segue_semicrf_decoding *decoding)
 {
     int32_t count;
-    segue_tensor *view;
-    check(problem->context, segue_tensor_read(decoding->segment_count, &count, sizeof count));
-    check(problem->context, segue_tensor_view(decoding->segments, 0, SEGUE_SHAPE(count, 4), &view));
-    return view;
+    check(context, segue_tensor_read(decoding->segment_count, &count, sizeof count));
+    return count;
+}
+
+segue_tensor *new_chunk_counts(segue_context *context)
+{
+    return new_tensor(context, SEGUE_INT32, SEGUE_SHAPE(2), NULL);
+}
+
+struct chunk_counts read_chunk_counts(const segue_context *context, const segue_tensor *tensor)
+{
+    struct chunk_counts counts;
+    check(context, segue_tensor_read(tensor, &counts, sizeof counts));
+    return counts;
 }

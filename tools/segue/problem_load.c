@@ -4,10 +4,10 @@
 
 #include "device.h"
 #include "report.h"
+#include "sources.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 static bool is_packed(const struct input *emission)
 {
@@ -32,6 +32,7 @@ static void lay_out_sequences(struct problem *problem, const struct input *emiss
     bool packed = is_packed(emission);
     const int64_t *size = emission->array.shape.size;
     int64_t rows = size[packed ? 0 : 1];
+    problem->rows = packed ? SEGUE_SHAPE(rows) : SEGUE_SHAPE(size[0], rows);
     problem->batch = packed ? 1 : size[0];
     int32_t *values = NULL;
     if (lengths) {
@@ -59,40 +60,22 @@ static void lay_out_sequences(struct problem *problem, const struct input *emiss
     free(values);
 }
 
-static bool same_shape(const segue_shape *first, const segue_shape *second)
+/* Takes over the input. */
+static segue_tensor *load_scores(struct problem *problem, enum score_array array,
+                                 struct input input, enum placement placement)
 {
-    return first->rank == second->rank &&
-           memcmp(first->size, second->size, (size_t)first->rank * sizeof *first->size) == 0;
-}
-
-/* Padding may hold anything, even values that do not convert, so it is left as zeros. */
-static float *unpadded_values(const struct problem *problem, const struct input *input)
-{
-    const segue_shape *shape = &input->array.shape;
-    int64_t labels = shape->size[shape->rank - 1];
-    float *values = allocate(segue_shape_elements(*shape), sizeof *values);
-    for (int64_t b = 0; b < problem->batch; b++) {
-        int64_t first = problem->sequences[b].first_row * labels;
-        input_convert(input, first, problem->sequences[b].length * labels, SEGUE_FLOAT32,
-                      values + first);
-    }
-    return values;
-}
-
-static segue_tensor *upload(const struct problem *problem, const struct input *input,
-                            bool by_position)
-{
-    const segue_npy *array = &input->array;
-    if (segue_npy_is_native(array, SEGUE_FLOAT32))
-        return new_tensor(problem->context, SEGUE_FLOAT32, array->shape, array->data);
-    float *values =
-        by_position ? unpadded_values(problem, input) : input_values(input, SEGUE_FLOAT32);
-    segue_tensor *tensor = new_tensor(problem->context, SEGUE_FLOAT32, array->shape, values);
+    if (is_by_position(array))
+        return placement == HOSTED ? host_by_position(problem, input, SEGUE_FLOAT32)
+                                   : upload_by_position(problem, input);
+    float *values = input_values(&input, SEGUE_FLOAT32);
+    segue_tensor *tensor = new_tensor(problem->context, SEGUE_FLOAT32, input.array.shape, values);
     free(values);
+    input_close(&input);
     return tensor;
 }
 
-struct problem problem_load(segue_context *context, const struct archive *archive)
+struct problem problem_load(segue_context *context, const struct archive *archive,
+                            enum placement placement)
 {
     struct problem problem = {.context = context};
     struct input input = archive_require(archive, SCORE_NAMES[EMISSION]), lengths;
@@ -101,19 +84,33 @@ struct problem problem_load(segue_context *context, const struct archive *archiv
     lay_out_sequences(&problem, &input, has_lengths ? &lengths : NULL);
     if (has_lengths)
         input_close(&lengths);
-    segue_shape emission_shape = input.array.shape;
-    problem.scores[EMISSION] = upload(&problem, &input, true);
-    input_close(&input);
+    problem.scores[EMISSION] = load_scores(&problem, EMISSION, input, placement);
 
     for (int array = DURATION; array < SCORE_ARRAYS; array++) {
         if (array <= TRANSITION)
             input = archive_require(archive, SCORE_NAMES[array]);
         else if (!archive_find(archive, SCORE_NAMES[array], &input))
             continue;
-        bool by_position =
-            (array == START || array == END) && same_shape(&input.array.shape, &emission_shape);
-        problem.scores[array] = upload(&problem, &input, by_position);
-        input_close(&input);
+        problem.scores[array] = load_scores(&problem, array, input, placement);
     }
     return problem;
+}
+
+static segue_tensor *load_constraint(struct problem *problem, const struct archive *archive,
+                                     const char *name)
+{
+    struct input input;
+    return archive_find(archive, name, &input) ? host_by_position(problem, input, SEGUE_INT32)
+                                               : NULL;
+}
+
+void problem_load_constraints(struct problem *problem, const char *path)
+{
+    struct archive archive = archive_open(path);
+    problem->constraints.labels = load_constraint(problem, &archive, "labels");
+    problem->constraints.allowed = load_constraint(problem, &archive, "allowed");
+    problem->constraints.boundaries = load_constraint(problem, &archive, "boundaries");
+    archive_close(&archive);
+    if (!problem_is_constrained(problem))
+        fail("%s has none of labels.npy, allowed.npy and boundaries.npy", path);
 }

@@ -12,9 +12,16 @@
 /* A line on standard error. */
 PRINTF_LIKE void note(const char *format, ...);
 
+/* A line on a terminal's standard error that the next status or note replaces. */
+PRINTF_LIKE void show_status(const char *format, ...);
+void clear_status(void);
+
 /* These note the message and end the process, with status 1 and 2. */
 PRINTF_LIKE _Noreturn void fail(const char *format, ...);
 PRINTF_LIKE _Noreturn void fail_usage(const char *format, ...);
+
+/* Sets what those two do last. */
+void on_failure(void (*clean_up)(void));
 
 /* Fails if anything printed so far did not reach standard output. */
 void flush_results(void);

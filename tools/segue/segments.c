@@ -2,14 +2,11 @@
 
 #include "device.h"
 #include "report.h"
+#include "sources.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-
-struct segment {
-    int32_t sequence, begin, end, label;
-};
 
 struct painting {
     const struct problem *problem;
@@ -77,35 +74,27 @@ static void close_gaps(struct painting *painting)
     free(log_z);
 }
 
-segue_semicrf_segmentation segments_load(const struct problem *problem, const struct input *input)
+segue_semicrf_segmentation segments_load(struct problem *problem, const struct input *input)
 {
-    if (input->array.shape.rank != 2 || input->array.shape.size[1] != 4)
-        input_reject_shape(input, "[N, 4]: rows of sequence, begin, end and label");
-    segue_shape shape = problem_rows(problem);
-    int64_t positions = segue_shape_elements(shape);
     struct painting painting = {
         .problem = problem,
         .path = input->path,
-        .label_count = segue_tensor_shape(problem->scores[EMISSION]).size[shape.rank],
-        .labels = allocate(positions, sizeof(int32_t)),
-        .boundaries = allocate(positions, sizeof(int32_t)),
+        .label_count = segue_tensor_shape(problem->scores[EMISSION]).size[problem->rows.rank],
         .covered = allocate(problem->batch, sizeof(int64_t)),
     };
-    for (int64_t i = 0; i < positions; i++)
+    segue_semicrf_segmentation segmentation = {
+        host_scratch(problem, problem->rows, &painting.labels),
+        host_scratch(problem, problem->rows, &painting.boundaries),
+    };
+    for (int64_t i = segue_shape_elements(problem->rows); i-- > 0;)
         painting.labels[i] = -1;
 
-    struct segment *segments = input_values(input, SEGUE_INT32);
-    for (int64_t row = 0; row < input->array.shape.size[0]; row++)
-        paint(&painting, row, segments[row]);
+    for (int64_t row = 0; row < input->array.shape.size[0]; row++) {
+        struct segment segment;
+        input_convert(input, 4 * row, 4, SEGUE_INT32, &segment);
+        paint(&painting, row, segment);
+    }
     close_gaps(&painting);
-
-    segue_semicrf_segmentation segmentation = {
-        new_tensor(problem->context, SEGUE_INT32, shape, painting.labels),
-        new_tensor(problem->context, SEGUE_INT32, shape, painting.boundaries),
-    };
-    free(segments);
-    free(painting.labels);
-    free(painting.boundaries);
     free(painting.covered);
     return segmentation;
 }

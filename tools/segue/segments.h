@@ -4,8 +4,8 @@
 
 #include "problem.h"
 
-/* The rows may come in any order, but must cover each position of each sequence exactly once.
+/* The [N,4] rows may come in any order, but must cover each position of each sequence exactly once.
  * A sequence may have no rows only if it is empty or has no valid segmentation. */
-segue_semicrf_segmentation segments_load(const struct problem *problem, const struct input *input);
+segue_semicrf_segmentation segments_load(struct problem *problem, const struct input *input);
 
 #endif

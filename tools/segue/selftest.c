@@ -5,6 +5,7 @@
 #include "report.h"
 
 #include <math.h>
+#include <segue/uncertainty.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -15,12 +16,18 @@ static const struct {
     {"plain", {.sizes = {2, 7, 3, 3}}},
     {"all scores", {.sizes = {2, 7, 3, 3}, .optional = ~0u}},
     {"K x C x C", {.sizes = {2, 6, 3, 3}, .dense = true, .optional = ~0u}},
-    /* Longer than some drivers let one loop run. */
+    /* Longer than some drivers let one loop run, and long enough to be scanned in chunks. */
     {"long", {.sizes = {1, 70000, 37, 5}, .optional = SCORE_BIT(TAIL)}},
 };
 
-enum check_kind { LOGZ, MARGINALS, DECODE, LOSS, CHECKS };
-static const char *const CHECK_NAMES[CHECKS] = {"logz", "marginals", "decode", "loss"};
+enum check_kind { LOGZ, SEQUENTIAL, MARGINALS, DECODE, LOSS, ENTROPY, POSTERIORS, CHECKS };
+static const char *const CHECK_NAMES[CHECKS] = {"logz", "sequential", "marginals", "decode",
+                                                "loss", "entropy",    "posteriors"};
+
+struct outcome {
+    double error;
+    int32_t chunks; /* that were scanned in parallel in time */
+};
 
 /* Each function below returns its worst error as a multiple of the documented tolerance. */
 
@@ -41,9 +48,11 @@ static double totals_error(const struct problem *problem, const segue_tensor *te
     return worst;
 }
 
-static double log_z_error(const struct problem *problem, const struct known_answers *answers)
+static double log_z_error(const struct problem *problem, const struct known_answers *answers,
+                          bool sequential)
 {
     segue_semicrf model = problem_model(problem);
+    model.options.sequential = sequential;
     segue_tensor *log_z = problem_new_totals(problem);
     check(problem->context, segue_semicrf_logz(problem->context, &model, log_z));
     return totals_error(problem, log_z, answers->log_z);
@@ -54,7 +63,7 @@ static double marginals_error(const struct problem *problem, const struct known_
     segue_context *context = problem->context;
     segue_semicrf model = problem_model(problem);
     segue_tensor *log_z = problem_new_totals(problem), *tensors[SCORE_ARRAYS];
-    segue_semicrf_gradients gradients = problem_new_gradients(problem, false, tensors);
+    segue_semicrf_gradients gradients = problem_new_gradients(problem, tensors);
     check(context, segue_semicrf_marginals(context, &model, NULL, log_z, &gradients));
     double worst = totals_error(problem, log_z, answers->log_z);
     for (int array = 0; array < SCORE_ARRAYS; array++) {
@@ -77,8 +86,8 @@ static double decode_error(const struct problem *problem, const struct known_ans
     segue_semicrf model = problem_model(problem);
     segue_semicrf_decoding decoding = {
         .score = problem_new_totals(problem),
-        .labels = new_tensor(context, SEGUE_INT32, problem_rows(problem), NULL),
-        .boundaries = new_tensor(context, SEGUE_INT32, problem_rows(problem), NULL),
+        .labels = new_tensor(context, SEGUE_INT32, problem->rows, NULL),
+        .boundaries = new_tensor(context, SEGUE_INT32, problem->rows, NULL),
     };
     check(context, segue_semicrf_decode(context, &model, &decoding));
     *best = (segue_semicrf_segmentation){decoding.labels, decoding.boundaries};
@@ -106,8 +115,46 @@ static double loss_error(const struct problem *problem, const struct known_answe
     return worst;
 }
 
+static double entropy_error(const struct problem *problem, const struct known_answers *answers)
+{
+    segue_semicrf model = problem_model(problem);
+    segue_semicrf_uncertainty uncertainty = {.entropy = problem_new_totals(problem)};
+    check(problem->context, segue_semicrf_entropy(problem->context, &model, &uncertainty));
+    return totals_error(problem, uncertainty.entropy, answers->entropy);
+}
+
+static double posteriors_error(const struct problem *problem, const struct known_answers *answers)
+{
+    segue_context *context = problem->context;
+    int64_t positions = problem_positions(problem), length = problem_longest(problem), count = 0;
+    struct segment *rows = allocate(positions, sizeof *rows);
+    for (int64_t i = 0; i < positions; i++)
+        if (answers->best_ends[i])
+            rows[count++] = (struct segment){(int32_t)(i / length), (int32_t)(i % length),
+                                             answers->best_ends[i], answers->best_labels[i]};
+    segue_tensor *segments = new_tensor(context, SEGUE_INT32, SEGUE_SHAPE(count, 4), rows);
+    segue_tensor *posteriors = new_tensor(context, SEGUE_FLOAT32, SEGUE_SHAPE(count), NULL);
+    segue_semicrf model = problem_model(problem);
+    check(context, segue_semicrf_posteriors(context, &model, segments, NULL, posteriors));
+
+    float *found = download(context, posteriors);
+    double worst = 0;
+    for (int64_t i = 0; i < count; i++)
+        worst = worse(worst, found[i],
+                      answers->best_posteriors[rows[i].sequence * length + rows[i].begin], 1e-4);
+    free(found);
+    free(rows);
+    return worst;
+}
+
+static struct outcome outcome_of(const struct problem *problem, double error)
+{
+    return (struct outcome){
+        error, read_chunk_counts(problem->context, problem->options.chunk_counts).chunks};
+}
+
 static void run_case(segue_context *context, struct synthetic synthetic, uint64_t seed,
-                     double errors[CHECKS])
+                     struct outcome outcomes[CHECKS])
 {
     synthetic_draw(&synthetic, seed);
     struct known_answers answers = synthetic.sizes.length <= MAX_ENUMERATED_LENGTH
@@ -115,10 +162,14 @@ static void run_case(segue_context *context, struct synthetic synthetic, uint64_
                                        : answers_by_independence(&synthetic);
     struct problem problem = synthetic_upload(&synthetic, context);
     segue_semicrf_segmentation best;
-    errors[LOGZ] = log_z_error(&problem, &answers);
-    errors[MARGINALS] = marginals_error(&problem, &answers);
-    errors[DECODE] = decode_error(&problem, &answers, &best);
-    errors[LOSS] = loss_error(&problem, &answers, &best);
+    problem.options.chunk_counts = new_chunk_counts(context);
+    outcomes[LOGZ] = outcome_of(&problem, log_z_error(&problem, &answers, false));
+    outcomes[SEQUENTIAL] = outcome_of(&problem, log_z_error(&problem, &answers, true));
+    outcomes[MARGINALS] = outcome_of(&problem, marginals_error(&problem, &answers));
+    outcomes[DECODE] = outcome_of(&problem, decode_error(&problem, &answers, &best));
+    outcomes[LOSS] = outcome_of(&problem, loss_error(&problem, &answers, &best));
+    outcomes[ENTROPY] = outcome_of(&problem, entropy_error(&problem, &answers));
+    outcomes[POSTERIORS] = outcome_of(&problem, posteriors_error(&problem, &answers));
     problem_destroy(&problem);
     answers_destroy(&answers);
     synthetic_destroy(&synthetic);
@@ -134,9 +185,9 @@ int run_selftest(const struct invocation *call)
     parse_arguments(call, options, COUNT_OF(options));
 
     segue_context *context = open_device(name);
-    double errors[COUNT_OF(CASES)][CHECKS];
+    struct outcome outcomes[COUNT_OF(CASES)][CHECKS];
     for (size_t i = 0; i < COUNT_OF(CASES); i++)
-        run_case(context, CASES[i].form, seed + i, errors[i]);
+        run_case(context, CASES[i].form, seed + i, outcomes[i]);
     segue_device_info device = *segue_context_device(context);
     segue_context_destroy(context);
 
@@ -144,17 +195,19 @@ int run_selftest(const struct invocation *call)
     int passed = 0, failed = 0;
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         for (int kind = 0; kind < CHECKS; kind++) {
-            double error = errors[i][kind];
+            double error = outcomes[i][kind].error;
+            int chunks = outcomes[i][kind].chunks;
             bool ok = error <= 1;
             passed += ok;
             failed += !ok;
             if (json)
-                json_array_append_new(checks, json_pack("{ss ss sb so}", "case", CASES[i].name,
-                                                        "op", CHECK_NAMES[kind], "ok", ok, "error",
-                                                        json_number_or_null(error)));
+                json_array_append_new(checks,
+                                      json_pack("{ss ss sb so si}", "case", CASES[i].name, "op",
+                                                CHECK_NAMES[kind], "ok", ok, "error",
+                                                json_number_or_null(error), "chunks", chunks));
             else
-                printf("%-7s%-12s%-11serror %.2g of the tolerance\n", ok ? "ok" : "FAILED",
-                       CASES[i].name, CHECK_NAMES[kind], error);
+                printf("%-7s%-12s%-11s%5d chunks, error %.2g of the tolerance\n",
+                       ok ? "ok" : "FAILED", CASES[i].name, CHECK_NAMES[kind], chunks, error);
         }
     }
     if (json)

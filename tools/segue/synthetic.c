@@ -4,12 +4,8 @@
 #include "random.h"
 #include "report.h"
 
+#include <math.h>
 #include <stdlib.h>
-
-static bool is_by_position(enum score_array array)
-{
-    return array == EMISSION || array == START || array == END;
-}
 
 segue_shape synthetic_shape(const struct synthetic *synthetic, enum score_array array)
 {
@@ -45,6 +41,14 @@ void synthetic_draw(struct synthetic *synthetic, uint64_t seed)
     }
 }
 
+void synthetic_keep_labels(struct synthetic *synthetic)
+{
+    int64_t labels = synthetic->sizes.labels;
+    int64_t count = segue_shape_elements(synthetic_shape(synthetic, TRANSITION));
+    for (int64_t i = 0; i < count; i++)
+        synthetic->scores[TRANSITION][i] = i / labels % labels == i % labels ? 0 : -INFINITY;
+}
+
 void synthetic_destroy(struct synthetic *synthetic)
 {
     for (int array = 0; array < SCORE_ARRAYS; array++)
@@ -54,7 +58,8 @@ void synthetic_destroy(struct synthetic *synthetic)
 struct problem synthetic_upload(const struct synthetic *synthetic, segue_context *context)
 {
     struct sizes sizes = synthetic->sizes;
-    struct problem problem = {.context = context, .batch = sizes.batch};
+    struct problem problem = {
+        .context = context, .rows = SEGUE_SHAPE(sizes.batch, sizes.length), .batch = sizes.batch};
     problem.sequences = allocate(sizes.batch, sizeof *problem.sequences);
     for (int64_t b = 0; b < sizes.batch; b++)
         problem.sequences[b] = (struct sequence){b * sizes.length, (int32_t)sizes.length};

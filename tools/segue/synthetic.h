@@ -23,6 +23,9 @@ void synthetic_allocate(struct synthetic *synthetic);
 /* The same, as normal numbers: of deviation 1 in the arrays by position, and 0.1 in the tables. */
 void synthetic_draw(struct synthetic *synthetic, uint64_t seed);
 
+/* Makes the transition the identity, so that the scan never forgets where it started. */
+void synthetic_keep_labels(struct synthetic *synthetic);
+
 void synthetic_destroy(struct synthetic *synthetic);
 
 segue_shape synthetic_shape(const struct synthetic *synthetic, enum score_array array);

@@ -1,0 +1,121 @@
+#include "bench_operations.h"
+
+#include "device.h"
+#include "report.h"
+
+#include <segue/uncertainty.h>
+#include <stdlib.h>
+
+enum { MIN_REPEATS = 3, MAX_REPEATS = 5000 };
+
+const char *const OPERATION_NAMES[OPERATIONS] = {"logz", "grad",    "decode",
+                                                 "loss", "entropy", "posteriors"};
+
+/* The arguments of one operation. Those it does not use are NULL. */
+struct operands {
+    segue_semicrf model;
+    segue_tensor *totals, *posteriors;
+    segue_tensor *gradient_tensors[SCORE_ARRAYS];
+    segue_semicrf_gradients gradients;
+    segue_semicrf_decoding best;
+};
+
+/* The loss and the posteriors are those of the best segmentation. */
+static struct operands new_operands(const struct problem *problem, enum operation operation)
+{
+    segue_context *context = problem->context;
+    struct operands operands = {.model = problem_model(problem),
+                                .totals = problem_new_totals(problem)};
+    segue_semicrf_decoding *best = &operands.best;
+    if (operation == GRAD || operation == LOSS)
+        operands.gradients = problem_new_gradients(problem, operands.gradient_tensors);
+    if (operation == DECODE || operation == POSTERIORS)
+        *best = problem_new_segment_list(problem);
+    if (operation == LOSS) {
+        best->labels = new_tensor(context, SEGUE_INT32, problem->rows, NULL);
+        best->boundaries = new_tensor(context, SEGUE_INT32, problem->rows, NULL);
+    }
+    best->score = operands.totals;
+    if (operation == LOSS || operation == POSTERIORS)
+        check(context, segue_semicrf_decode(context, &operands.model, best));
+    if (operation == POSTERIORS)
+        operands.posteriors =
+            new_tensor(context, SEGUE_FLOAT32, SEGUE_SHAPE(problem_positions(problem)), NULL);
+    check(context, segue_wait(context));
+    return operands;
+}
+
+static void destroy_operands(const struct operands *operands)
+{
+    const segue_semicrf_decoding *best = &operands->best;
+    segue_tensor *tensors[] = {operands->totals, operands->posteriors, best->labels,
+                               best->boundaries, best->segments,       best->segment_count};
+    for (size_t i = 0; i < COUNT_OF(tensors); i++)
+        segue_tensor_destroy(tensors[i]);
+    for (int array = 0; array < SCORE_ARRAYS; array++)
+        segue_tensor_destroy(operands->gradient_tensors[array]);
+}
+
+static segue_status call(segue_context *context, enum operation operation,
+                         const struct operands *operands)
+{
+    const segue_semicrf *model = &operands->model;
+    const segue_semicrf_decoding *best = &operands->best;
+    switch (operation) {
+    case LOGZ:
+        return segue_semicrf_logz(context, model, operands->totals);
+    case GRAD:
+        return segue_semicrf_marginals(context, model, NULL, operands->totals,
+                                       &operands->gradients);
+    case DECODE:
+        return segue_semicrf_decode(context, model, best);
+    case LOSS:
+        return segue_semicrf_loss(context, model,
+                                  &(segue_semicrf_segmentation){best->labels, best->boundaries},
+                                  NULL, operands->totals, &operands->gradients);
+    case ENTROPY:
+        return segue_semicrf_entropy(context, model,
+                                     &(segue_semicrf_uncertainty){.entropy = operands->totals});
+    default:
+        return segue_semicrf_posteriors(context, model, best->segments, best->segment_count,
+                                        operands->posteriors);
+    }
+}
+
+static double time_call(segue_context *context, enum operation operation,
+                        const struct operands *operands)
+{
+    double begin = now_ms();
+    check(context, call(context, operation, operands));
+    check(context, segue_wait(context));
+    return now_ms() - begin;
+}
+
+static int compare_times(const void *first, const void *second)
+{
+    double one = *(const double *)first, other = *(const double *)second;
+    return (one > other) - (one < other);
+}
+
+struct measurement time_operation(const struct problem *problem, enum operation operation,
+                                  double budget_ms)
+{
+    segue_context *context = problem->context;
+    struct operands operands = new_operands(problem, operation), counting = operands;
+
+    /* The first call builds the kernels and fills the memory pool. Only it counts the chunks. */
+    segue_tensor *counts = counting.model.options.chunk_counts = new_chunk_counts(context);
+    struct measurement result = {.first_ms = time_call(context, operation, &counting)};
+    result.counts = read_chunk_counts(context, counts);
+    segue_tensor_destroy(counts);
+
+    double times[MAX_REPEATS], spent = 0;
+    size_t count = 0;
+    for (; count < MIN_REPEATS || (count < MAX_REPEATS && spent < budget_ms); count++)
+        spent += times[count] = time_call(context, operation, &operands);
+    qsort(times, count, sizeof *times, compare_times);
+    result.median_ms = (times[(count - 1) / 2] + times[count / 2]) / 2;
+    result.repeats = count;
+    destroy_operands(&operands);
+    return result;
+}

@@ -1,0 +1,77 @@
+#include "mapping.h"
+
+#include "report.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { RESIDENT_BYTES = 32 << 20 };
+
+struct mapping map_file(const char *path)
+{
+    /* Without O_NONBLOCK, opening a pipe would wait for a writer. */
+    int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    struct stat status;
+    if (descriptor < 0 || fstat(descriptor, &status) != 0)
+        fail("cannot read %s: %s", path, strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        fail("%s is not a regular file", path);
+    if (status.st_size == 0)
+        fail("%s is empty", path);
+    struct mapping mapping = {.bytes = (size_t)status.st_size};
+    mapping.data = mmap(NULL, mapping.bytes, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    if (mapping.data == MAP_FAILED)
+        fail("cannot map %s: %s", path, strerror(errno));
+    close(descriptor);
+    return mapping;
+}
+
+/* The space is reserved now, as a full disk would later be a signal. */
+static int open_nameless_file(size_t bytes)
+{
+    const char *folder = getenv("TMPDIR");
+    if (!folder || !*folder)
+        folder = "/tmp";
+    char *path = format_text("%s/segue-XXXXXX", folder);
+    int descriptor = mkstemp(path);
+    int error =
+        descriptor < 0 || unlink(path) != 0 ? errno : posix_fallocate(descriptor, 0, (off_t)bytes);
+    if (error)
+        fail("cannot keep %zu bytes in %s: %s; set TMPDIR to another folder", bytes, folder,
+             strerror(error));
+    free(path);
+    return descriptor;
+}
+
+struct mapping map_scratch(size_t bytes)
+{
+    struct mapping mapping = {.bytes = bytes ? bytes : 1};
+    int descriptor = bytes > RESIDENT_BYTES ? open_nameless_file(bytes) : -1;
+    /* Shared, since private pages that are given up lose their contents. */
+    mapping.data = mmap(NULL, mapping.bytes, PROT_READ | PROT_WRITE,
+                        MAP_SHARED | (descriptor < 0 ? MAP_ANONYMOUS : 0), descriptor, 0);
+    if (mapping.data == MAP_FAILED)
+        fail("cannot map %zu bytes: %s", bytes, strerror(errno));
+    if (descriptor >= 0)
+        close(descriptor);
+    return mapping;
+}
+
+void mapping_touch(struct mapping *mapping, size_t bytes)
+{
+    mapping->touched += bytes;
+    if (mapping->touched < RESIDENT_BYTES)
+        return;
+    madvise(mapping->data, mapping->bytes, MADV_DONTNEED);
+    mapping->touched = 0;
+}
+
+void mapping_close(struct mapping *mapping)
+{
+    munmap(mapping->data, mapping->bytes);
+}
