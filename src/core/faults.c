@@ -53,15 +53,16 @@ static void describe_first_fault(segue_faults *faults)
     const segue_site *first = NULL;
     for (uint32_t index = 0; index < faults->end; index++) {
         const segue_site *site = &faults->sites[index];
-        if (site->name && elements[index] != NOTHING && (!first || site->turn < first->turn))
+        if (site->array.name && elements[index] != NOTHING && (!first || site->turn < first->turn))
             first = site;
     }
     if (!first) {
         segue_error_set(&faults->unreported, SEGUE_BAD_VALUE, "a kernel met a bad value");
         return;
     }
-    segue_shape place = coordinates_of(elements[first - faults->sites], first->shape);
-    segue_error_set(&faults->unreported, SEGUE_BAD_VALUE, "%s%s %s", first->name,
+    segue_shape place = coordinates_of(elements[first - faults->sites], first->array.shape);
+    place.size[0] += first->array.first_index;
+    segue_error_set(&faults->unreported, SEGUE_BAD_VALUE, "%s%s %s", first->array.name,
                     place.rank ? segue_shape_format(place).text : "", first->problem);
 }
 
@@ -74,9 +75,9 @@ static void free_idle_sites(segue_faults *faults)
         if (site->call != faults->call) {
             site->turn = 0;
             if (site->recordings == 0)
-                site->name = NULL;
+                site->array.name = NULL;
         }
-        if (site->name)
+        if (site->array.name)
             end = index + 1;
     }
     faults->end = end;
@@ -115,27 +116,29 @@ segue_status segue_faults_wait(segue_faults *faults)
     return SEGUE_BAD_VALUE;
 }
 
-static bool means(const segue_site *site, const char *name, const segue_shape *shape,
-                  const char *problem)
+static bool means(const segue_site *site, const segue_watched *array, const char *problem)
 {
-    return site->name == name && site->problem == problem && site->shape.rank == shape->rank &&
-           memcmp(site->shape.size, shape->size, (size_t)shape->rank * sizeof *shape->size) == 0;
+    const segue_shape *shape = &array->shape;
+    return site->array.name == array->name && site->problem == problem &&
+           site->array.first_index == array->first_index && site->array.shape.rank == shape->rank &&
+           memcmp(site->array.shape.size, shape->size, (size_t)shape->rank * sizeof *shape->size) ==
+               0;
 }
 
 /* Finds `count` sites in a row that already mean this watch, or else that are free. */
-static bool find_sites(const segue_faults *faults, const char *name, const segue_shape *shape,
+static bool find_sites(const segue_faults *faults, const segue_watched *array,
                        const char *const *problems, uint32_t count, uint32_t *first)
 {
     for (*first = 0; *first + (uint64_t)count <= faults->end; ++*first) {
         uint32_t same = 0;
-        while (same < count && means(&faults->sites[*first + same], name, shape, problems[same]))
+        while (same < count && means(&faults->sites[*first + same], array, problems[same]))
             same++;
         if (same == count)
             return true;
     }
     uint32_t run = 0;
     for (uint32_t index = 0; index < SEGUE_MAX_SITES; index++) {
-        run = faults->sites[index].name ? 0 : run + 1;
+        run = faults->sites[index].array.name ? 0 : run + 1;
         if (run == count) {
             *first = index + 1 - count;
             return true;
@@ -144,21 +147,21 @@ static bool find_sites(const segue_faults *faults, const char *name, const segue
     return false;
 }
 
-segue_status segue_faults_reserve(segue_faults *faults, const char *name, segue_shape shape,
+segue_status segue_faults_reserve(segue_faults *faults, segue_watched array,
                                   const char *const *problems, uint32_t count, uint32_t *first)
 {
-    if (!find_sites(faults, name, &shape, problems, count, first)) {
+    if (!find_sites(faults, &array, problems, count, first)) {
         SEGUE_TRY(collect(faults));
-        if (!find_sites(faults, name, &shape, problems, count, first))
+        if (!find_sites(faults, &array, problems, count, first))
             return segue_error_set(faults->queue->device->error, SEGUE_PAST_LIMIT,
                                    "cannot check %s: recordings and this call hold all %d fault "
                                    "sites; destroy some recordings",
-                                   name, SEGUE_MAX_SITES);
+                                   array.name, SEGUE_MAX_SITES);
     }
     for (uint32_t index = 0; index < count; index++) {
         segue_site *site = &faults->sites[*first + index];
-        if (!site->name)
-            *site = (segue_site){.name = name, .problem = problems[index], .shape = shape};
+        if (!site->array.name)
+            *site = (segue_site){.array = array, .problem = problems[index]};
         site->call = faults->call;
     }
     faults->end = (uint32_t)most(faults->end, *first + count);

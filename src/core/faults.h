@@ -8,10 +8,15 @@
 
 enum { SEGUE_MAX_SITES = 4095 };
 
-typedef struct segue_site {
+typedef struct segue_watched {
     const char *name; /* NULL while the site is free */
-    const char *problem;
     segue_shape shape;
+    int64_t first_index;
+} segue_watched;
+
+typedef struct segue_site {
+    segue_watched array;
+    const char *problem;
     uint64_t call;       /* the number of the latest call that watched it */
     uint64_t turn;       /* when it was first watched since the record was read; 0 if it was not */
     uint64_t recordings; /* references that keep it */
@@ -34,7 +39,7 @@ segue_status segue_faults_open(segue_faults *faults, segue_queue *queue);
 void segue_faults_close(segue_faults *faults);
 
 /* Finds or makes the sites of segue_work_watch. */
-segue_status segue_faults_reserve(segue_faults *faults, const char *name, segue_shape shape,
+segue_status segue_faults_reserve(segue_faults *faults, segue_watched array,
                                   const char *const *problems, uint32_t count, uint32_t *first);
 
 /* Notes that work now being queued watches the site. Earlier watches are reported first. */

@@ -42,6 +42,11 @@ segue_status segue_work_end(segue_work *work)
     return work->status;
 }
 
+bool segue_work_is_measured(const segue_work *work)
+{
+    return work->context->measuring;
+}
+
 void segue_work_fail(segue_work *work, segue_status status, const char *format, ...)
 {
     if (work->status != SEGUE_OK)
@@ -136,7 +141,9 @@ uint32_t segue_work_watch(segue_work *work, const char *name, segue_shape shape,
     segue_context *context = work->context;
     uint32_t first = 0;
     if (work->status == SEGUE_OK)
-        work->status = segue_faults_reserve(&context->faults, name, shape, problems, count, &first);
+        work->status =
+            segue_faults_reserve(&context->faults, (segue_watched){name, shape, work->first_index},
+                                 problems, count, &first);
     for (uint32_t site = first; site < first + count && work->status == SEGUE_OK; site++) {
         if (context->recorder)
             work->status = segue_recorder_hold_site(context->recorder, site);

@@ -42,6 +42,7 @@ typedef struct segue_work {
     uint64_t scratch_bytes;
     uint64_t scratch_limit; /* taking more fails; an operation may lower it */
     uint64_t free_bytes;    /* of the context's memory when the work began */
+    int64_t first_index;    /* what reports of faults call index 0 of an array's first axis */
 } segue_work;
 
 /* `context` must not be NULL. */
@@ -49,6 +50,9 @@ segue_work segue_work_begin(segue_context *context);
 
 /* Returns the working memory to the pool, where later work may reuse it in queue order. */
 segue_status segue_work_end(segue_work *work);
+
+/* Whether launches and transfers are being skipped, after segue_measure_begin. */
+bool segue_work_is_measured(const segue_work *work);
 
 /* Sets the status and the context's message, unless the work has already failed. */
 __attribute__((format(printf, 3, 4))) void segue_work_fail(segue_work *work, segue_status status,

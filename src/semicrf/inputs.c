@@ -40,6 +40,7 @@ static void constrain(crf_problem *problem, crf_window window,
                 .has_boundaries = constraints->boundaries != NULL,
                 .breaks_at = launch.breaks_at,
                 .adds_breaks = launch.adds_breaks,
+                .stream_part = problem->stream_part,
                 .site = site,
             });
 }

@@ -60,8 +60,9 @@ segue_shape segue_crf_sequence_shape(const crf_problem *problem)
 
 segue_shape segue_crf_position_shape(const crf_problem *problem)
 {
-    return problem->packed ? SEGUE_SHAPE(problem->rows)
-                           : SEGUE_SHAPE(problem->sequences, problem->stride);
+    return problem->packed || problem->stream_part
+               ? SEGUE_SHAPE(problem->rows)
+               : SEGUE_SHAPE(problem->sequences, problem->stride);
 }
 
 segue_span segue_crf_bound_scratch(crf_problem *problem, uint64_t bytes, const char *purpose)
@@ -79,6 +80,8 @@ static void measure_batch(crf_problem *problem)
 {
     const segue_semicrf *given = &problem->given;
     segue_shape shape = segue_tensor_shape(given->emission);
+    if (problem->stream_part)
+        shape = SEGUE_SHAPE(1, shape.size[0], shape.size[1]);
     problem->packed = shape.rank == 2;
     if ((shape.rank != 3 && !problem->packed) || shape.size[shape.rank - 1] < 1) {
         segue_refuse_shape(&problem->work, "emission", shape,
@@ -137,9 +140,10 @@ static void check_tables(crf_problem *problem)
     if (problem->by_duration)
         segue_check_size(&problem->work, durations * labels * labels,
                          "K * C * C, the size of transition,", SEGUE_SEMICRF_MAX_TRANSITIONS);
+    uint32_t longest = problem->stream_part ? UINT32_MAX : problem->max_length;
     /* A power of two, so that batches of many lengths share a few compiled kernels. */
-    problem->durations = least(durations, power_of_two_above(problem->max_length));
-    problem->has_tail = given->tail && problem->durations < problem->max_length;
+    problem->durations = least(durations, power_of_two_above(longest));
+    problem->has_tail = given->tail && problem->durations < longest;
 
     segue_crf_check(problem, given->duration, "duration", SEGUE_INPUT, SEGUE_FLOAT32,
                     SEGUE_SHAPE(durations, labels));
@@ -155,7 +159,13 @@ static void check_tables(crf_problem *problem)
 
 void segue_crf_begin(crf_problem *problem, segue_context *context, const segue_semicrf *model)
 {
-    *problem = (crf_problem){.work = segue_work_begin(context)};
+    segue_crf_begin_part(problem, context, model, NOT_A_PART);
+}
+
+void segue_crf_begin_part(crf_problem *problem, segue_context *context, const segue_semicrf *model,
+                          uint32_t stream_part)
+{
+    *problem = (crf_problem){.work = segue_work_begin(context), .stream_part = stream_part};
     /* Every device allows 128. A CPU driver that has vectors does best without barriers. */
     problem->threads = problem->work.device->limits.vector_width > 1 ? 1 : 128;
     segue_require(&problem->work, model, "model");

@@ -6,6 +6,7 @@
 #define SEGUE_SEMICRF_PROBLEM_H
 
 #include "kernels/layout.h"
+#include "kernels/parts.h"
 #include "src/core/arguments.h"
 #include "src/core/sizes.h"
 
@@ -40,6 +41,7 @@ typedef struct crf_problem {
     uint32_t stride;     /* T, or 0 in a packed batch */
     uint32_t max_length; /* a bound on the lengths */
     uint32_t durations;  /* K, less most of the rows that no segment is long enough to reach */
+    uint32_t stream_part;
     bool packed, by_duration, has_tail;
     bool has_constraints, has_breaks;       /* in any pass of the call */
     const segue_semicrf_constraints *known; /* on top of the model's, in the current pass */
@@ -57,6 +59,10 @@ typedef struct crf_problem {
 
 /* Begins the work and checks the model. Nothing else does anything once the work has failed. */
 void segue_crf_begin(crf_problem *problem, segue_context *context, const segue_semicrf *model);
+
+/* The same for a part of a stream, whose arrays by position have no axis for the sequence. */
+void segue_crf_begin_part(crf_problem *problem, segue_context *context, const segue_semicrf *model,
+                          uint32_t stream_part);
 
 static inline bool crf_ok(const crf_problem *problem)
 {

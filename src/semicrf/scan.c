@@ -13,6 +13,11 @@ static segue_span slot_in(const crf_scan *scan, segue_span slots, uint32_t index
     return segue_span_slice(slots, index * slot_bytes(scan), slot_bytes(scan));
 }
 
+segue_span segue_crf_state_slot(const crf_scan *scan, uint32_t index)
+{
+    return slot_in(scan, scan->states, index);
+}
+
 static uint64_t kept_row_bytes(const crf_scan *scan)
 {
     uint64_t cell_bytes = KEEPS_MESSAGES(scan->keep) ? 32 : scan->keep == KEEP_POINTERS ? 4 : 0;
@@ -59,6 +64,15 @@ static void find_reachable_labels(crf_problem *problem)
                      });
 }
 
+void segue_crf_lay_out_slots(crf_scan *scan)
+{
+    crf_problem *problem = scan->problem;
+    if (problem->by_duration)
+        segue_crf_load_dense(problem, scan->first_way, scan->ways, &scan->dense);
+    uint32_t ring = problem->by_duration ? DENSE_ARRAYS * scan->dense.ages : problem->durations;
+    scan->slot_words = RING_AT(problem->labels) + problem->labels * ring;
+}
+
 void segue_crf_scan_begin(crf_scan *scan, crf_problem *problem, uint32_t keep, crf_needs needs)
 {
     bool mirrored_only = (keep & CRF_MIRRORED_ONLY) || TAKES_MAXIMA(keep);
@@ -71,10 +85,7 @@ void segue_crf_scan_begin(crf_scan *scan, crf_problem *problem, uint32_t keep, c
     };
     if (!crf_ok(problem))
         return;
-    if (problem->by_duration)
-        segue_crf_load_dense(problem, scan->first_way, scan->ways, &scan->dense);
-    uint32_t ring = problem->by_duration ? DENSE_ARRAYS * scan->dense.ages : problem->durations;
-    scan->slot_words = RING_AT(problem->labels) + problem->labels * ring;
+    segue_crf_lay_out_slots(scan);
 
     needs.bound_bytes = most(needs.bound_bytes, kept_row_bytes(scan));
     needs.row_bytes += kept_row_bytes(scan);
@@ -98,7 +109,7 @@ void segue_crf_scan_begin(crf_scan *scan, crf_problem *problem, uint32_t keep, c
 
 static void restore_checkpoint(const crf_scan *scan, uint32_t index)
 {
-    segue_work_copy(&scan->problem->work, slot_in(scan, scan->states, SLOT_CARRIED_IN(MIRRORED)),
+    segue_work_copy(&scan->problem->work, segue_crf_state_slot(scan, SLOT_CARRIED_IN(MIRRORED)),
                     slot_in(scan, scan->checkpoints, index));
 }
 
@@ -114,7 +125,7 @@ static void leave_checkpoints(const crf_scan *scan)
                                            .ways = 1},
                            window);
         segue_work_copy(&problem->work, slot_in(scan, scan->checkpoints, index - 1),
-                        slot_in(scan, scan->states, SLOT_CARRIED_OUT(MIRRORED)));
+                        segue_crf_state_slot(scan, SLOT_CARRIED_OUT(MIRRORED)));
         segue_crf_progress(problem, "checkpoints", problem->windows.count - index + 1);
     }
 }
@@ -149,8 +160,8 @@ bool segue_crf_scan_next(crf_scan *scan)
     if (windows->cut && index > 0) {
         keep_margin(scan, margin);
         if (scan->first_way == FORWARD)
-            segue_work_copy(&problem->work, slot_in(scan, scan->states, SLOT_CARRIED_IN(FORWARD)),
-                            slot_in(scan, scan->states, SLOT_CARRIED_OUT(FORWARD)));
+            segue_work_copy(&problem->work, segue_crf_state_slot(scan, SLOT_CARRIED_IN(FORWARD)),
+                            segue_crf_state_slot(scan, SLOT_CARRIED_OUT(FORWARD)));
     }
     restore_checkpoint(scan, index);
     scan->inputs = segue_crf_inputs(problem, (crf_window){margin.first, window.last});

@@ -31,6 +31,11 @@ typedef struct crf_scan {
     crf_window ready;
 } crf_scan;
 
+/* Loads a transition by duration, and sets `slot_words`. segue_crf_scan_begin starts with this. */
+void segue_crf_lay_out_slots(crf_scan *scan);
+
+segue_span segue_crf_state_slot(const crf_scan *scan, uint32_t index);
+
 /* Plans the problem's windows; `needs` is what the caller takes besides. */
 void segue_crf_scan_begin(crf_scan *scan, crf_problem *problem, uint32_t keep, crf_needs needs);
 

@@ -16,7 +16,7 @@
         .end_site = (problem)->end_site, .first_way = (pass)->first_way,                           \
         .slot_words = (pass)->scan->slot_words, .LABELS = (problem)->labels,                       \
         .DURATIONS = (problem)->durations, .KEEP = (pass)->scan->keep,                             \
-        .HAS_BOUNDARIES = crf_has_boundaries(problem)
+        .stream_part = (problem)->stream_part, .HAS_BOUNDARIES = crf_has_boundaries(problem)
 
 static segue_grid scan_grid(const crf_scan_pass *pass, uint32_t teams, uint32_t steps)
 {

@@ -1,5 +1,6 @@
 // What the two scan kernels share: their arrays, and which row a step reads.
 #include "messages.inc"
+#include "parts.h"
 #include "scores.inc"
 #include "sizes.inc"
 
@@ -25,6 +26,7 @@ ARGUMENT(uint, first_way);
 ARGUMENT(uint, slot_words);
 ARGUMENT(uint, first_step);
 ARGUMENT(uint, step_count);
+ARGUMENT(uint, stream_part);
 
 #define BEST TAKES_MAXIMA(KEEP)
 #define UNIT (BEST ? 1.0f : BITS_PER_NAT)
@@ -38,12 +40,14 @@ HELPER uint row_of_step(Piece piece, uint step)
 // Whether the scan meets the start of its sequence in this window, and the end.
 HELPER bool starts_in_window(Piece piece)
 {
-    return WAY == FORWARD ? piece.low == piece.begin : piece.high == piece.end;
+    return args.stream_part != LATER_PART &&
+           (WAY == FORWARD ? piece.low == piece.begin : piece.high == piece.end);
 }
 
 HELPER bool ends_in_window(Piece piece)
 {
-    return WAY == FORWARD ? piece.high == piece.end : piece.low == piece.begin;
+    return args.stream_part == NOT_A_PART &&
+           (WAY == FORWARD ? piece.high == piece.end : piece.low == piece.begin);
 }
 
 // The emission, start and end scores as they are stored, and 1 if open segments stop here.
