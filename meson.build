@@ -27,6 +27,7 @@ subdir('src/durations')
 subdir('src/io')
 subdir('src/semicrf')
 subdir('src/semicrf/alternatives')
+subdir('src/semicrf/stream')
 
 libsegue = both_libraries(
   'segue', library_sources,

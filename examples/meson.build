@@ -1,1 +1,2 @@
 segment_example = executable('segment', 'segment.c', dependencies: segue_dep)
+stream_example = executable('stream', 'stream.c', dependencies: segue_dep)

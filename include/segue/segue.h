@@ -9,6 +9,7 @@
 #include <segue/recording.h>
 #include <segue/semicrf.h>
 #include <segue/status.h>
+#include <segue/stream.h>
 #include <segue/tensor.h>
 #include <segue/uncertainty.h>
 

@@ -7,6 +7,7 @@ semicrf_tests = executable(
   'paths.c',
   'problem.c',
   'reference.c',
+  'streaming.c',
   'terms.c',
   'test_bad_arguments.c',
   'test_bad_values.c',
@@ -23,7 +24,11 @@ semicrf_tests = executable(
   'test_reference.c',
   'test_samples.c',
   'test_sizes.c',
-  dependencies: [segue_dep, criterion],
+  'test_stream.c',
+  'test_stream_bad_input.c',
+  'test_stream_saving.c',
+  c_args: '-DFIXTURES="@0@"'.format(meson.current_source_dir()),
+  dependencies: [segue_dep, criterion, xxhash],
 )
 
 # Criterion spreads the tests over the cores itself.
