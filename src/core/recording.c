@@ -142,9 +142,17 @@ void segue_recorder_abandon(segue_context *context)
         segue_recording_destroy(stop_recording(context));
 }
 
+static segue_status check_not_measuring(segue_context *context, const char *call)
+{
+    return context->measuring ? segue_error_set(&context->error, SEGUE_BAD_ARGUMENT,
+                                                "%s cannot be called while measuring", call)
+                              : SEGUE_OK;
+}
+
 segue_status segue_recording_begin(segue_context *context)
 {
     SEGUE_TRY(segue_context_check_not_recording(context, __func__));
+    SEGUE_TRY(check_not_measuring(context, __func__));
     segue_recording *recording = calloc(1, sizeof *recording);
     segue_recorder *recorder = calloc(1, sizeof *recorder);
     if (!recording || !recorder) {
@@ -192,6 +200,7 @@ segue_status segue_recording_replay(segue_recording *recording)
     if (!recording)
         return SEGUE_BAD_ARGUMENT;
     segue_context *context = recording->context;
+    SEGUE_TRY(check_not_measuring(context, __func__));
     segue_status status = segue_context_check_not_recording(context, __func__);
     if (status != SEGUE_OK) {
         segue_recorder_spoil(context->recorder, status);
