@@ -53,12 +53,13 @@ static void plan_cut_windows(crf_problem *problem, crf_needs needs, uint64_t usu
                         " bytes, past the %" PRIu64 " that this device can bind at once",
                         problem->durations, problem->labels, (needs.margin + 2) * needs.bound_bytes,
                         problem->work.device->limits.binding_bytes);
+    /* The half is for the buffers that grow with the allowance. */
+    uint64_t enough = (problem->work.scratch_bytes + needs.fixed_bytes + least_bytes) * 3 / 2;
     if (rows == 0)
         segue_work_fail(&problem->work, SEGUE_OUT_OF_MEMORY,
                         "this call needs about %" PRIu64
-                        " bytes of working memory at the least, and may take %" PRIu64,
-                        problem->work.scratch_bytes + needs.fixed_bytes + least_bytes,
-                        segue_crf_allowance(problem, UINT64_MAX, 1));
+                        " bytes of working memory, and may take %" PRIu64,
+                        enough, segue_crf_allowance(problem, UINT64_MAX, 1));
     if (!crf_ok(problem))
         return;
     rows =
