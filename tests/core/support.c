@@ -10,16 +10,6 @@ bool is_opencl(const segue_context *context)
     return strncmp(device_id(context), "opencl", 6) == 0;
 }
 
-segue_context *open_sibling(const segue_context *context, segue_context_params params)
-{
-    params.device = device_id(context);
-    segue_context *sibling;
-    segue_error error = {{0}};
-    segue_status status = segue_context_create(&params, &sibling, &error);
-    cr_assert_eq(status, SEGUE_OK, "%s", error.message);
-    return sibling;
-}
-
 segue_tensor *zeros(segue_context *context, int64_t count)
 {
     segue_tensor *tensor;

@@ -3,7 +3,7 @@
 #define TESTS_CORE_SUPPORT_H
 
 #include "src/core/work.h"
-#include "tests/semicrf/devices.h"
+#include "tests/devices.h"
 
 /* These two need a variable named `context`. */
 #define OK(call) require_ok(context, call)
@@ -12,9 +12,6 @@
 enum { ADD_THREADS = 64 };
 
 bool is_opencl(const segue_context *context);
-
-/* Another context on the same device. */
-segue_context *open_sibling(const segue_context *context, segue_context_params params);
 
 segue_tensor *zeros(segue_context *context, int64_t count);
 /* Holds first, first + 1, ... */

@@ -2,7 +2,7 @@
 #ifndef TESTS_DURATIONS_CALL_H
 #define TESTS_DURATIONS_CALL_H
 
-#include "../semicrf/devices.h"
+#include "../devices.h"
 #include "reference.h"
 
 #define FOR_FAMILIES(family)                                                                       \

@@ -1,6 +1,6 @@
 durations_tests = executable(
   'test_durations',
-  '../semicrf/devices.c',
+  '../devices.c',
   'call.c',
   'reference.c',
   'test_bad_input.c',

@@ -22,7 +22,8 @@ bool expect_close(subject s, const char *name, segue_shape shape, int64_t index,
     if (isinf(expected) ? got == expected : fabs(got - expected) <= tolerance)
         return true;
 
-    static const char *const op_names[OPS] = {"logz", "marginals", "decode", "score", "loss"};
+    static const char *const op_names[OPS] = {"logz", "marginals",    "decode",  "score",
+                                              "loss", "partial loss", "entropy", "posteriors"};
     char position[SEGUE_MAX_RANK * 24] = "";
     int64_t stride = segue_shape_elements(shape);
     for (int axis = 0, used = 0; axis < shape.rank; axis++) {
@@ -46,14 +47,17 @@ bool expect_total(subject s, int64_t sequence, double got, double expected)
 
 static void expect_totals(subject s, const double *got, const double *expected)
 {
+    results log_z = is_loss(s.op) ? reference_run(s.p, LOGZ) : (results){0};
     for (int64_t b = 0; b < s.p->B; b++) {
         /* A loss has the error of the two totals whose difference it is. */
         double tolerance = total_tolerance(s.p, b, expected[b]);
-        if (s.op == LOSS)
-            tolerance += total_tolerance(s.p, b, 2 * reference_score(s.p, s.p->given, b));
+        if (log_z.totals)
+            tolerance = total_tolerance(s.p, b, log_z.totals[b]) +
+                        total_tolerance(s.p, b, log_z.totals[b] - expected[b]);
         if (!expect_close(s, "totals", SEGUE_SHAPE(s.p->B), b, got[b], expected[b], tolerance))
-            return;
+            break;
     }
+    results_free(&log_z);
 }
 
 void expect_similar_marginals(subject s, int64_t sequence, const double *got, const double *other)
@@ -119,7 +123,7 @@ static void expect_gradient(subject s, enum array array, const double *got, cons
 
 static void expect_gradients(subject s, const results *got, const results *expected)
 {
-    bool cancels = s.op == LOSS || s.p->features & WEIGHTED;
+    bool cancels = is_loss(s.op) || s.p->features & WEIGHTED;
     results counts = cancels ? uncancelled_counts(s.p) : *expected;
     for (int array = 0; array < ARRAYS; array++)
         if (got->gradients[array])
@@ -206,15 +210,51 @@ static void expect_best_path(subject s, const results *got, const double *best_s
     results_free(&canonical);
 }
 
+static bool expect_probability(subject s, const char *name, segue_shape shape, int64_t index,
+                               double got, double expected, double tolerance)
+{
+    return expect_close(s, name, shape, index, got, expected, tolerance) &&
+           expect_close(s, name, shape, index, got, 0.5, 0.5);
+}
+
+static void expect_uncertainty(subject s, const results *got, const results *expected)
+{
+    const problem *p = s.p;
+    for (int64_t b = 0; got->entropy && b < p->B; b++)
+        if (!expect_close(s, "entropy", SEGUE_SHAPE(p->B), b, got->entropy[b], expected->entropy[b],
+                          total_tolerance(p, b, expected->totals[b])))
+            break;
+    for (int64_t b = 0; got->boundary_entropy && b < p->B; b++)
+        if (!expect_close(s, "boundary_entropy", SEGUE_SHAPE(p->B), b, got->boundary_entropy[b],
+                          expected->boundary_entropy[b],
+                          marginal_tolerance(p) * fmax(1, expected->boundary_entropy[b])))
+            break;
+    for (int64_t row = 0; got->boundaries && row < p->rows; row++)
+        if (!expect_probability(s, "boundaries", position_shape(p), row, got->boundaries[row],
+                                expected->boundaries[row],
+                                p->given.labels[row] < 0 ? 0 : marginal_tolerance(p)))
+            break;
+    for (int64_t i = 0; got->posteriors && i < p->query_count; i++)
+        if (!expect_probability(s, "posteriors", SEGUE_SHAPE(p->query_rows), i, got->posteriors[i],
+                                expected->posteriors[i], marginal_tolerance(p)))
+            break;
+}
+
+void expect_matches(subject s, const results *got, const results *expected)
+{
+    if (got->totals)
+        expect_totals(s, got->totals, expected->totals);
+    if (has_gradients(s.op))
+        expect_gradients(s, got, expected);
+    if (s.op == DECODE)
+        expect_best_path(s, got, expected->totals);
+    expect_uncertainty(s, got, expected);
+}
+
 void expect_correct(subject s, const results *got)
 {
     results expected = reference_run(s.p, s.op);
-    if (got->totals)
-        expect_totals(s, got->totals, expected.totals);
-    if (has_gradients(s.op))
-        expect_gradients(s, got, &expected);
-    if (s.op == DECODE)
-        expect_best_path(s, got, expected.totals);
+    expect_matches(s, got, &expected);
     results_free(&expected);
 }
 
@@ -233,6 +273,13 @@ void expect_identical(subject s, const results *got, const results *expected)
         expect_same_doubles(s, array_names[array], array_shape(s.p, array), got->gradients[array],
                             expected->gradients[array]);
     expect_same_decoding(s, got, expected);
+    expect_same_doubles(s, "entropy", SEGUE_SHAPE(s.p->B), got->entropy, expected->entropy);
+    expect_same_doubles(s, "boundaries", position_shape(s.p), got->boundaries,
+                        expected->boundaries);
+    expect_same_doubles(s, "boundary_entropy", SEGUE_SHAPE(s.p->B), got->boundary_entropy,
+                        expected->boundary_entropy);
+    expect_same_doubles(s, "posteriors", SEGUE_SHAPE(s.p->query_count), got->posteriors,
+                        expected->posteriors);
 }
 
 void expect_bounded_memory(const segue_context *context, const problem *p)
@@ -274,4 +321,24 @@ void expect_agreement_with(segue_context *context, problem p, call_options optio
 void expect_agreement(segue_context *context, problem p)
 {
     expect_agreement_with(context, p, (call_options){0});
+}
+
+chunk_counts expect_op_agrees_in_chunks(segue_context *context, const problem *p, enum op op,
+                                        call_options options)
+{
+    options.counts_chunks = true;
+    results got = device_run_with(context, p, op, options);
+    expect_correct((subject){context, p, op}, &got);
+    chunk_counts counts = {got.chunk_counts[0], got.chunk_counts[1]};
+    cr_expect(op == SCORE ? counts.chunks == 0 : counts.chunks > p->B,
+              "%s, operation %d: %d chunks", device_id(context), op, counts.chunks);
+    results_free(&got);
+    return counts;
+}
+
+void expect_agreement_in_chunks(segue_context *context, problem p, call_options options)
+{
+    for (int op = 0; op < OPS; op++)
+        expect_op_agrees_in_chunks(context, &p, op, options);
+    problem_free(&p);
 }

@@ -28,7 +28,10 @@ void expect_similar_marginals(subject s, int64_t sequence, const double *got, co
 /* Label marginals lie in [0, 1] and sum to 1, or to 0 in an impossible sequence. */
 void expect_distributions(subject s, const double *marginals, const double *log_z);
 
-/* Compares with the reference whichever outputs are present; for DECODE all must be. */
+/* Compares whichever outputs are present; for DECODE all must be. */
+void expect_matches(subject s, const results *got, const results *expected);
+
+/* The same, with the reference's results. */
 void expect_correct(subject s, const results *got);
 
 /* Compares bit for bit whichever outputs `got` has. */
@@ -43,5 +46,14 @@ void expect_repeatable(segue_context *context, const problem *p, enum op op);
 /* Runs every operation and compares it with the reference. These free the problem. */
 void expect_agreement(segue_context *context, problem p);
 void expect_agreement_with(segue_context *context, problem p, call_options options);
+
+typedef struct chunk_counts {
+    int32_t chunks, reruns;
+} chunk_counts;
+
+/* These also expect the scans to have been parallel in time. */
+chunk_counts expect_op_agrees_in_chunks(segue_context *context, const problem *p, enum op op,
+                                        call_options options);
+void expect_agreement_in_chunks(segue_context *context, problem p, call_options options);
 
 #endif

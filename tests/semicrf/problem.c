@@ -6,6 +6,13 @@
 const char *const array_names[ARRAYS] = {"emission", "duration", "transition", "tail",
                                          "start",    "end",      "initial",    "final"};
 
+static void free_constraints(constraints c)
+{
+    free(c.labels);
+    free(c.allowed);
+    free(c.boundaries);
+}
+
 void problem_free(problem *p)
 {
     for (int array = 0; array < ARRAYS; array++)
@@ -15,6 +22,16 @@ void problem_free(problem *p)
     free(p->weights);
     free(p->given.labels);
     free(p->given.boundaries);
+    free_constraints(p->rules);
+    free_constraints(p->known);
+    free(p->queries);
+}
+
+void resize_queries(problem *p, int64_t count)
+{
+    free(p->queries);
+    p->queries = allocate(count, sizeof *p->queries);
+    p->query_rows = p->query_count = (int32_t)count;
 }
 
 bool is_by_position(enum array array)

@@ -21,10 +21,14 @@ enum feature {
     CENTRED = 1 << 9,
     RAGGED = 1 << 10, /* random lengths from 1 to T */
     PACKED = 1 << 11,
-    WEIGHTED = 1 << 12,   /* weights of both signs */
-    FORBIDDING = 1 << 13, /* some scores of every array forbid, but not the given segmentation */
+    WEIGHTED = 1 << 12,     /* weights of both signs */
+    FORBIDDING = 1 << 13,   /* some scores of every array forbid, but not the given segmentation */
+    FIXED_LABELS = 1 << 14, /* the model's constraints; the given segmentation fits them */
+    ALLOWED_SETS = 1 << 15,
+    FIXED_BOUNDARIES = 1 << 16,
 
     ALL_ARRAYS = WITH_TAIL | WITH_START | WITH_END | WITH_INITIAL | WITH_FINAL,
+    CONSTRAINED = FIXED_LABELS | ALLOWED_SETS | FIXED_BOUNDARIES,
     EVERYTHING = ALL_ARRAYS | BY_DURATION | CENTRED | RAGGED | WEIGHTED | FORBIDDING,
 };
 
@@ -44,6 +48,16 @@ typedef struct segmentation {
     int32_t *boundaries;
 } segmentation;
 
+/* As segue_semicrf_constraints. Padding holds values that would be faults, or rule all out. */
+typedef struct constraints {
+    int32_t *labels, *allowed, *boundaries;
+} constraints;
+
+/* A row of a list of segments. */
+typedef struct listed_segment {
+    int32_t sequence, begin, end, label;
+} listed_segment;
+
 typedef struct problem {
     int64_t B, T, K, C;
     unsigned features;
@@ -51,9 +65,14 @@ typedef struct problem {
     int64_t *first_row;
     int32_t *lengths;
     int64_t max_length;
-    float *scores[ARRAYS]; /* NULL where not given; padding is NaN */
-    float *weights;        /* ones unless WEIGHTED */
-    segmentation given;    /* padding is -100 */
+    float *scores[ARRAYS];   /* NULL where not given; padding is NaN */
+    float *weights;          /* ones unless WEIGHTED */
+    segmentation given;      /* padding is -100 */
+    constraints rules;       /* the model's own */
+    constraints known;       /* for the partial loss; the given segmentation fits them */
+    listed_segment *queries; /* whose posteriors are asked for */
+    int64_t query_rows;
+    int32_t query_count; /* of the rows that are used */
 
     /* The two cases for which the documented accuracy is lower. */
     double large_score;
@@ -64,6 +83,9 @@ typedef struct problem {
 problem problem_generate(problem_spec spec);
 #define PROBLEM(...) problem_generate((problem_spec){__VA_ARGS__})
 void problem_free(problem *p);
+
+/* Replaces the queries with that many blank ones, all in use. */
+void resize_queries(problem *p, int64_t count);
 
 bool is_by_position(enum array array);
 bool forbids(float score);

@@ -6,20 +6,30 @@
  *   closed[e,c]   = end[e-1,c] + LSE over n of (duration[n-1,c] + (n < K ? body : lasting))
  *
  * Gradients are the reverse-mode derivative of these lines: each LSE hands its probability to its
- * terms in proportion to their weight. Memory is a few T x C arrays. */
+ * terms in proportion to their weight. The entropy is that of these choices, by the chain rule,
+ * so nothing cancels in it. Memory is a few T x C arrays. */
 #include "reference.h"
 #include "terms.h"
 
+/* What a scan computes besides its total. */
+typedef struct request {
+    bool maximise;
+    constraints known;  /* that apply besides the model's own */
+    double **gradients; /* added to, times the weight */
+    double weight;
+    double *entropy, *posteriors; /* these need gradients, with a weight of 1 */
+} request;
+
 typedef struct scan {
     const problem *p;
+    request asked;
     int64_t length;
-    int64_t first; /* the sequence's first element in the arrays by position */
-    bool maximise;
-    double *emission;          /* [length, C], centred, less a shift for each position */
-    double *entered;           /* [length, C]: entry(), for a C x C transition */
-    double *lasting, *closed;  /* [length + 1, C] */
-    double *by_age, *by_label; /* the terms of the LSE at hand */
-    double **gradients;
+    int64_t first;                   /* the sequence's first element in the arrays by position */
+    bool *must_start, *cannot_start; /* [length] */
+    double *emission;                /* [length, C], centred, less a shift for each position */
+    double *entered;                 /* [length, C]: entry(), for a C x C transition */
+    double *lasting, *closed;        /* [length + 1, C] */
+    double *by_age, *by_label;       /* the terms of the LSE at hand */
 } scan;
 
 static double score_at(const problem *p, enum array array, int64_t index)
@@ -85,7 +95,7 @@ static double largest_of(const double *terms, int64_t count)
 static double combine(const scan *s, const double *terms, int64_t count)
 {
     double largest = largest_of(terms, count);
-    if (s->maximise || isinf(largest))
+    if (s->asked.maximise || isinf(largest))
         return largest;
     double sum = 0;
     for (int64_t i = 0; i < count; i++)
@@ -105,6 +115,8 @@ static double arrivals(const scan *s, int64_t begin, int64_t row, int64_t label)
 
 static double entry(const scan *s, int64_t begin, int64_t row, int64_t label)
 {
+    if (s->cannot_start[begin])
+        return -INFINITY;
     double reached = begin ? arrivals(s, begin, row, label) : score_at(s->p, INITIAL, label);
     return reached + score_at(s->p, START, s->first + begin * s->p->C + label);
 }
@@ -120,12 +132,16 @@ static int64_t bodies(const scan *s, int64_t end, int64_t label)
         emitted += s->emission[begin * p->C + label];
         s->by_age[row] = emitted + (p->features & BY_DURATION ? entry(s, begin, row, label)
                                                               : s->entered[begin * p->C + label]);
+        if (s->must_start[begin])
+            emitted = -INFINITY;
     }
     return count;
 }
 
 static double prolonged(const scan *s, int64_t end, int64_t label)
 {
+    if (s->must_start[end - 1])
+        return -INFINITY;
     int64_t last = (end - 1) * s->p->C + label;
     return s->lasting[last] + score_at(s->p, TAIL, label) + s->emission[last];
 }
@@ -186,19 +202,28 @@ static double scan_forward(const scan *s)
     return shifts + endings(s);
 }
 
+/* The part of an LSE's mass that goes to one of its terms. */
+static double hand_out(const scan *s, double mass, double term, double total)
+{
+    double part = mass * share(term, total);
+    if (s->asked.entropy && part > 0)
+        *s->asked.entropy += part * (total - term);
+    return part;
+}
+
 static void differentiate_entry(const scan *s, int64_t begin, int64_t row, int64_t label,
                                 double mass)
 {
     const problem *p = s->p;
     if (begin == 0) {
-        s->gradients[INITIAL][label] += mass;
+        s->asked.gradients[INITIAL][label] += mass;
         return;
     }
     double total = arrivals(s, begin, row, label);
     for (int64_t previous = 0; previous < p->C; previous++) {
-        double part = mass * share(s->by_label[previous], total);
-        s->gradients[TRANSITION][transition_at(p, row, previous, label)] += part;
-        s->gradients[END][s->first + (begin - 1) * p->C + previous] += part;
+        double part = hand_out(s, mass, s->by_label[previous], total);
+        s->asked.gradients[TRANSITION][transition_at(p, row, previous, label)] += part;
+        s->asked.gradients[END][s->first + (begin - 1) * p->C + previous] += part;
     }
 }
 
@@ -213,47 +238,77 @@ static void differentiate_closing(const scan *s, int64_t end, int64_t label, dou
     double covering = 0;
     for (int64_t row = bodies(s, end, label) - 1; row >= 0; row--) {
         double body = row == p->K - 1 ? s->lasting[here] : s->by_age[row];
-        double mass = s->gradients[END][last] *
-                      share(body + score_at(p, DURATION, row * p->C + label), total);
-        s->gradients[DURATION][row * p->C + label] += mass;
+        double mass = hand_out(s, s->asked.gradients[END][last],
+                               body + score_at(p, DURATION, row * p->C + label), total);
+        s->asked.gradients[DURATION][row * p->C + label] += mass;
         if (row == p->K - 1) {
             mass += *lasting_mass;
-            *lasting_mass = mass * share(prolonged(s, end, label), body);
-            s->gradients[TAIL][label] += *lasting_mass;
-            s->gradients[EMISSION][last] += *lasting_mass;
-            mass *= share(s->by_age[row], body);
+            *lasting_mass = hand_out(s, mass, prolonged(s, end, label), body);
+            s->asked.gradients[TAIL][label] += *lasting_mass;
+            s->asked.gradients[EMISSION][last] += *lasting_mass;
+            mass = hand_out(s, mass, s->by_age[row], body);
         }
         covering += mass;
-        s->gradients[EMISSION][last - row * p->C] += covering;
-        s->gradients[START][last - row * p->C] += mass;
+        s->asked.gradients[EMISSION][last - row * p->C] += covering;
+        s->asked.gradients[START][last - row * p->C] += mass;
         if (p->features & BY_DURATION)
             differentiate_entry(s, end - 1 - row, row, label, mass);
     }
 }
 
 /* The gradients of `start` and `end` double as the adjoints of entry() and closed. */
-static void scan_backward(const scan *s, double weight)
+static void scan_backward(const scan *s)
 {
     const problem *p = s->p;
     double total = endings(s);
     for (int64_t c = 0; c < p->C; c++) {
-        double mass = weight * share(s->by_label[c], total);
-        s->gradients[FINAL][c] += mass;
-        s->gradients[END][s->first + (s->length - 1) * p->C + c] = mass;
+        double mass = hand_out(s, s->asked.weight, s->by_label[c], total);
+        s->asked.gradients[FINAL][c] += mass;
+        s->asked.gradients[END][s->first + (s->length - 1) * p->C + c] = mass;
     }
     double *lasting_mass = allocate(p->C, sizeof *lasting_mass);
     for (int64_t t = s->length - 1; t >= 0; t--) {
         for (int64_t c = 0; c < p->C; c++) {
             differentiate_closing(s, t + 1, c, &lasting_mass[c]);
             if (!(p->features & BY_DURATION))
-                differentiate_entry(s, t, 0, c, s->gradients[START][s->first + t * p->C + c]);
+                differentiate_entry(s, t, 0, c, s->asked.gradients[START][s->first + t * p->C + c]);
         }
     }
     free(lasting_mass);
 }
 
-/* Returns log Z or the best score, and adds to `gradients` unless that is NULL. */
-static double scan_sequence(const problem *p, int64_t sequence, bool maximise, double **gradients)
+/* The chance that a segment of its label ends where it does, times its share of those. */
+static double posterior_of(const scan *s, listed_segment segment)
+{
+    const problem *p = s->p;
+    int64_t beyond_table = segment.end - segment.begin - p->K, label = segment.label;
+    int64_t row = p->K - 1 + (beyond_table < 0 ? beyond_table : 0);
+    int64_t here = segment.end * p->C + label, last = s->first + here - p->C;
+    double score = entry(s, segment.begin, row, label) + score_at(p, DURATION, row * p->C + label) +
+                   score_at(p, END, last);
+    if (beyond_table > 0)
+        score += (double)beyond_table * score_at(p, TAIL, label);
+    for (int64_t t = segment.begin; t < segment.end; t++)
+        score += t > segment.begin && s->must_start[t] ? -INFINITY : s->emission[t * p->C + label];
+    return s->asked.gradients[END][last] * share(score, s->closed[here]);
+}
+
+static void constrain(const scan *s, constraints c)
+{
+    const problem *p = s->p;
+    for (int64_t t = 0, row = s->first / p->C; t < s->length; t++, row++) {
+        for (int64_t label = 0; label < p->C; label++)
+            if (!admits_label(p, c, row, label))
+                s->emission[t * p->C + label] = -INFINITY;
+        if (c.boundaries && t > 0) {
+            s->must_start[t] |= c.boundaries[row] > 0;
+            s->cannot_start[t] |= c.boundaries[row] < 0;
+        }
+    }
+}
+
+/* Returns log Z or the best score. */
+static double scan_sequence(const problem *p, int64_t sequence, request asked)
 {
     int64_t length = p->lengths[sequence];
     if (length == 0)
@@ -262,24 +317,31 @@ static double scan_sequence(const problem *p, int64_t sequence, bool maximise, d
         .p = p,
         .length = length,
         .first = element_at(p, sequence, 0, 0),
-        .maximise = maximise,
+        .asked = asked,
+        .must_start = allocate(length, sizeof(bool)),
+        .cannot_start = allocate(length, sizeof(bool)),
         .emission = allocate(length * p->C, sizeof(double)),
         .entered = allocate(length * p->C, sizeof(double)),
         .lasting = allocate((length + 1) * p->C, sizeof(double)),
         .closed = allocate((length + 1) * p->C, sizeof(double)),
         .by_age = allocate(p->K, sizeof(double)),
         .by_label = allocate(p->C, sizeof(double)),
-        .gradients = gradients,
     };
     double *centres = centres_of(p, sequence);
     for (int64_t i = 0; i < length * p->C; i++)
         s.emission[i] = score_at(p, EMISSION, s.first + i) - centres[i % p->C];
+    constrain(&s, p->rules);
+    constrain(&s, asked.known);
 
     double total = scan_forward(&s);
-    if (gradients && isfinite(total))
-        scan_backward(&s, p->weights[sequence]);
+    if (asked.gradients && isfinite(total))
+        scan_backward(&s);
+    for (int64_t i = 0; asked.posteriors && i < p->query_count; i++)
+        if (p->queries[i].sequence == sequence)
+            asked.posteriors[i] = posterior_of(&s, p->queries[i]);
 
-    double *owned[] = {centres, s.emission, s.entered, s.lasting, s.closed, s.by_age, s.by_label};
+    void *owned[] = {centres,   s.must_start, s.cannot_start, s.emission, s.entered,
+                     s.lasting, s.closed,     s.by_age,       s.by_label};
     for (size_t i = 0; i < COUNT_OF(owned); i++)
         free(owned[i]);
     return total;
@@ -304,7 +366,7 @@ double reference_score(const problem *p, segmentation path, int64_t sequence)
     score_sum sum = {.p = p, .centres = centres_of(p, sequence)};
     visit_terms(p, path, sequence, add_term, &sum);
     free(sum.centres);
-    return sum.total;
+    return fits(p, p->rules, path, sequence) ? sum.total : -INFINITY;
 }
 
 typedef struct weighted_gradients {
@@ -323,28 +385,96 @@ static double loss_of(const problem *p, int64_t sequence, double **gradients)
     double score = reference_score(p, p->given, sequence);
     if (isinf(score))
         return INFINITY;
-    double log_z = scan_sequence(p, sequence, false, gradients);
+    double log_z = scan_sequence(p, sequence,
+                                 (request){.gradients = gradients, .weight = p->weights[sequence]});
     weighted_gradients target = {gradients, p->weights[sequence]};
     visit_terms(p, p->given, sequence, subtract_term, &target);
     return log_z - score;
 }
 
+/* A backward scan needs arrays by position of its own, so the constrained one gets `fitting`. */
+static double partial_loss_of(const problem *p, int64_t sequence, double **gradients,
+                              double **fitting)
+{
+    double weight = p->weights[sequence];
+    double log_fitting = scan_sequence(
+        p, sequence, (request){.known = p->known, .gradients = fitting, .weight = -weight});
+    if (isinf(log_fitting))
+        return INFINITY;
+    return scan_sequence(p, sequence, (request){.gradients = gradients, .weight = weight}) -
+           log_fitting;
+}
+
+static double uncertainty_of(const problem *p, int64_t sequence, double **gradients, results *r)
+{
+    double log_z = scan_sequence(
+        p, sequence,
+        (request){.gradients = gradients, .weight = 1, .entropy = r->entropy + sequence});
+    double *boundaries = r->boundaries + p->first_row[sequence], segments = 0;
+    for (int64_t i = 0; i < p->lengths[sequence] * p->C; i++) {
+        double probability = gradients[START][element_at(p, sequence, 0, 0) + i];
+        boundaries[i / p->C] += probability;
+        segments += probability;
+    }
+    for (int64_t t = 0; t < p->lengths[sequence]; t++)
+        if (boundaries[t] > 0)
+            r->boundary_entropy[sequence] -=
+                boundaries[t] / segments * log(boundaries[t] / segments);
+    if (isinf(log_z))
+        r->entropy[sequence] = r->boundary_entropy[sequence] = -INFINITY;
+    return log_z;
+}
+
+static void allocate_gradients(const problem *p, results *r)
+{
+    for (int array = 0; array < ARRAYS; array++)
+        r->gradients[array] = allocate(array_elements(p, array), sizeof(double));
+}
+
+static double total_of(const problem *p, enum op op, int64_t sequence, results *r, double **spare)
+{
+    switch (op) {
+    case MARGINALS:
+        return scan_sequence(p, sequence,
+                             (request){.gradients = r->gradients, .weight = p->weights[sequence]});
+    case SCORE:
+        return reference_score(p, p->given, sequence);
+    case LOSS:
+        return loss_of(p, sequence, r->gradients);
+    case PARTIAL_LOSS:
+        return partial_loss_of(p, sequence, r->gradients, spare);
+    case ENTROPY:
+        return uncertainty_of(p, sequence, spare, r);
+    case POSTERIORS:
+        return scan_sequence(
+            p, sequence, (request){.gradients = spare, .weight = 1, .posteriors = r->posteriors});
+    default:
+        return scan_sequence(p, sequence, (request){.maximise = op == DECODE});
+    }
+}
+
 results reference_run(const problem *p, enum op op)
 {
-    results r = {.totals = allocate(p->B, sizeof(double))};
-    double **gradients = has_gradients(op) ? r.gradients : NULL;
-    for (int array = 0; gradients && array < ARRAYS; array++)
-        gradients[array] = allocate(array_elements(p, array), sizeof(double));
-
-    for (int64_t b = 0; b < p->B; b++) {
-        if (op == SCORE)
-            r.totals[b] = reference_score(p, p->given, b);
-        else if (op == LOSS)
-            r.totals[b] = loss_of(p, b, gradients);
-        else
-            r.totals[b] = scan_sequence(p, b, op == DECODE, gradients);
-        if (gradients && p->features & CENTRED)
-            differentiate_centring(p, b, gradients[EMISSION]);
+    results r = {.totals = allocate(p->B, sizeof(double))}, spare = {0};
+    if (has_gradients(op))
+        allocate_gradients(p, &r);
+    if (op == PARTIAL_LOSS || op == ENTROPY || op == POSTERIORS)
+        allocate_gradients(p, &spare);
+    if (op == ENTROPY) {
+        r.entropy = allocate(p->B, sizeof(double));
+        r.boundaries = allocate(p->rows, sizeof(double));
+        r.boundary_entropy = allocate(p->B, sizeof(double));
     }
+    if (op == POSTERIORS)
+        r.posteriors = allocate(p->query_rows, sizeof(double));
+
+    for (int64_t b = 0; b < p->B; b++)
+        r.totals[b] = total_of(p, op, b, &r, spare.gradients);
+    for (int array = 0; op == PARTIAL_LOSS && array < ARRAYS; array++)
+        for (int64_t i = 0, count = array_elements(p, array); i < count; i++)
+            r.gradients[array][i] += spare.gradients[array][i];
+    for (int64_t b = 0; has_gradients(op) && p->features & CENTRED && b < p->B; b++)
+        differentiate_centring(p, b, r.gradients[EMISSION]);
+    results_free(&spare);
     return r;
 }

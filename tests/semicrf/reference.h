@@ -4,9 +4,10 @@
 
 #include "results.h"
 
-/* The totals, and all gradients of the operations that have them. DECODE gives no path. */
+/* All outputs of the operation, except that DECODE gives no path. */
 results reference_run(const problem *p, enum op op);
 
+/* -inf if the segmentation does not fit the model's constraints. */
 double reference_score(const problem *p, segmentation path, int64_t sequence);
 
 #endif

@@ -6,20 +6,28 @@
 
 #include <stdlib.h>
 
-enum op { LOGZ, MARGINALS, DECODE, SCORE, LOSS, OPS };
+enum op { LOGZ, MARGINALS, DECODE, SCORE, LOSS, PARTIAL_LOSS, ENTROPY, POSTERIORS, OPS };
 
 /* Whatever was not computed is NULL. */
 typedef struct results {
-    double *totals;
+    double *totals; /* log Z for ENTROPY; none for POSTERIORS */
     double *gradients[ARRAYS];
     segmentation best;
     int32_t *segments;
     int32_t *segment_count;
+    double *entropy, *boundaries, *boundary_entropy;
+    double *posteriors;
+    int32_t *chunk_counts;
 } results;
+
+static inline bool is_loss(enum op op)
+{
+    return op == LOSS || op == PARTIAL_LOSS;
+}
 
 static inline bool has_gradients(enum op op)
 {
-    return op == MARGINALS || op == LOSS;
+    return op == MARGINALS || is_loss(op);
 }
 
 static inline void results_free(results *r)
@@ -31,6 +39,11 @@ static inline void results_free(results *r)
     free(r->best.boundaries);
     free(r->segments);
     free(r->segment_count);
+    free(r->entropy);
+    free(r->boundaries);
+    free(r->boundary_entropy);
+    free(r->posteriors);
+    free(r->chunk_counts);
 }
 
 #endif

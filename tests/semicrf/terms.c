@@ -36,3 +36,22 @@ void visit_terms(const problem *p, segmentation path, int64_t sequence, term_vis
             visit(user, FINAL, label, 1);
     }
 }
+
+bool admits_label(const problem *p, constraints c, int64_t row, int64_t label)
+{
+    return (!c.labels || c.labels[row] < 0 || c.labels[row] == label) &&
+           (!c.allowed || c.allowed[row * p->C + label]);
+}
+
+bool fits(const problem *p, constraints c, segmentation path, int64_t sequence)
+{
+    for (int64_t t = 0, next = 0; t < p->lengths[sequence]; t++) {
+        int64_t row = p->first_row[sequence] + t;
+        int32_t mark = c.boundaries && t > 0 ? c.boundaries[row] : 0;
+        if (!admits_label(p, c, row, path.labels[row]) || (t == next ? mark < 0 : mark > 0))
+            return false;
+        if (t == next)
+            next = segment_end(p, path, sequence, t);
+    }
+    return true;
+}

@@ -14,4 +14,10 @@ void visit_terms(const problem *p, segmentation path, int64_t sequence, term_vis
 /* The position after the last of the segment that starts at `begin`. */
 int64_t segment_end(const problem *p, segmentation path, int64_t sequence, int64_t begin);
 
+/* Whether the constraints let a position have a label. */
+bool admits_label(const problem *p, constraints c, int64_t row, int64_t label);
+
+/* Whether a sequence's segmentation fits the constraints. */
+bool fits(const problem *p, constraints c, segmentation path, int64_t sequence);
+
 #endif

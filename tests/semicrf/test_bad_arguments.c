@@ -6,7 +6,7 @@
 static problem example(unsigned features)
 {
     return PROBLEM(.B = 2, .T = 9, SMALL_TABLES,
-                   .features = ALL_ARRAYS | RAGGED | WEIGHTED | features);
+                   .features = ALL_ARRAYS | RAGGED | WEIGHTED | CONSTRAINED | features);
 }
 
 static segue_tensor *zeros(segue_context *context, segue_dtype dtype, segue_shape shape)
@@ -19,7 +19,8 @@ static segue_tensor *zeros(segue_context *context, segue_dtype dtype, segue_shap
 /* The header's name for the tensor in that slot. */
 static const char *argument_name(enum op op, int slot)
 {
-    static const char *const totals[OPS] = {"log_z", "log_z", "score", "score", "loss"};
+    static const char *const totals[OPS] = {"log_z", "log_z", "score", "score",
+                                            "loss",  "loss",  "log_z"};
     return slot == TOTALS ? totals[op] : slot_name(slot);
 }
 
@@ -35,7 +36,7 @@ static void expect_each_refused(segue_context *context,
 {
     problem p = example(0);
     for (int op = 0; op < OPS; op++) {
-        call c = call_prepare(context, &p, op, (call_options){0});
+        call c = call_prepare(context, &p, op, (call_options){.counts_chunks = true});
         for (int slot = 0; slot < SLOTS; slot++) {
             segue_tensor *spoilt = c.tensors[slot] ? spoil(context, slot, c.tensors[slot]) : NULL;
             if (spoilt)

@@ -1,6 +1,7 @@
 /* What only a kernel can see is reported by the next wait, with its position. Nothing is written
  * outside the outputs meanwhile, and the context stays usable. */
 #include "compare.h"
+#include "enumerate.h"
 
 #include <stdio.h>
 
@@ -107,7 +108,7 @@ static void expect_length_reported(segue_context *context, problem p, int32_t ba
     p.lengths[2] = bad;
     /* A longer sequence would take in the padding, which is a second fault unless it is valid. */
     for (int64_t row = p.first_row[2] + good; row < p.rows; row++) {
-        p.given.labels[row] = 0;
+        p.given.labels[row] = p.known.labels[row] = 0;
         for (int array = 0; array < ARRAYS; array++)
             if (is_by_position(array))
                 fill_position(&p, array, 0, row, 0);
@@ -156,6 +157,65 @@ DEVICE_TEST(bad_values, labels_out_of_range)
     }
     *label = 0;
     expect_agreement(context, p);
+}
+
+DEVICE_TEST(bad_values, constraints_with_labels_out_of_range)
+{
+    const int32_t labels[] = {3, INT32_MAX};
+    for (size_t i = 0; i < COUNT_OF(labels); i++) {
+        problem padded = example(CONSTRAINED), packed = example(PACKED);
+        padded.rules.labels[padded.first_row[1] + 7] = labels[i];
+        expect_all_report(context, &padded, "labels[1, 7]");
+        packed.known.labels[19] = labels[i];
+        expect_op_reports(context, &packed, PARTIAL_LOSS, "labels[19]");
+        problem_free(&padded);
+        problem_free(&packed);
+    }
+}
+
+DEVICE_TEST(bad_values, nan_that_a_constraint_rules_out)
+{
+    problem p = example(CONSTRAINED);
+    p.rules.allowed[element_at(&p, 1, 7, 2)] = 0;
+    p.rules.boundaries[p.first_row[1] + 7] = -1;
+    expect_score_reported(context, &p, EMISSION, element_at(&p, 1, 7, 2), NAN, "[1, 7, 2]");
+    expect_score_reported(context, &p, START, element_at(&p, 1, 7, 2), NAN, "[1, 7, 2]");
+    problem_free(&p);
+}
+
+static void expect_bad_segments_reported(segue_context *context, problem p, call_options options)
+{
+    const listed_segment bad[] = {
+        {-1, 0, 1, 0},
+        {3, 0, 1, 0},
+        {0, -1, 1, 0},
+        {0, 4, 4, 0},
+        {0, 5, 4, 0},
+        {0, 11, 13, 0},
+        {0, 0, 1, -1},
+        {0, 0, 1, 3},
+        {2, INT32_MIN, INT32_MAX, 0},
+        {2, INT32_MAX, INT32_MIN, 0},
+    };
+    for (size_t i = 0; i < COUNT_OF(bad); i++) {
+        p.queries[5] = bad[i];
+        expect_call_reports(call_prepare(context, &p, POSTERIORS, options), "segments[5]");
+    }
+    query_every_segment(&p);
+    const int32_t counts[] = {-1, p.query_count + 1};
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        p.query_count = counts[i];
+        expect_call_reports(call_prepare(context, &p, POSTERIORS, options), "segment_count");
+    }
+    p.query_count--;
+    expect_op_agrees(context, &p, POSTERIORS, options);
+    problem_free(&p);
+}
+
+DEVICE_TEST(bad_values, segments_that_are_not_in_the_batch)
+{
+    expect_bad_segments_reported(context, example(0), (call_options){.views = true});
+    expect_bad_segments_reported(context, example(PACKED), (call_options){.hosted = HOSTABLE_BITS});
 }
 
 static call decoding_into_rows(segue_context *context, const problem *p, int64_t rows)

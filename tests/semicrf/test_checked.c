@@ -1,4 +1,4 @@
-/* Small enough for Oclgrind and the Vulkan validation layer. Each case runs every operation. */
+/* Small enough for Oclgrind and the Vulkan validation layer. Together they reach every kernel. */
 #include "compare.h"
 
 static const call_options views = {.views = true};
@@ -25,24 +25,33 @@ DEVICE_TEST(checked, all_arrays_packed)
 
 DEVICE_TEST(checked, everything)
 {
-    expect_agreement_with(context, tiny_batch(EVERYTHING), views);
+    expect_agreement_with(context, tiny_batch(EVERYTHING | CONSTRAINED), views);
 }
 
+/* Threads that share work cost the most to compile on a CPU, so these two stand for the others. */
 LIMITED_DEVICE_TEST(checked, at_the_floor, FLOOR_LIMITS)
 {
-    expect_agreement(context, PROBLEM(.B = 1, .T = 6, AWKWARD_TABLES, .features = ALL_ARRAYS));
+    problem p = PROBLEM(.B = 1, .T = 9, SMALL_TABLES, .features = ALL_ARRAYS);
+    expect_op_agrees(context, &p, MARGINALS, views);
+    expect_op_agrees(context, &p, DECODE, views);
+    problem_free(&p);
 }
 
-DEVICE_TEST(checked, more_durations_than_registers_hold)
-{
-    expect_agreement(context, PROBLEM(.B = 1, .T = 3, .K = SEGUE_SEMICRF_MAX_DURATIONS, .C = 3,
-                                      .features = ALL_ARRAYS));
-}
-
-LIMITED_DEVICE_TEST(checked, across_bindings, .binding_bytes = 8192)
+LIMITED_DEVICE_TEST(checked, hosted_across_windows, .binding_bytes = 4096)
 {
     expect_agreement_with(context,
-                          PROBLEM(.B = 2, .T = 700, SMALL_TABLES, .features = ALL_ARRAYS,
-                                  .lengths = (int32_t[]){700, 30}),
-                          views);
+                          PROBLEM(.B = 2, .T = 350, SMALL_TABLES, .features = ALL_ARRAYS,
+                                  .lengths = (int32_t[]){350, 30}),
+                          (call_options){.views = true, .hosted = HOSTABLE_BITS});
+}
+
+/* Labels that never mix break every seam. */
+LIMITED_DEVICE_TEST(checked, chunks_and_their_repair, MANY_UNITS)
+{
+    problem p = PROBLEM(.B = 1, .T = 1200, SMALL_TABLES, .features = ALL_ARRAYS);
+    fill_scores(&p, TRANSITION, -INFINITY);
+    p.never_forgets = true;
+    cr_expect_gt(expect_op_agrees_in_chunks(context, &p, MARGINALS, views).reruns, 0);
+    cr_expect_gt(expect_op_agrees_in_chunks(context, &p, DECODE, views).reruns, 0);
+    problem_free(&p);
 }

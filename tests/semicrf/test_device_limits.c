@@ -1,18 +1,18 @@
 /* Devices with less to offer than the ones at hand. */
 #include "compare.h"
 
-LIMITED_DEVICE_TEST(floor, awkward_sizes, FLOOR_LIMITS)
+LIMITED_DEVICE_TEST(slow_floor, awkward_sizes, FLOOR_LIMITS)
 {
     expect_agreement(context, PROBLEM(.B = 3, .T = 150, AWKWARD_TABLES,
                                       .features = ALL_ARRAYS | RAGGED | FORBIDDING));
 }
 
-LIMITED_DEVICE_TEST(floor, everything, FLOOR_LIMITS)
+LIMITED_DEVICE_TEST(slow_floor, everything, FLOOR_LIMITS)
 {
     expect_agreement(context, PROBLEM(.B = 3, .T = 41, SMALL_TABLES, .features = EVERYTHING));
 }
 
-LIMITED_DEVICE_TEST(floor, more_labels_than_threads, FLOOR_LIMITS)
+LIMITED_DEVICE_TEST(slow_floor, more_labels_than_threads, FLOOR_LIMITS)
 {
     expect_agreement(context, PROBLEM(.B = 2, .T = 30, .K = 3, .C = 150, .features = ALL_ARRAYS));
 }
@@ -25,7 +25,7 @@ static void expect_padded_and_packed_agree(segue_context *context, problem_spec 
     expect_agreement_with(context, problem_generate(spec), (call_options){.views = true});
 }
 
-LIMITED_DEVICE_TEST(bindings, a_sequence_spans_several, SMALL_BINDINGS)
+LIMITED_DEVICE_TEST(slow_bindings, a_sequence_spans_several, SMALL_BINDINGS)
 {
     expect_padded_and_packed_agree(context,
                                    (problem_spec){.B = 4,
@@ -35,7 +35,7 @@ LIMITED_DEVICE_TEST(bindings, a_sequence_spans_several, SMALL_BINDINGS)
                                                   .lengths = (int32_t[]){17000, 0, 5, 11111}});
 }
 
-LIMITED_DEVICE_TEST(bindings, one_holds_many_sequences, SMALL_BINDINGS)
+LIMITED_DEVICE_TEST(slow_bindings, one_holds_many_sequences, SMALL_BINDINGS)
 {
     expect_padded_and_packed_agree(
         context,
@@ -51,7 +51,7 @@ LIMITED_DEVICE_TEST(bindings, must_hold_a_record_of_each_sequence, SMALL_BINDING
     problem_free(&p);
 }
 
-LIMITED_DEVICE_TEST(bindings, everything, SMALL_BINDINGS)
+LIMITED_DEVICE_TEST(slow_bindings, everything, SMALL_BINDINGS)
 {
     expect_padded_and_packed_agree(context, (problem_spec){.B = 2,
                                                            .T = 12000,
@@ -60,7 +60,7 @@ LIMITED_DEVICE_TEST(bindings, everything, SMALL_BINDINGS)
                                                            .lengths = (int32_t[]){7001, 12000}});
 }
 
-LIMITED_DEVICE_TEST(bindings, barely_enough_rows_for_gradients, SMALL_BINDINGS)
+LIMITED_DEVICE_TEST(slow_bindings, barely_enough_rows_for_gradients, SMALL_BINDINGS)
 {
     expect_padded_and_packed_agree(context, (problem_spec){.B = 2,
                                                            .T = 2100,
@@ -70,7 +70,7 @@ LIMITED_DEVICE_TEST(bindings, barely_enough_rows_for_gradients, SMALL_BINDINGS)
 }
 
 /* The transition takes 586 KiB. */
-LIMITED_DEVICE_TEST(bindings, a_transition_spans_several, .binding_bytes = 256 << 10)
+LIMITED_DEVICE_TEST(slow_bindings, a_transition_spans_several, .binding_bytes = 256 << 10)
 {
     expect_padded_and_packed_agree(context, (problem_spec){.B = 2,
                                                            .T = 40,
@@ -81,12 +81,12 @@ LIMITED_DEVICE_TEST(bindings, a_transition_spans_several, .binding_bytes = 256 <
 }
 
 /* lavapipe silently ends all loops once a thread has run 65,535 iterations. */
-DEVICE_TEST(loop_budget, a_long_sequence)
+DEVICE_TEST(slow_loop_budget, a_long_sequence)
 {
     expect_agreement(context, PROBLEM(.B = 1, .T = 200000, SMALL_TABLES, .features = ALL_ARRAYS));
 }
 
-DEVICE_TEST(loop_budget, everything)
+DEVICE_TEST(slow_loop_budget, everything)
 {
     expect_agreement(context, PROBLEM(.B = 1, .T = 70000, SMALL_TABLES, .features = EVERYTHING,
                                       .lengths = (int32_t[]){70000}));

@@ -2,7 +2,7 @@
 #include "compare.h"
 #include "random.h"
 
-enum { LONG = 20000, VERY_LONG = 1000000 };
+enum { LONG = 3000, VERY_LONG = 1000000 };
 
 static problem base(int64_t B, int64_t T, unsigned features)
 {
@@ -30,6 +30,13 @@ static void keep_labels_apart(problem *p)
     for (int64_t row = 0; row < p->rows; row++)
         p->given.labels[row] = (int32_t)p->C - 1;
     p->never_forgets = true;
+}
+
+static problem identity_transition(int64_t T)
+{
+    problem p = base(1, T, 0);
+    keep_labels_apart(&p);
+    return p;
 }
 
 static problem far_label_forced_at_the_end(int64_t T)
@@ -132,25 +139,42 @@ static problem no_valid_path(int64_t T)
     return p;
 }
 
-#define MODEL_TEST(suite, model, T, ...)                                                           \
-    LIMITED_DEVICE_TEST(suite, model, __VA_ARGS__)                                                 \
+/* The losses add nothing here, as the given segmentations and labels are mostly impossible. */
+static void expect_scans_agree_in_chunks(segue_context *context, problem p, enum op last)
+{
+    for (int op = 0; op <= (int)last; op++)
+        if (!is_loss(op))
+            expect_op_agrees_in_chunks(context, &p, op, (call_options){0});
+    problem_free(&p);
+}
+
+#define MODEL_TESTS(model)                                                                         \
+    LIMITED_DEVICE_TEST(hard_models, model, MANY_UNITS)                                            \
     {                                                                                              \
-        expect_agreement(context, model(T));                                                       \
+        expect_scans_agree_in_chunks(context, model(LONG), POSTERIORS);                            \
+    }                                                                                              \
+    DEVICE_TEST(slow_hard_models_in_sequence, model)                                               \
+    {                                                                                              \
+        expect_agreement_with(context, model(8 * LONG), (call_options){.sequential = true});       \
+    }                                                                                              \
+    LIMITED_DEVICE_TEST(slow_hard_models, model, MANY_UNITS)                                       \
+    {                                                                                              \
+        expect_scans_agree_in_chunks(context, model(VERY_LONG), DECODE);                           \
     }
 
-MODEL_TEST(hard_models, far_label_forced_at_the_end, LONG, 0)
-MODEL_TEST(hard_models, fixed_period, LONG, 0)
-MODEL_TEST(hard_models, evidence_only_at_the_start, LONG, 0)
-MODEL_TEST(hard_models, overturned_at_the_end, LONG, 0)
-MODEL_TEST(hard_models, unreachable_label, LONG, 0)
-MODEL_TEST(hard_models, soft_masks, LONG, 0)
-MODEL_TEST(hard_models, large_emissions, LONG, 0)
-MODEL_TEST(hard_models, large_scores_everywhere, LONG, 0)
-MODEL_TEST(hard_models, no_valid_path, LONG, 0)
+MODEL_TESTS(identity_transition)
+MODEL_TESTS(far_label_forced_at_the_end)
+MODEL_TESTS(fixed_period)
+MODEL_TESTS(evidence_only_at_the_start)
+MODEL_TESTS(overturned_at_the_end)
+MODEL_TESTS(unreachable_label)
+MODEL_TESTS(soft_masks)
+MODEL_TESTS(large_emissions)
+MODEL_TESTS(large_scores_everywhere)
+MODEL_TESTS(no_valid_path)
 
-MODEL_TEST(bindings, overturned_at_the_end, LONG, SMALL_BINDINGS)
-MODEL_TEST(bindings, no_valid_path, LONG, SMALL_BINDINGS)
-
-MODEL_TEST(slow_hard_models, far_label_forced_at_the_end, VERY_LONG, 0)
-MODEL_TEST(slow_hard_models, evidence_only_at_the_start, VERY_LONG, 0)
-MODEL_TEST(slow_hard_models, large_emissions, VERY_LONG, 0)
+LIMITED_DEVICE_TEST(hard_models, across_windows, MANY_UNITS, SMALL_BINDINGS)
+{
+    expect_scans_agree_in_chunks(context, overturned_at_the_end(4 * LONG), POSTERIORS);
+    expect_scans_agree_in_chunks(context, no_valid_path(LONG), DECODE);
+}

@@ -10,7 +10,8 @@ static void expect_every_op_bounded(segue_context *context, problem p)
 {
     for (int op = 0; op < OPS; op++) {
         results r = device_run_with(context, &p, op, tables_only);
-        cr_expect(isfinite(r.totals[0]), "%s: the total is %g", device_id(context), r.totals[0]);
+        double result = op == POSTERIORS ? r.posteriors[0] : r.totals[0];
+        cr_expect(isfinite(result), "%s: operation %d gave %g", device_id(context), op, result);
         results_free(&r);
     }
     expect_bounded_memory(context, &p);
@@ -18,7 +19,7 @@ static void expect_every_op_bounded(segue_context *context, problem p)
 }
 
 /* One float for each position and age would take 82 MB, more than is allowed. */
-DEVICE_TEST(memory, does_not_grow_with_positions_times_durations)
+DEVICE_TEST(slow_memory, does_not_grow_with_positions_times_durations)
 {
     expect_every_op_bounded(context,
                             PROBLEM(.B = 1, .T = 20000, .K = 1030, .C = 3, .features = ALL_ARRAYS));

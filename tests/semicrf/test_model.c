@@ -11,68 +11,37 @@ DEVICE_TEST(model, required_arrays_only)
     expect_features_agree(context, 0);
 }
 
-DEVICE_TEST(model, tail)
+DEVICE_TEST(slow_model, tail)
 {
     expect_features_agree(context, WITH_TAIL);
 }
 
-DEVICE_TEST(model, start)
+DEVICE_TEST(slow_model, start)
 {
     expect_features_agree(context, WITH_START);
 }
 
-DEVICE_TEST(model, end)
+DEVICE_TEST(slow_model, end)
 {
     expect_features_agree(context, WITH_END);
 }
 
-DEVICE_TEST(model, initial)
+DEVICE_TEST(model, each_feature_that_needs_no_kernels_of_its_own)
 {
-    expect_features_agree(context, WITH_INITIAL);
+    const unsigned features[] = {WITH_INITIAL,    WITH_FINAL, CENTRED,   RAGGED,
+                                 RAGGED | PACKED, WEIGHTED,   FORBIDDING};
+    for (size_t i = 0; i < COUNT_OF(features); i++)
+        expect_features_agree(context, features[i]);
 }
 
-DEVICE_TEST(model, final)
-{
-    expect_features_agree(context, WITH_FINAL);
-}
-
-DEVICE_TEST(model, transition_by_duration)
+DEVICE_TEST(slow_model, transition_by_duration)
 {
     expect_features_agree(context, BY_DURATION);
 }
 
-DEVICE_TEST(model, centring)
-{
-    expect_features_agree(context, CENTRED);
-}
-
-DEVICE_TEST(model, lengths)
-{
-    expect_features_agree(context, RAGGED);
-}
-
-DEVICE_TEST(model, packed)
-{
-    expect_features_agree(context, RAGGED | PACKED);
-}
-
-DEVICE_TEST(model, weights)
-{
-    expect_features_agree(context, WEIGHTED);
-}
-
-DEVICE_TEST(model, forbidding_scores)
-{
-    expect_features_agree(context, FORBIDDING);
-}
-
-DEVICE_TEST(model, all_arrays)
-{
-    expect_features_agree(context, ALL_ARRAYS);
-}
-
 DEVICE_TEST(model, everything)
 {
+    expect_features_agree(context, ALL_ARRAYS);
     expect_features_agree(context, EVERYTHING & ~BY_DURATION);
     expect_features_agree(context, EVERYTHING);
     expect_features_agree(context, EVERYTHING | PACKED);
@@ -86,36 +55,36 @@ DEVICE_TEST(model, centring_a_label_that_is_forbidden_throughout)
     expect_agreement(context, p);
 }
 
-DEVICE_TEST(shapes, one_duration)
+DEVICE_TEST(slow_shapes, one_duration)
 {
     problem p = PROBLEM(.B = 3, .T = 41, .K = 1, .C = 4, .features = ALL_ARRAYS | RAGGED);
     p.scores[TAIL][0] = -INFINITY;
     expect_agreement(context, p);
 }
 
-DEVICE_TEST(shapes, one_label)
+DEVICE_TEST(slow_shapes, one_label)
 {
     expect_agreement(context, PROBLEM(.B = 3, .T = 41, .K = 6, .C = 1, .features = ALL_ARRAYS));
 }
 
-DEVICE_TEST(shapes, more_durations_than_positions)
+DEVICE_TEST(slow_shapes, more_durations_than_positions)
 {
     expect_agreement(context, PROBLEM(.B = 3, .T = 20, AWKWARD_TABLES, .features = ALL_ARRAYS));
 }
 
-DEVICE_TEST(shapes, awkward_sizes)
+DEVICE_TEST(slow_shapes, awkward_sizes)
 {
     expect_agreement(context, PROBLEM(.B = 5, .T = 333, AWKWARD_TABLES,
                                       .features = ALL_ARRAYS | RAGGED | FORBIDDING));
 }
 
-DEVICE_TEST(shapes, many_durations)
+DEVICE_TEST(slow_shapes, many_durations)
 {
     expect_agreement(context,
                      PROBLEM(.B = 1, .T = 2300, .K = 1030, .C = 3, .features = ALL_ARRAYS));
 }
 
-DEVICE_TEST(shapes, many_labels)
+DEVICE_TEST(slow_shapes, many_labels)
 {
     expect_agreement(context, PROBLEM(.B = 2, .T = 30, .K = 3, .C = 150, .features = ALL_ARRAYS));
 }
@@ -129,7 +98,7 @@ DEVICE_TEST(shapes, every_length_up_to_150)
                                       .lengths = lengths));
 }
 
-DEVICE_TEST(shapes, more_sequences_than_workgroups_on_an_axis)
+DEVICE_TEST(slow_shapes, more_sequences_than_workgroups_on_an_axis)
 {
     expect_agreement(context,
                      PROBLEM(.B = 66000, .T = 2, SMALL_TABLES, .features = ALL_ARRAYS | RAGGED));

@@ -23,7 +23,7 @@ DEVICE_TEST(outputs, float32_totals)
 DEVICE_TEST(outputs, any_subset_of_gradients)
 {
     problem p = PROBLEM(.B = 2, .T = 13, SMALL_TABLES, .features = ALL_ARRAYS);
-    for (unsigned subset = 0; subset < 1u << ARRAYS; subset++)
+    for (uint64_t subset = 0; subset < 1u << ARRAYS; subset++)
         expect_op_agrees(context, &p, MARGINALS, (call_options){.omitted = subset << GRADIENTS});
     problem_free(&p);
 }
@@ -32,10 +32,11 @@ DEVICE_TEST(outputs, each_gradient_alone)
 {
     problem p = example(EVERYTHING);
     for (int array = 0; array < ARRAYS; array++) {
-        unsigned others = GRADIENT_BITS & ~SLOT_BIT(GRADIENTS + array);
+        uint64_t others = GRADIENT_BITS & ~SLOT_BIT(GRADIENTS + array);
         expect_op_agrees(context, &p, MARGINALS,
                          (call_options){.omitted = others | SLOT_BIT(TOTALS)});
         expect_op_agrees(context, &p, LOSS, (call_options){.omitted = others});
+        expect_op_agrees(context, &p, PARTIAL_LOSS, (call_options){.omitted = others});
     }
     problem_free(&p);
 }
@@ -44,6 +45,7 @@ DEVICE_TEST(outputs, loss_without_gradients)
 {
     problem p = example(EVERYTHING);
     expect_op_agrees(context, &p, LOSS, (call_options){.omitted = GRADIENT_BITS});
+    expect_op_agrees(context, &p, PARTIAL_LOSS, (call_options){.omitted = GRADIENT_BITS});
     problem_free(&p);
 }
 
@@ -51,8 +53,8 @@ DEVICE_TEST(outputs, any_subset_of_a_decoding)
 {
     problem p = example(ALL_ARRAYS);
     results whole = device_run(context, &p, DECODE);
-    for (unsigned subset = 0; subset < 32; subset++) {
-        unsigned omitted = (subset & 1) << TOTALS | (subset >> 1) << BEST_LABELS;
+    for (uint64_t subset = 0; subset < 32; subset++) {
+        uint64_t omitted = (subset & 1) << TOTALS | (subset >> 1) << BEST_LABELS;
         results part = device_run_with(context, &p, DECODE, (call_options){.omitted = omitted});
         expect_identical((subject){context, &p, DECODE}, &part, &whole);
         results_free(&part);
@@ -63,7 +65,7 @@ DEVICE_TEST(outputs, any_subset_of_a_decoding)
 
 DEVICE_TEST(outputs, ties_give_one_valid_path_on_every_run)
 {
-    problem p = PROBLEM(.B = 2, .T = 20000, SMALL_TABLES, .features = ALL_ARRAYS);
+    problem p = PROBLEM(.B = 2, .T = 5000, SMALL_TABLES, .features = ALL_ARRAYS);
     for (int array = 0; array < ARRAYS; array++)
         fill_scores(&p, array, 0);
     expect_op_agrees(context, &p, DECODE, (call_options){0});

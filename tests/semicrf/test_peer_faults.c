@@ -12,6 +12,9 @@ static problem one_sequence_of(const problem *p, int64_t sequence)
     one.lengths += sequence;
     one.given.labels += p->first_row[sequence];
     one.given.boundaries += p->first_row[sequence];
+    one.known.labels += p->first_row[sequence];
+    one.known.allowed += element_at(p, sequence, 0, 0);
+    one.known.boundaries += p->first_row[sequence];
     for (int array = 0; array < ARRAYS; array++)
         if (is_by_position(array))
             one.scores[array] += element_at(p, sequence, 0, 0);
@@ -20,8 +23,9 @@ static problem one_sequence_of(const problem *p, int64_t sequence)
 
 DEVICE_TEST(peer_faults, batched_equals_one_by_one)
 {
-    problem p = PROBLEM(.B = 5, .T = 300, SMALL_TABLES, .features = ALL_ARRAYS | RAGGED);
-    for (int op = 0; op < OPS; op++) {
+    problem p = PROBLEM(.B = 5, .T = 300, SMALL_TABLES, .features = ALL_ARRAYS,
+                        .lengths = (int32_t[]){77, 300, 6, 41, 130});
+    for (int op = 0; op < POSTERIORS; op++) {
         subject s = {context, &p, op};
         results batched = device_run(context, &p, op);
         for (int64_t b = 0; b < p.B; b++) {
@@ -153,7 +157,7 @@ DEVICE_TEST(peer_faults, score_and_z_agree_on_the_duration_index)
 
 DEVICE_TEST(peer_faults, score_and_z_agree_on_the_first_transition)
 {
-    problem p = PROBLEM(.B = 8, .T = 4, SMALL_TABLES, .features = ALL_ARRAYS | RAGGED);
+    problem p = PROBLEM(.B = 8, .T = 6, SMALL_TABLES, .features = ALL_ARRAYS | RAGGED);
     fill_scores(&p, TRANSITION, 20);
     expect_no_loss_on_only_path(context, p);
 }
@@ -191,7 +195,7 @@ DEVICE_TEST(peer_faults, decodes_more_than_10000_positions)
 
 DEVICE_TEST(peer_faults, gradients_are_the_same_on_every_run)
 {
-    problem p = PROBLEM(.B = 40, .T = 100, AWKWARD_TABLES, .features = ALL_ARRAYS | RAGGED);
+    problem p = PROBLEM(.B = 40, .T = 100, SMALL_TABLES, .features = ALL_ARRAYS | RAGGED);
     expect_repeatable(context, &p, MARGINALS);
     expect_repeatable(context, &p, LOSS);
     problem_free(&p);

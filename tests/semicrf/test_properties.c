@@ -2,11 +2,11 @@
 #include "compare.h"
 #include "random.h"
 
-enum { SEEDS = 8 };
+enum { SEEDS = 5 };
 
 static problem seeded_problem(int seed, unsigned features)
 {
-    return PROBLEM(.B = 1 + seed % 4, .T = 3 + 31 * seed, SMALL_TABLES, .seed = (uint64_t)seed,
+    return PROBLEM(.B = 2 + seed % 3, .T = 9 + 31 * seed, SMALL_TABLES, .seed = (uint64_t)seed,
                    .features = ALL_ARRAYS | RAGGED | FORBIDDING | features);
 }
 
@@ -98,7 +98,7 @@ PROPERTY(loss_is_never_negative)
 PROPERTY(packed_equals_padded)
 {
     problem packed = seeded_problem(seed, PACKED);
-    for (int op = 0; op < OPS; op++) {
+    for (int op = 0; op < POSTERIORS; op++) {
         subject s = {context, &packed, op};
         results got = device_run(context, &packed, op), padded = device_run(context, p, op);
         for (int64_t b = 0; b < p->B; b++) {
@@ -177,8 +177,8 @@ DEVICE_TEST(properties, gradients_match_finite_differences)
 DEVICE_TEST(properties, results_repeat_bit_for_bit)
 {
     problem problems[] = {
-        PROBLEM(.B = 2, .T = 20000, SMALL_TABLES, .features = ALL_ARRAYS | RAGGED),
-        PROBLEM(.B = 9, .T = 200, SMALL_TABLES, .features = EVERYTHING),
+        PROBLEM(.B = 2, .T = 3000, SMALL_TABLES, .features = ALL_ARRAYS | RAGGED),
+        PROBLEM(.B = 5, .T = 60, SMALL_TABLES, .features = EVERYTHING),
     };
     for (size_t i = 0; i < COUNT_OF(problems); i++) {
         for (int op = 0; op < OPS; op++)

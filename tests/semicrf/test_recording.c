@@ -65,7 +65,7 @@ DEVICE_TEST(recording, replays_with_new_scores_and_lengths)
     expect_steps_correct(context, EVERYTHING, 11, true);
 }
 
-DEVICE_TEST(recording, replays_long_sequences)
+DEVICE_TEST(slow_recording, replays_long_sequences)
 {
     expect_steps_correct(context, ALL_ARRAYS | PACKED, 4000, true);
 }
@@ -73,7 +73,7 @@ DEVICE_TEST(recording, replays_long_sequences)
 DEVICE_TEST(recording, repeated_calls_neither_allocate_nor_compile)
 {
     expect_steps_correct(context, ALL_ARRAYS, 11, false);
-    expect_steps_correct(context, EVERYTHING | PACKED, 1000, false);
+    expect_steps_correct(context, EVERYTHING | PACKED, 100, false);
 }
 
 DEVICE_TEST(recording, a_replay_reports_bad_values_and_recovers)

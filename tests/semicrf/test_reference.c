@@ -1,4 +1,5 @@
 /* The reference is what every other test trusts, so it is checked in ways that share no scan. */
+#include "enumerate.h"
 #include "random.h"
 #include "reference.h"
 
@@ -12,12 +13,16 @@ static problem tiny_problem(uint64_t seed)
     spec.T = random_between(&random, 1, 6);
     spec.K = random_between(&random, 1, 4);
     spec.C = random_between(&random, 1, 3);
-    spec.features = (unsigned)random_bits(&random) & (EVERYTHING | PACKED);
+    spec.features = (unsigned)random_bits(&random) & (EVERYTHING | PACKED | CONSTRAINED);
     problem p = problem_generate(spec);
     /* The generator always leaves a valid path, and the reference must also cope without one. */
     if (seed % 4 == 0)
         for (int64_t c = 0; c < p.C; c++)
             p.scores[DURATION][c] = -INFINITY;
+    /* And with labels that contradict the model's constraints. */
+    if (seed % 5 == 0)
+        p.known.labels[p.lengths[0] - 1] = 0;
+    query_every_segment(&p);
     return p;
 }
 
@@ -26,58 +31,39 @@ static bool is_close(double got, double expected, double tolerance)
     return got == expected || fabs(got - expected) <= tolerance;
 }
 
-typedef struct enumeration {
-    double weight;
-    double best;
-} enumeration;
-
-/* Each position starts a segment of one of C labels or, after the first, continues one. */
-static enumeration enumerate(problem *p, int64_t sequence)
+static void expect_same(int seed, const char *name, const double *got, const double *expected,
+                        int64_t count)
 {
-    int32_t *labels = p->given.labels + p->first_row[sequence];
-    int32_t *boundaries = p->given.boundaries + p->first_row[sequence];
-    int64_t count = p->C;
-    for (int64_t t = 1; t < p->lengths[sequence]; t++)
-        count *= p->C + 1;
+    for (int i = 0; got && i < count; i++)
+        if (!is_close(got[i], expected[i], 1e-11))
+            cr_assert_fail("seed %d: %s[%d] is %.15g, not %.15g", seed, name, i, got[i],
+                           expected[i]);
+}
 
-    enumeration all = {0, -INFINITY};
-    for (int64_t code = 0; code < count; code++) {
-        int64_t digits = code;
-        for (int64_t t = p->lengths[sequence] - 1; t >= 0; t--, digits /= p->C + 1)
-            labels[t] = (int32_t)(digits % (p->C + 1));
-        for (int64_t t = 0; t < p->lengths[sequence]; t++) {
-            boundaries[t] = labels[t] < p->C;
-            if (!boundaries[t])
-                labels[t] = labels[t - 1];
-        }
-        double score = reference_score(p, p->given, sequence);
-        all.weight += exp(score);
-        all.best = fmax(all.best, score);
+static void expect_op_matches_enumeration(enum op op)
+{
+    int impossible = 0;
+    for (int seed = 0; seed < 1000; seed++) {
+        problem p = tiny_problem((uint64_t)seed);
+        results got = reference_run(&p, op), all = enumerate_run(&p, op);
+        expect_same(seed, "totals", got.totals, all.totals, p.B);
+        expect_same(seed, "entropy", got.entropy, all.entropy, p.B);
+        expect_same(seed, "boundaries", got.boundaries, all.boundaries, p.rows);
+        expect_same(seed, "boundary_entropy", got.boundary_entropy, all.boundary_entropy, p.B);
+        expect_same(seed, "posteriors", got.posteriors, all.posteriors, p.query_count);
+        impossible += isinf(all.totals[0]) != 0;
+        results_free(&got);
+        results_free(&all);
+        problem_free(&p);
     }
-    return all;
+    cr_expect_gt(impossible, 0);
 }
 
 Test(reference, matches_enumeration)
 {
-    int impossible = 0;
-    for (int seed = 0; seed < 2000; seed++) {
-        problem p = tiny_problem((uint64_t)seed);
-        results log_z = reference_run(&p, LOGZ);
-        results best = reference_run(&p, DECODE);
-        for (int64_t b = 0; b < p.B; b++) {
-            enumeration all = enumerate(&p, b);
-            cr_assert(is_close(log_z.totals[b], log(all.weight), 1e-11),
-                      "seed %d: log Z is %.15g, not %.15g", seed, log_z.totals[b], log(all.weight));
-            cr_assert(is_close(best.totals[b], all.best, 1e-11),
-                      "seed %d: the best score is %.15g, not %.15g", seed, best.totals[b],
-                      all.best);
-            impossible += isinf(all.best) != 0;
-        }
-        results_free(&log_z);
-        results_free(&best);
-        problem_free(&p);
-    }
-    cr_expect_gt(impossible, 0);
+    const enum op ops[] = {LOGZ, DECODE, PARTIAL_LOSS, ENTROPY, POSTERIORS};
+    for (size_t i = 0; i < COUNT_OF(ops); i++)
+        expect_op_matches_enumeration(ops[i]);
 }
 
 static double weighted_total(const problem *p, enum op op)
@@ -109,7 +95,7 @@ Test(reference, gradients_match_finite_differences)
 {
     for (int seed = 0; seed < 600; seed++) {
         problem p = tiny_problem((uint64_t)seed);
-        enum op op = seed % 3 ? MARGINALS : LOSS;
+        enum op op = (enum op[]){MARGINALS, LOSS, PARTIAL_LOSS}[seed % 3];
         results r = reference_run(&p, op);
         for (int array = 0; array < ARRAYS; array++) {
             /* The gradient of an array that was not given is that of its default. */

@@ -1,6 +1,6 @@
 /* One test body for every device in SEGUE_TEST_DEVICES, a comma list. A missing device fails. */
-#ifndef TESTS_SEMICRF_DEVICES_H
-#define TESTS_SEMICRF_DEVICES_H
+#ifndef TESTS_DEVICES_H
+#define TESTS_DEVICES_H
 
 #include <criterion/criterion.h>
 #include <segue/segue.h>
@@ -10,6 +10,12 @@
 
 /* Enough for SMALL_TABLES and AWKWARD_TABLES, and little enough that tensors span many. */
 #define SMALL_BINDINGS .binding_bytes = 65536
+
+/* Windows of a few hundred rows of SMALL_TABLES. */
+#define TINY_BINDINGS .binding_bytes = 8192
+
+/* As many as a large GPU has, so that long sequences are cut into as many chunks. */
+#define MANY_UNITS .compute_units = 132
 
 void on_each_device(void (*body)(segue_context *context), segue_limits limits);
 
@@ -25,6 +31,9 @@ void on_each_device(void (*body)(segue_context *context), segue_limits limits);
 #define DEVICE_TEST(suite, name) LIMITED_DEVICE_TEST(suite, name, 0)
 
 const char *device_id(const segue_context *context);
+
+/* Another context on the same device. */
+segue_context *open_sibling(const segue_context *context, segue_context_params params);
 
 /* Ends the test with the context's message unless the status is SEGUE_OK. */
 void require_ok(const segue_context *context, segue_status status);

@@ -29,6 +29,16 @@ const char *device_id(const segue_context *context)
     return segue_context_device(context)->id;
 }
 
+segue_context *open_sibling(const segue_context *context, segue_context_params params)
+{
+    params.device = device_id(context);
+    segue_context *sibling;
+    segue_error error = {{0}};
+    segue_status status = segue_context_create(&params, &sibling, &error);
+    cr_assert_eq(status, SEGUE_OK, "%s", error.message);
+    return sibling;
+}
+
 void require_ok(const segue_context *context, segue_status status)
 {
     if (status != SEGUE_OK)
