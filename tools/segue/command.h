@@ -60,6 +60,8 @@ int run_crf_score(const struct invocation *call);
 int run_crf_loss(const struct invocation *call);
 int run_crf_entropy(const struct invocation *call);
 int run_crf_posterior(const struct invocation *call);
+int run_crf_sample(const struct invocation *call);
+int run_crf_nbest(const struct invocation *call);
 int run_bench_semicrf(const struct invocation *call);
 
 #endif

@@ -22,6 +22,8 @@ static const struct command COMMANDS[] = {
      run_crf_entropy},
     {"crf posterior", "PROBLEM", "Compute the probability of each given segment",
      run_crf_posterior},
+    {"crf sample", "PROBLEM", "Draw segmentations at random, by their probability", run_crf_sample},
+    {"crf nbest", "PROBLEM", "Find the n best segmentations", run_crf_nbest},
     {"bench semicrf", NULL, "Time the Semi-CRF", run_bench_semicrf},
 };
 

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum { RESIDENT_BYTES = 32 << 20 };
@@ -31,7 +32,15 @@ struct mapping map_file(const char *path)
     return mapping;
 }
 
-/* The space is reserved now, as a full disk would later be a signal. */
+/* Now, as a full disk would later be a signal. A hopeless size must not fill the disk first. */
+static int reserve_space(int descriptor, size_t bytes)
+{
+    struct statvfs disk;
+    if (fstatvfs(descriptor, &disk) == 0 && disk.f_blocks && bytes / disk.f_frsize > disk.f_bavail)
+        return ENOSPC;
+    return posix_fallocate(descriptor, 0, (off_t)bytes);
+}
+
 static int open_nameless_file(size_t bytes)
 {
     const char *folder = getenv("TMPDIR");
@@ -39,8 +48,7 @@ static int open_nameless_file(size_t bytes)
         folder = "/tmp";
     char *path = format_text("%s/segue-XXXXXX", folder);
     int descriptor = mkstemp(path);
-    int error =
-        descriptor < 0 || unlink(path) != 0 ? errno : posix_fallocate(descriptor, 0, (off_t)bytes);
+    int error = descriptor < 0 || unlink(path) != 0 ? errno : reserve_space(descriptor, bytes);
     if (error)
         fail("cannot keep %zu bytes in %s: %s; set TMPDIR to another folder", bytes, folder,
              strerror(error));
