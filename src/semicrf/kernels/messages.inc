@@ -8,9 +8,16 @@
 //
 // With a transition by duration, the forward entry and the mirrored exit stand only for segments
 // of K positions or more.
+//
+// KEEP_BEST_MESSAGES has a verdict in place of each forward message:
+//
+//   x  the best age of a segment that starts here, or K for more than K positions
+//   y  its lead over the second best. With a transition by duration, these two are not kept.
+//   z  the lead of a long segment's having over K positions after this one, over having exactly K
 #include "core/wide.inc"
 
 #define MESSAGE_AT(cell, way) (2u * (cell) + (way))
+#define VERDICT_AT(cell) MESSAGE_AT(cell, FORWARD)
 #define MESSAGE_ENTRY(message) (message).xy
 #define MESSAGE_EXIT(message) (message).xz
 #define MESSAGE_LONG(message) (message).xw

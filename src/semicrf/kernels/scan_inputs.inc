@@ -82,6 +82,11 @@ HELPER void keep_message(uint row, uint label, float4 message)
     STORE4(kept, 4u * MESSAGE_AT((row - args.input_row) * LABELS + label, WAY), message);
 }
 
+HELPER void keep_verdict(uint row, uint label, float4 verdict)
+{
+    STORE4(kept, 4u * VERDICT_AT((row - args.input_row) * LABELS + label), verdict);
+}
+
 HELPER void keep_pointer(uint row, uint label, uint pointer)
 {
     AT(kept, (row - args.input_row) * LABELS + label) = pointer;

@@ -119,6 +119,17 @@ HELPER float2 close_segments(uint turn, float long_ones)
     return FLOAT2(best + fast_log2(weight), 0.0f);
 }
 
+// The best exit but that of `best_age`, relative to the level.
+HELPER float second_best_exit(uint turn, float best_age, float long_ones)
+{
+    pack top = PACK_OF(HAS_TAIL != 0u && best_age < TO_FLOAT(DURATIONS) ? long_ones : LOG_ZERO);
+    FOR_UNROLLED (uint slot = 0u; slot < SLOTS; ++slot) {
+        PRECISE pack term = OPEN(turn, slot) + DURATION(turn, slot);
+        top = AGES(slot) == best_age ? top : pack_max(top, term);
+    }
+    return lanes_max(top, LANES);
+}
+
 // `scores` holds the emission, the opening and closing scores, and a forced boundary.
 HELPER void scan_step(uint turn, float4 scores, uint closed_at, bool is_first, bool keep, uint row)
 {
@@ -126,11 +137,11 @@ HELPER void scan_step(uint turn, float4 scores, uint closed_at, bool is_first, b
     PRECISE float in_tail = scores.x + TAIL_SCORE(turn);
     if (HAS_BOUNDARIES != 0u && scores.w != 0.0f)
         HELD(turn, HELD_LEVEL) = HELD(turn, HELD_LONG) = HELD(turn, HELD_LINGERING) = WIDE_LOG_ZERO;
-    bool stays = false;
+    float staying_lead = 0.0f;
     if (HAS_TAIL != 0u) {
         float oldest = lanes_pick(OPEN(turn, OLDEST_SLOT), OLDEST_LANE);
         wide arriving = wide_add(HELD(turn, HELD_LEVEL), oldest + LAST_DURATION(turn));
-        stays = wide_gap(HELD(turn, HELD_LONG), arriving) > 0.0f;
+        staying_lead = wide_gap(HELD(turn, HELD_LONG), arriving);
         HELD(turn, HELD_LONG) = either(HELD(turn, HELD_LONG), arriving);
     }
 
@@ -164,8 +175,15 @@ HELPER void scan_step(uint turn, float4 scores, uint closed_at, bool is_first, b
         if (keep && REPORTS(turn))
             keep_message(row, LABEL(turn), make_message(entry, exit, long_ones));
     }
+    if (KEEP == KEEP_BEST_MESSAGES) {
+        float lead =
+            closing.x - second_best_exit(turn, closing.y, wide_gap(HELD(turn, HELD_LONG), level));
+        if (keep && REPORTS(turn))
+            keep_verdict(row, LABEL(turn), FLOAT4(closing.y, lead, staying_lead, 0.0f));
+    }
     if (KEEP == KEEP_POINTERS && keep && REPORTS(turn)) {
         uint next = min(TO_UINT(mixed.z), LABELS - 1u);
-        keep_pointer(row, LABEL(turn), POINTER(next, TO_UINT(closing.y), stays ? 1u : 0u));
+        keep_pointer(row, LABEL(turn),
+                     POINTER(next, TO_UINT(closing.y), staying_lead > 0.0f ? 1u : 0u));
     }
 }

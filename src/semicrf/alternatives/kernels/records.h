@@ -33,8 +33,9 @@
 #define SEARCH_NODE 4u  /* of the path to follow, or NO_NODE */
 #define SEARCH_AFTER 5u /* a sidetrack: only those after it are looked for */
 #define SEARCH_DEPTH 8u
-#define SEARCH_TAKEN(i) (9u + 2u * (i)) /* place and option of the path's sidetracks, last first   \
-                                         */
+#define SEARCH_TAKEN(i)                                                                            \
+    (9u + 2u * (i)) /* place and option of the path's sidetracks, last first                       \
+                     */
 #define SEARCH_WORDS(n) SEARCH_TAKEN(n)
 
 /* A node is a path: its parent's, with one more sidetrack. Node 0 is the best path. */
