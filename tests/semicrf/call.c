@@ -75,10 +75,11 @@ static void poison(const call *c, segue_tensor *tensor, host_array *store)
 
 static void add_tensor(call *c, int slot, segue_dtype dtype, segue_shape shape)
 {
-    if (c->options.omitted & SLOT_BIT(slot) || (slot < TOTALS && !input_data(c->p, slot)))
+    uint64_t bit = SLOT_BIT(slot);
+    if (c->options.omitted & bit || (slot < TOTALS && !input_data(c->p, slot)))
         return;
     segue_context *context = c->context;
-    if (c->options.hosted & SLOT_BIT(slot)) {
+    if (c->options.hosted & bit) {
         host_array *store = c->stores[slot] = allocate(1, sizeof *store);
         store->count = segue_shape_elements(shape);
         store->words = allocate(store->count, segue_dtype_bytes(dtype));
@@ -98,12 +99,11 @@ static void add_tensor(call *c, int slot, segue_dtype dtype, segue_shape shape)
                segue_tensor_view(c->guarded[slot], GUARD_ELEMENTS, shape, &c->tensors[slot]));
 }
 
-/* The three slots from `first` on. */
-static void add_constraints(call *c, int first)
+static void add_constraints(call *c, int labels, int allowed, int boundaries)
 {
-    add_tensor(c, first, SEGUE_INT32, position_shape(c->p));
-    add_tensor(c, first + 1, SEGUE_INT32, array_shape(c->p, EMISSION));
-    add_tensor(c, first + 2, SEGUE_INT32, position_shape(c->p));
+    add_tensor(c, labels, SEGUE_INT32, position_shape(c->p));
+    add_tensor(c, allowed, SEGUE_INT32, array_shape(c->p, EMISSION));
+    add_tensor(c, boundaries, SEGUE_INT32, position_shape(c->p));
 }
 
 call call_prepare(segue_context *context, const problem *p, enum op op, call_options options)
@@ -128,9 +128,9 @@ call call_prepare(segue_context *context, const problem *p, enum op op, call_opt
         add_tensor(&c, SEGMENTS, SEGUE_INT32, SEGUE_SHAPE(p->rows, 4));
         add_tensor(&c, SEGMENT_COUNT, SEGUE_INT32, SEGUE_SHAPE(1));
     }
-    add_constraints(&c, RULE_LABELS);
+    add_constraints(&c, RULE_LABELS, RULE_ALLOWED, RULE_BOUNDARIES);
     if (op == PARTIAL_LOSS)
-        add_constraints(&c, KNOWN_LABELS);
+        add_constraints(&c, KNOWN_LABELS, KNOWN_ALLOWED, KNOWN_BOUNDARIES);
     segue_dtype totals = options.float32_totals ? SEGUE_FLOAT32 : SEGUE_FLOAT64;
     if (op == ENTROPY) {
         add_tensor(&c, ENTROPIES, totals, SEGUE_SHAPE(p->B));

@@ -146,14 +146,12 @@ static call stretched(call c, int64_t T)
 
 DEVICE_TEST(memory_cap, the_least_grows_like_the_root_of_the_length)
 {
-    problem p = PROBLEM(.B = 1, .T = 1, .K = 200, .C = 6, .features = ALL_ARRAYS);
+    problem p = PROBLEM(.B = 1, .T = 1, SMALL_TABLES, .features = ALL_ARRAYS);
     for (int op = 0; op < OPS; op++) {
         call c = call_prepare(context, &p, op, (call_options){0});
-        double shorter = (double)least_cap(stretched(c, 2500000));
-        double longer = (double)least_cap(stretched(c, 250000000));
-        cr_expect_leq(longer, 10.5 * shorter,
-                      "operation %d: %g bytes, then %g for 100 times the length", op, shorter,
-                      longer);
+        uint64_t least = least_cap(stretched(c, 30000)), bytes;
+        cr_expect_eq(measure(stretched(c, 100 * 30000), 10 * least, &bytes), SEGUE_OK,
+                     "operation %d: %s", op, segue_context_error(context));
         call_free(&c);
     }
     problem_free(&p);
