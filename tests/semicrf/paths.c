@@ -172,13 +172,13 @@ void expect_valid_paths(segue_context *context, const problem *p, const path_set
     }
 }
 
-void expect_same_paths(segue_context *context, const problem *p, const path_set *set,
-                       const path_set *longer)
+int64_t differing_rows(const problem *p, const path_set *set, const path_set *longer)
 {
-    size_t bytes = (size_t)(set->count * p->rows) * sizeof(int32_t);
-    cr_expect(memcmp(set->all.labels, longer->all.labels, bytes) == 0 &&
-                  memcmp(set->all.boundaries, longer->all.boundaries, bytes) == 0,
-              "%s: the segmentations differ", device_id(context));
+    int64_t count = 0;
+    for (int64_t i = 0; i < set->count * p->rows; i++)
+        count += set->all.labels[i] != longer->all.labels[i] ||
+                 set->all.boundaries[i] != longer->all.boundaries[i];
+    return count;
 }
 
 /* False if the code is not that of a path which fits the constraints. */

@@ -42,9 +42,8 @@ bool same_path(const problem *p, int64_t sequence, segmentation first, segmentat
 /* Each is well formed, has -1 in its padding, and has the score that the reference gives it. */
 void expect_valid_paths(segue_context *context, const problem *p, const path_set *set);
 
-/* The first of `longer` are the segmentations of `set`. */
-void expect_same_paths(segue_context *context, const problem *p, const path_set *set,
-                       const path_set *longer);
+/* Between the segmentations of `set` and as many of `longer`. */
+int64_t differing_rows(const problem *p, const path_set *set, const path_set *longer);
 
 /* Every segmentation of a short sequence, by its code: a digit in base C + 1 for each position,
  * which is the label where a segment starts and C elsewhere. */

@@ -166,7 +166,7 @@ DEVICE_TEST(n_best, are_the_same_from_the_host_within_what_was_measured)
     cr_expect_leq(measured, request.options.working_bytes);
 
     path_set plain = run_best(context, &p, (path_request){.count = 5});
-    expect_same_paths(context, &p, &hosted, &plain);
+    cr_expect_eq(differing_rows(&p, &hosted, &plain), 0, "%s", device_id(context));
     path_set_free(&hosted);
     path_set_free(&plain);
     problem_free(&p);

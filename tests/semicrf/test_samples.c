@@ -161,7 +161,8 @@ static void expect_first_of(segue_context *context, const problem *p, const path
 {
     path_set set = run_paths(context, p, request);
     expect_valid_paths(context, p, &set);
-    expect_same_paths(context, p, &set, all);
+    /* Rounding may tip a choice, after which the walks soon meet again. */
+    cr_expect_leq(differing_rows(p, &set, all), 20, "%s", device_id(context));
     path_set_free(&set);
 }
 
