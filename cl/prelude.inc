@@ -35,6 +35,7 @@
 #endif
 
 #define MULTIPLY_ADD(a, b, c) mad(a, b, c)
+#define ROTATE_LEFT(x, bits) rotate(x, bits)
 #define TO_FLOAT(x) ((float)(x))
 #define TO_INT(x) ((int)(x))
 #define TO_UINT(x) ((uint)(x))

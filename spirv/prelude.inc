@@ -57,6 +57,7 @@ layout(constant_id = 1) const uint SUBGROUP_SIZE = 1u;
 #define SYNC_BUFFERS() (groupMemoryBarrier(), barrier())
 
 #define MULTIPLY_ADD(a, b, c) fma(a, b, c)
+#define ROTATE_LEFT(x, bits) ((x) << (bits) | (x) >> (32u - (bits)))
 #define TO_FLOAT(x) float(x)
 #define TO_INT(x) int(x)
 #define TO_UINT(x) uint(x)

@@ -7,7 +7,7 @@
 FUNCTION uint2 threefry_round(uint2 words, uint turn)
 {
     uint sum = words.x + words.y;
-    return UINT2(sum, (words.y << turn | words.y >> (32u - turn)) ^ sum);
+    return UINT2(sum, ROTATE_LEFT(words.y, turn) ^ sum);
 }
 
 FUNCTION uint2 threefry_rounds(uint2 words, uint4 turns)

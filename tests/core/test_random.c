@@ -28,6 +28,6 @@ DEVICE_TEST(random, gives_the_known_answers_of_threefry)
         cr_expect_arr_eq(got[i].bits, expected[i], sizeof expected[i]);
         cr_expect(got[i].uniform > 0 && got[i].uniform < 1);
         cr_expect_float_eq(got[i].uniform, given[i][0] * 0x1p-32, 1e-7);
-        cr_expect_float_eq(got[i].exponential / -log1p(-got[i].uniform), 1, 1e-4);
+        cr_expect_float_eq(got[i].exponential / -log1pf(-got[i].uniform), 1, 1e-4);
     }
 }
