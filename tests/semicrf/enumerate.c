@@ -15,9 +15,7 @@ void query_every_segment(problem *p)
                     p->queries[--count] = (listed_segment){b, begin, end, label};
 }
 
-/* Each position starts a segment of one of C labels or, after the first, continues one. Returns
- * false once `code` is past the last segmentation. */
-static bool spell_path(const problem *p, int64_t sequence, int64_t code, segmentation path)
+bool spell_path(const problem *p, int64_t sequence, int64_t code, segmentation path)
 {
     for (int64_t t = 0, row = p->first_row[sequence]; t < p->lengths[sequence]; t++, row++) {
         int64_t choices = p->C + (t > 0), digit = code % choices;

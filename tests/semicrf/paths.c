@@ -1,36 +1,9 @@
 #include "paths.h"
 
+#include "enumerate.h"
 #include "reference.h"
 
 #include <string.h>
-
-static segue_status read_words(void *user, int64_t first, int64_t count, void *to,
-                               segue_error *error)
-{
-    (void)error;
-    memcpy(to, (int32_t *)user + first, (size_t)count * 4);
-    return SEGUE_OK;
-}
-
-static segue_status write_words(void *user, int64_t first, int64_t count, const void *from,
-                                segue_error *error)
-{
-    (void)error;
-    memcpy((int32_t *)user + first, from, (size_t)count * 4);
-    return SEGUE_OK;
-}
-
-static segue_tensor *tensor_of(segue_context *context, segue_dtype dtype, segue_shape shape,
-                               void *data, bool hosted)
-{
-    segue_tensor *tensor = NULL;
-    segue_host_store store = {read_words, write_words, data};
-    if (data)
-        require_ok(context, hosted
-                                ? segue_tensor_create_hosted(context, dtype, shape, store, &tensor)
-                                : segue_tensor_create(context, dtype, shape, data, &tensor));
-    return tensor;
-}
 
 static void *poisoned(int64_t words)
 {
@@ -40,30 +13,25 @@ static void *poisoned(int64_t words)
     return memory;
 }
 
-static segue_semicrf upload_model(segue_context *context, const problem *p, path_request request)
+static segue_tensor *output_of(segue_context *context, segue_dtype dtype, segue_shape shape,
+                               const void *data)
 {
-    segue_tensor *t[ARRAYS];
-    for (int array = 0; array < ARRAYS; array++)
-        t[array] = tensor_of(context, SEGUE_FLOAT32, array_shape(p, array), p->scores[array],
-                             request.hosted && array == EMISSION);
-    segue_shape shape = position_shape(p);
-    return (segue_semicrf){
-        .emission = t[EMISSION],
-        .duration = t[DURATION],
-        .transition = t[TRANSITION],
-        .tail = t[TAIL],
-        .start = t[START],
-        .end = t[END],
-        .initial = t[INITIAL],
-        .final = t[FINAL],
-        .lengths = tensor_of(context, SEGUE_INT32, SEGUE_SHAPE(p->B),
-                             p->features & (RAGGED | PACKED) ? p->lengths : NULL, false),
-        .centre = (p->features & CENTRED) != 0,
-        .constraints.labels = tensor_of(context, SEGUE_INT32, shape, request.known.labels, false),
-        .constraints.boundaries =
-            tensor_of(context, SEGUE_INT32, shape, request.known.boundaries, false),
-        .options = request.options,
-    };
+    segue_tensor *tensor = NULL;
+    if (data)
+        require_ok(context, segue_tensor_create(context, dtype, shape, data, &tensor));
+    return tensor;
+}
+
+static segue_tensor *output_by_position(segue_context *context, segue_shape shape, int32_t *words,
+                                        host_array *store)
+{
+    if (!store)
+        return output_of(context, SEGUE_INT32, shape, words);
+    segue_tensor *tensor = NULL;
+    *store = (host_array){.words = words, .count = segue_shape_elements(shape)};
+    require_ok(context, segue_tensor_create_hosted(context, SEGUE_INT32, shape,
+                                                   host_array_store(store, true), &tensor));
+    return tensor;
 }
 
 path_call prepare_paths(segue_context *context, const problem *p, path_request request)
@@ -76,16 +44,23 @@ path_call prepare_paths(segue_context *context, const problem *p, path_request r
         .all = {poisoned(n * p->rows), poisoned(n * p->rows)},
     };
     segue_shape shape = p->features & PACKED ? SEGUE_SHAPE(n, p->rows) : SEGUE_SHAPE(n, p->B, p->T);
-    return (path_call){
-        .context = context,
-        .request = request,
-        .model = upload_model(context, p, request),
-        .outputs = {n, tensor_of(context, SEGUE_FLOAT64, SEGUE_SHAPE(n, p->B), got.scores, false),
-                    tensor_of(context, SEGUE_INT32, shape, got.all.labels, request.hosted),
-                    tensor_of(context, SEGUE_INT32, shape, got.all.boundaries, request.hosted)},
-        .log_z = tensor_of(context, SEGUE_FLOAT64, SEGUE_SHAPE(p->B), got.log_z, false),
-        .got = got,
+    call_options options = {.working_bytes = request.working_bytes,
+                            .hosted = request.hosted ? BY_POSITION_BITS : 0};
+    path_call c = {.context = context,
+                   .request = request,
+                   .inputs = call_prepare(context, p, LOGZ, options),
+                   .stores = request.hosted ? allocate(2, sizeof(host_array)) : NULL,
+                   .got = got};
+    c.model = call_model(&c.inputs);
+    c.outputs = (segue_semicrf_paths){
+        .count = n,
+        .scores = output_of(context, SEGUE_FLOAT64, SEGUE_SHAPE(n, p->B), got.scores),
+        .labels = output_by_position(context, shape, got.all.labels, c.stores),
+        .boundaries =
+            output_by_position(context, shape, got.all.boundaries, c.stores ? c.stores + 1 : NULL),
     };
+    c.log_z = output_of(context, SEGUE_FLOAT64, SEGUE_SHAPE(p->B), got.log_z);
+    return c;
 }
 
 segue_status queue_paths(const path_call *c)
@@ -101,7 +76,7 @@ static void read_into(const path_call *c, const segue_tensor *tensor, void *to)
         require_ok(c->context, segue_tensor_read(tensor, to, segue_tensor_bytes(tensor)));
 }
 
-path_set download_paths(const path_call *c)
+path_set finish_paths(path_call *c)
 {
     read_into(c, c->outputs.scores, c->got.scores);
     read_into(c, c->log_z, c->got.log_z);
@@ -109,14 +84,22 @@ path_set download_paths(const path_call *c)
         read_into(c, c->outputs.labels, c->got.all.labels);
         read_into(c, c->outputs.boundaries, c->got.all.boundaries);
     }
+    call_free(&c->inputs);
+    free(c->stores);
     return c->got;
+}
+
+void discard_paths(path_call *c)
+{
+    path_set set = finish_paths(c);
+    path_set_free(&set);
 }
 
 path_set run_paths(segue_context *context, const problem *p, path_request request)
 {
     path_call c = prepare_paths(context, p, request);
     require_ok(context, queue_paths(&c));
-    return download_paths(&c);
+    return finish_paths(&c);
 }
 
 void path_set_free(path_set *set)
@@ -181,36 +164,15 @@ int64_t differing_rows(const problem *p, const path_set *set, const path_set *lo
     return count;
 }
 
-/* False if the code is not that of a path which fits the constraints. */
-static bool spell_out(const problem *p, int64_t sequence, int64_t code, segmentation known,
-                      segmentation path)
-{
-    for (int64_t t = 0; t < p->lengths[sequence]; t++, code /= p->C + 1) {
-        int64_t row = p->first_row[sequence] + t, digit = code % (p->C + 1);
-        bool starts = digit < p->C;
-        if (t == 0 && !starts)
-            return false;
-        path.boundaries[row] = starts;
-        path.labels[row] = starts ? (int32_t)digit : path.labels[row - 1];
-        if (known.labels && known.labels[row] >= 0 && known.labels[row] != path.labels[row])
-            return false;
-        if (known.boundaries && t > 0 && known.boundaries[row] == (starts ? -1 : 1))
-            return false;
-    }
-    return true;
-}
-
-enumeration enumerate_paths(const problem *p, int64_t sequence, segmentation known)
+enumeration enumerate_paths(const problem *p, int64_t sequence)
 {
     enumeration all = {.count = 1};
     for (int64_t t = 0; t < p->lengths[sequence]; t++)
-        all.count *= p->C + 1;
+        all.count *= p->C + (t > 0);
     all.scores = allocate(all.count, sizeof *all.scores);
     segmentation path = {allocate(p->rows, sizeof(int32_t)), allocate(p->rows, sizeof(int32_t))};
-    for (int64_t code = 0; code < all.count; code++)
-        all.scores[code] = spell_out(p, sequence, code, known, path)
-                               ? reference_score(p, path, sequence)
-                               : -INFINITY;
+    for (int64_t code = 0; spell_path(p, sequence, code, path); code++)
+        all.scores[code] = reference_score(p, path, sequence);
     free(path.labels);
     free(path.boundaries);
     return all;
@@ -220,7 +182,7 @@ int64_t path_code(const problem *p, segmentation path, int64_t sequence)
 {
     int64_t code = 0, first = p->first_row[sequence];
     for (int64_t row = first + p->lengths[sequence] - 1; row >= first; row--)
-        code = code * (p->C + 1) + (path.boundaries[row] ? path.labels[row] : p->C);
+        code = code * (p->C + (row > first)) + (path.boundaries[row] ? path.labels[row] : p->C);
     return code;
 }
 
@@ -232,30 +194,16 @@ problem enumerable_batch(int64_t K, int64_t C, unsigned features, uint64_t seed)
     return p;
 }
 
-/* A label, a forced boundary and a forbidden one, which leave room for a tail on either side. */
-static segmentation make_constraints(const problem *p)
-{
-    segmentation known = {allocate(p->rows, sizeof(int32_t)), allocate(p->rows, sizeof(int32_t))};
-    for (int64_t row = 0; row < p->rows; row++)
-        known.labels[row] = -1;
-    known.labels[p->first_row[0] + 3] = (int32_t)p->C - 1;
-    known.boundaries[p->first_row[0] + 7] = known.boundaries[p->first_row[3] + 1] = 1;
-    known.boundaries[p->first_row[0] + 2] = known.boundaries[p->first_row[3] + 5] = -1;
-    return known;
-}
-
 void check_enumerable_batches(segue_context *context, int64_t K, int64_t C, batch_check *check)
 {
     static const unsigned kinds[] = {ALL_ARRAYS, ALL_ARRAYS | FORBIDDING | CENTRED | PACKED,
                                      ALL_ARRAYS | BY_DURATION | PACKED, EVERYTHING};
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        problem p = enumerable_batch(K, C, kinds[i], i);
-        segmentation known = make_constraints(&p);
-        check(context, &p, (segmentation){0});
-        check(context, &p, known);
-        free(known.labels);
-        free(known.boundaries);
-        problem_free(&p);
+        for (uint64_t seed = 0; seed < 2; seed++) {
+            problem p = enumerable_batch(K, C, kinds[i] | (seed ? CONSTRAINED : 0), 2 * i + seed);
+            check(context, &p);
+            problem_free(&p);
+        }
     }
 }
 

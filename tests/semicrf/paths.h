@@ -8,9 +8,8 @@ typedef struct path_request {
     bool best; /* else samples */
     int64_t count;
     uint64_t seed;
-    segmentation known; /* constraints; either array may be NULL */
-    segue_semicrf_options options;
-    bool hosted; /* the emissions, labels and boundaries */
+    uint64_t working_bytes;
+    bool hosted; /* all arrays by position */
 } path_request;
 
 typedef struct path_set {
@@ -19,10 +18,11 @@ typedef struct path_set {
     segmentation all;
 } path_set;
 
-/* A call's tensors, which the context frees. */
 typedef struct path_call {
     segue_context *context;
     path_request request;
+    call inputs;
+    host_array *stores;
     segue_semicrf model;
     segue_semicrf_paths outputs;
     segue_tensor *log_z;
@@ -31,8 +31,10 @@ typedef struct path_call {
 
 path_call prepare_paths(segue_context *context, const problem *p, path_request request);
 segue_status queue_paths(const path_call *c);
-path_set download_paths(const path_call *c);
-/* All three, for a call that must succeed. */
+/* Reads the outputs and frees the inputs. */
+path_set finish_paths(path_call *c);
+void discard_paths(path_call *c);
+/* The first three, for a call that must succeed. */
 path_set run_paths(segue_context *context, const problem *p, path_request request);
 void path_set_free(path_set *set);
 
@@ -45,21 +47,20 @@ void expect_valid_paths(segue_context *context, const problem *p, const path_set
 /* Between the segmentations of `set` and as many of `longer`. */
 int64_t differing_rows(const problem *p, const path_set *set, const path_set *longer);
 
-/* Every segmentation of a short sequence, by its code: a digit in base C + 1 for each position,
- * which is the label where a segment starts and C elsewhere. */
+/* Every segmentation of a short sequence, by the code that spell_path takes. */
 typedef struct enumeration {
     int64_t count;
     double *scores; /* -inf for those that the model or the constraints rule out */
 } enumeration;
 
-enumeration enumerate_paths(const problem *p, int64_t sequence, segmentation known);
+enumeration enumerate_paths(const problem *p, int64_t sequence);
 int64_t path_code(const problem *p, segmentation path, int64_t sequence);
 
 /* Lengths 8, 0, 1, 7 and 4, of which the last has no valid segmentation. */
 problem enumerable_batch(int64_t K, int64_t C, unsigned features, uint64_t seed);
 
 /* Gives `check` such batches of every kind, with and without constraints. */
-typedef void batch_check(segue_context *context, const problem *p, segmentation known);
+typedef void batch_check(segue_context *context, const problem *p);
 void check_enumerable_batches(segue_context *context, int64_t K, int64_t C, batch_check *check);
 
 /* Labels take turns, two positions each: there are C paths if T is even, and they never meet. */

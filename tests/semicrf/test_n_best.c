@@ -29,7 +29,7 @@ static void expect_best_of_all(segue_context *context, const problem *p, path_re
     subject s = {context, p, DECODE};
     path_set set = run_best(context, p, request);
     for (int64_t b = 0; b < p->B; b++) {
-        enumeration all = enumerate_paths(p, b, request.known);
+        enumeration all = enumerate_paths(p, b);
         for (int64_t i = 0; i < set.count && isfinite(set.scores[i * p->B + b]); i++)
             expect_total(s, b, set.scores[i * p->B + b],
                          all.scores[path_code(p, path_in(&set, p, i), b)]);
@@ -43,9 +43,9 @@ static void expect_best_of_all(segue_context *context, const problem *p, path_re
     path_set_free(&set);
 }
 
-static void check_ranks(segue_context *context, const problem *p, segmentation known)
+static void check_ranks(segue_context *context, const problem *p)
 {
-    expect_best_of_all(context, p, (path_request){.count = 100, .known = known});
+    expect_best_of_all(context, p, (path_request){.count = 100});
 }
 
 DEVICE_TEST(n_best, match_enumeration)
@@ -96,11 +96,11 @@ DEVICE_TEST(n_best, of_a_long_sequence_match_those_of_its_blocks)
     static int32_t forced[BLOCKS * BLOCK];
     for (int row = 0; row < BLOCKS * BLOCK; row += BLOCK)
         forced[row] = 1;
+    whole.features |= FIXED_BOUNDARIES;
+    whole.rules.boundaries = forced;
     for (uint64_t cap = 0; cap <= 300000; cap += 300000) {
         path_set set =
-            run_best(context, &whole,
-                     (path_request){
-                         .count = COUNT, .known.boundaries = forced, .options.working_bytes = cap});
+            run_best(context, &whole, (path_request){.count = COUNT, .working_bytes = cap});
         for (int i = 1; i < COUNT; i++)
             cr_expect_float_eq(set.scores[0] - set.scores[i], sums[0] - sums[i], 2e-5,
                                "%s: rank %d", device_id(context), i);
@@ -153,17 +153,16 @@ DEVICE_TEST(n_best, are_the_same_from_the_host_within_what_was_measured)
 {
     problem p = PROBLEM(.B = 3, .T = 3000, SMALL_TABLES, .features = ALL_ARRAYS | PACKED | CENTRED,
                         .lengths = (int32_t[]){3000, 0, 700});
-    path_request request = {
-        .best = true, .count = 5, .hosted = true, .options.working_bytes = 150000};
+    path_request request = {.best = true, .count = 5, .hosted = true, .working_bytes = 150000};
     path_call c = prepare_paths(context, &p, request);
     uint64_t measured = 0;
     require_ok(context, segue_measure_begin(context));
     require_ok(context, queue_paths(&c));
     require_ok(context, segue_measure_end(context, &measured));
     require_ok(context, queue_paths(&c));
-    path_set hosted = download_paths(&c);
+    path_set hosted = finish_paths(&c);
     cr_expect_eq(segue_context_usage(context).peak_working_bytes, measured);
-    cr_expect_leq(measured, request.options.working_bytes);
+    cr_expect_leq(measured, request.working_bytes);
 
     path_set plain = run_best(context, &p, (path_request){.count = 5});
     cr_expect_eq(differing_rows(&p, &hosted, &plain), 0, "%s", device_id(context));
@@ -184,7 +183,7 @@ DEVICE_TEST(n_best, can_be_recorded_and_need_no_labels)
     require_ok(context, segue_recording_end(context, &recording));
     require_ok(context, segue_recording_replay(recording));
     require_ok(context, segue_recording_replay(recording));
-    path_set replayed = download_paths(&c);
+    path_set replayed = finish_paths(&c);
     for (int64_t i = 0; i < 9 * p.B; i++)
         cr_expect_eq(replayed.scores[i], plain.scores[i]);
     path_set_free(&replayed);
@@ -217,7 +216,7 @@ LIMITED_DEVICE_TEST(n_best, refuse_bad_arguments, .binding_bytes = 32768)
     expect_failure(context, queue_paths(&c), SEGUE_BAD_ARGUMENT, "count is -1");
     c.outputs.count = SEGUE_SEMICRF_MAX_BEST + 1;
     expect_failure(context, queue_paths(&c), SEGUE_PAST_LIMIT, "the limit is 1024");
-    path_set_free(&c.got);
+    discard_paths(&c);
     problem_free(&p);
 }
 

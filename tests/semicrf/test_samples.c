@@ -18,7 +18,8 @@ static int64_t by_path(const problem *p, int64_t sequence, int64_t code)
 static int64_t by_boundaries(const problem *p, int64_t sequence, int64_t code)
 {
     int64_t pattern = 0;
-    for (int64_t t = 0; t < p->lengths[sequence]; t++, code /= p->C + 1)
+    code /= p->C;
+    for (int64_t t = 1; t < p->lengths[sequence]; t++, code /= p->C + 1)
         pattern = 2 * pattern + (code % (p->C + 1) < p->C);
     return pattern;
 }
@@ -65,13 +66,13 @@ static void expect_frequencies(subject s, int64_t sequence, enumeration all, con
     free(seen);
 }
 
-static void check_frequencies(segue_context *context, const problem *p, segmentation known)
+static void check_frequencies(segue_context *context, const problem *p)
 {
     subject s = {context, p, LOGZ};
-    path_set set = run_paths(context, p, (path_request){.count = MANY, .known = known});
+    path_set set = run_paths(context, p, (path_request){.count = MANY});
     expect_valid_paths(context, p, &set);
     for (int64_t b = 0; b < p->B; b++) {
-        enumeration all = enumerate_paths(p, b, known);
+        enumeration all = enumerate_paths(p, b);
         bool possible = total_weight(all) > 0;
         expect_total(s, b, set.log_z[b], log(total_weight(all)));
         int64_t drawn = 0;
@@ -173,13 +174,13 @@ DEVICE_TEST(samples, depend_on_the_seed_but_not_on_the_count_or_the_windows)
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         problem p = PROBLEM(.B = 3, .T = 3000, SMALL_TABLES, .features = kinds[i],
                             .lengths = (int32_t[]){3000, 0, 700});
-        segue_semicrf_options capped = {.working_bytes = 200000};
         path_set all = run_paths(context, &p, (path_request){.count = 300, .seed = 7});
         expect_first_of(context, &p, &all, (path_request){.count = 1, .seed = 7});
         expect_first_of(context, &p, &all,
-                        (path_request){.count = 3, .seed = 7, .options = capped});
-        expect_first_of(context, &p, &all,
-                        (path_request){.count = 3, .seed = 7, .options = capped, .hosted = true});
+                        (path_request){.count = 3, .seed = 7, .working_bytes = 200000});
+        expect_first_of(
+            context, &p, &all,
+            (path_request){.count = 3, .seed = 7, .working_bytes = 200000, .hosted = true});
         expect_first_of(context, &p, &all, (path_request){.count = 3, .seed = 7, .hosted = true});
 
         path_set other =
@@ -249,13 +250,13 @@ DEVICE_TEST(samples, refuse_bad_arguments)
     c = good;
     c.outputs.boundaries = c.outputs.labels;
     expect_failure(context, queue_paths(&c), SEGUE_BAD_ARGUMENT, "boundaries overlaps labels");
-    path_set_free(&good.got);
+    discard_paths(&good);
 
     p.scores[EMISSION][element_at(&p, 3, 2, 1)] = NAN;
     c = prepare_paths(context, &p, (path_request){.count = 2});
     require_ok(context, queue_paths(&c));
     expect_failure(context, segue_wait(context), SEGUE_BAD_VALUE, "emission[3, 2, 1] is NaN");
-    path_set_free(&c.got);
+    discard_paths(&c);
     problem_free(&p);
 }
 
