@@ -5,7 +5,7 @@
 #include "compare.h"
 
 /* Runs its body for both forms of transition. */
-#define FOR_EACH_FORM(form) for (unsigned form = 0; form <= BY_DURATION; form += BY_DURATION)
+#define FOR_EACH_FORM(form) for (unsigned(form) = 0; (form) <= BY_DURATION; (form) += BY_DURATION)
 
 typedef struct feed {
     segue_context *context;

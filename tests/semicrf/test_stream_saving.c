@@ -183,7 +183,8 @@ DEVICE_TEST(stream_saving, wrong_fields_under_a_right_checksum_do_no_harm)
                     refused++;
                     continue;
                 }
-                f.pushed = f.taken_count = 0;
+                f.pushed = 0;
+                f.taken_count = 0;
                 feed_to(&f, 2);
                 double score;
                 require_ok(context, segue_stream_finish(f.stream, &score));

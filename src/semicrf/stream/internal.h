@@ -2,6 +2,7 @@
 #ifndef SEGUE_SEMICRF_STREAM_INTERNAL_H
 #define SEGUE_SEMICRF_STREAM_INTERNAL_H
 
+#include "src/core/arguments.h"
 #include "state.h"
 #include "tree.h"
 
@@ -22,7 +23,16 @@ segue_stream *segue_stream_allocate(segue_work *work, stream_sizes sizes);
 void segue_stream_out_of_memory(segue_work *work);
 
 /* For a call that needs no other work. `argument` must not be NULL. */
-segue_status segue_stream_require(segue_context *context, const void *argument, const char *name);
+static inline segue_status segue_stream_require(segue_context *context, const void *argument,
+                                                const char *name)
+{
+    if (argument)
+        return SEGUE_OK;
+    segue_work work = segue_work_begin(context);
+    segue_require(&work, argument, name);
+    segue_work_end(&work);
+    return SEGUE_BAD_ARGUMENT;
+}
 
 /* The label with which the best segmentation ends, if the sequence ends here. */
 uint32_t segue_stream_best_label(const segue_stream *stream);

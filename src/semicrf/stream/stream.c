@@ -1,6 +1,5 @@
 /* A stream's life, from its creation to its last segment. */
 #include "internal.h"
-#include "src/core/arguments.h"
 #include "src/core/error.h"
 
 #include <math.h>
@@ -9,16 +8,6 @@
 void segue_stream_out_of_memory(segue_work *work)
 {
     segue_work_fail(work, SEGUE_OUT_OF_MEMORY, "the host has no memory left for the stream");
-}
-
-segue_status segue_stream_require(segue_context *context, const void *argument, const char *name)
-{
-    if (argument)
-        return SEGUE_OK;
-    segue_work work = segue_work_begin(context);
-    segue_require(&work, argument, name);
-    segue_work_end(&work);
-    return SEGUE_BAD_ARGUMENT;
 }
 
 segue_stream *segue_stream_allocate(segue_work *work, stream_sizes sizes)
