@@ -53,5 +53,6 @@ LIMITED_DEVICE_TEST(checked, chunks_and_their_repair, MANY_UNITS)
     p.never_forgets = true;
     cr_expect_gt(expect_op_agrees_in_chunks(context, &p, MARGINALS, views).reruns, 0);
     cr_expect_gt(expect_op_agrees_in_chunks(context, &p, DECODE, views).reruns, 0);
+    expect_op_agrees(context, &p, POSTERIORS, views);
     problem_free(&p);
 }

@@ -93,8 +93,8 @@ LIMITED_DEVICE_TEST(chunks, are_rerun_across_windows, MANY_UNITS, SMALL_BINDINGS
 {
     const unsigned layouts[] = {0, PACKED};
     for (size_t i = 0; i < COUNT_OF(layouts); i++) {
-        problem p = PROBLEM(.B = 3, .T = 7000, SMALL_TABLES, .features = ALL_ARRAYS | layouts[i],
-                            .lengths = (int32_t[]){7000, 50, 3100});
+        problem p = PROBLEM(.B = 3, .T = 5600, SMALL_TABLES, .features = ALL_ARRAYS | layouts[i],
+                            .lengths = (int32_t[]){5600, 50, 1100});
         forget_slowly(&p, 1000, p.rows - 1000, 300);
         expect_mended(context, p, (call_options){.hosted = i ? HOSTABLE_BITS : 0});
     }

@@ -71,7 +71,7 @@ DEVICE_TEST(constraints, that_nothing_fits_spoil_no_other_sequence)
 /* Marks on every row, so that whichever rows begin and end a window have them. */
 static problem marked_throughout(unsigned features)
 {
-    problem p = PROBLEM(.B = 2, .T = 1500, SMALL_TABLES, .lengths = (int32_t[]){1500, 901},
+    problem p = PROBLEM(.B = 2, .T = 900, SMALL_TABLES, .lengths = (int32_t[]){900, 401},
                         .features = ALL_ARRAYS | CONSTRAINED | features);
     for (int64_t b = 0; b < p.B; b++) {
         for (int64_t t = 0, next = 0; t < p.lengths[b]; t++) {

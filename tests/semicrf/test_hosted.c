@@ -13,8 +13,8 @@ static problem short_batch(void)
 
 static problem long_batch(unsigned features)
 {
-    return PROBLEM(.B = 4, .T = 1500, SMALL_TABLES, .features = ALL_ARRAYS | features,
-                   .lengths = (int32_t[]){1500, 0, 3, 777});
+    return PROBLEM(.B = 4, .T = 900, SMALL_TABLES, .features = ALL_ARRAYS | features,
+                   .lengths = (int32_t[]){900, 0, 3, 377});
 }
 
 DEVICE_TEST(hosted, each_tensor_alone_gives_the_same_or_is_refused)

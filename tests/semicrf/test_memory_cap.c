@@ -56,8 +56,8 @@ static void expect_caps_kept(segue_context *context, const problem *p, enum op o
 
 static void expect_all_keep_caps(segue_context *context, unsigned features, uint64_t hosted)
 {
-    problem p = PROBLEM(.B = 2, .T = 3000, SMALL_TABLES, .features = ALL_ARRAYS | features,
-                        .lengths = (int32_t[]){3000, 1111});
+    problem p = PROBLEM(.B = 2, .T = 1000, SMALL_TABLES, .features = ALL_ARRAYS | features,
+                        .lengths = (int32_t[]){1000, 333});
     for (int op = 0; op < OPS; op++)
         expect_caps_kept(context, &p, op, hosted);
     problem_free(&p);

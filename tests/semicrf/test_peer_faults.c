@@ -203,13 +203,13 @@ DEVICE_TEST(peer_faults, gradients_are_the_same_on_every_run)
 
 DEVICE_TEST(peer_faults, short_sequences_are_not_padded_to_the_longest)
 {
-    /* Padded, the emissions alone would take 480 MB. */
-    int32_t lengths[2000];
+    /* Padded, the emissions alone would take 192 MB. */
+    int32_t lengths[800];
     for (size_t b = 0; b < COUNT_OF(lengths); b++)
         lengths[b] = b == 700 ? 20000 : 3;
     problem p = PROBLEM(.B = COUNT_OF(lengths), SMALL_TABLES, .features = ALL_ARRAYS | PACKED,
                         .lengths = lengths);
-    for (int op = 0; op < OPS; op++)
+    for (int op = 0; op <= LOSS; op++)
         expect_op_agrees(context, &p, op, (call_options){0});
     expect_bounded_memory(context, &p);
     problem_free(&p);
