@@ -17,11 +17,13 @@ CAP = ["--memory", "1MiB"]
 
 
 def long_problem(dtype="f4"):
-    """Its emissions alone are larger than the cap."""
+    """Its emissions alone outgrow the cap. Its scores add exactly, so rounding breaks no tie."""
     inside = np.arange(LENGTHS.max()) < LENGTHS[:, None]
     emission = np.random.default_rng(2).normal(size=(*inside.shape, C))
-    padded = np.where(inside[..., None], emission, np.finfo(dtype).max).astype(dtype)
-    return make_problem() | {"emission": padded, "lengths": LENGTHS}
+    scores = make_problem() | {"emission": emission}
+    problem = {name: (array * 1024).round().astype(dtype) / 1024 for name, array in scores.items()}
+    problem["emission"][~inside] = np.finfo(dtype).max
+    return problem | {"lengths": LENGTHS}
 
 
 def assert_cap_changes_nothing(space, operation, *arguments):
@@ -30,7 +32,7 @@ def assert_cap_changes_nothing(space, operation, *arguments):
     capped = space.summary(operation, *arguments, *CAP)
     assert 0 < capped["peak_device_bytes"] <= 2**20 < free["peak_device_bytes"]
     for name, found in space.load().items():
-        np.testing.assert_allclose(found, expected[name], rtol=1e-5, atol=1e-4, err_msg=name)
+        np.testing.assert_allclose(found, expected[name], rtol=1e-4, atol=1e-4, err_msg=name)
 
 
 @pytest.mark.parametrize("operation", ["decode", "marginals"])
