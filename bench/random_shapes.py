@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Checks that a shape that nobody tuned costs within twice its neighbour, for the same work.
 
-Each random shape's neighbour has K and C rounded up to powers of two. Its time is scaled by the
-ratio of their work, B T (K C + C C). Prints a Markdown table for each device.
+Each random shape's neighbour has K and C rounded up to powers of two, and is shorter so that its
+work, B T (K C + C C), is the same. Prints a Markdown table for each device.
 """
 
 import argparse
@@ -18,15 +18,11 @@ ALLOWED_RATIO = 2
 
 
 def neighbour(shape: Shape) -> Shape:
-    """The shape with K and C rounded up to powers of two."""
+    """The shape with K and C rounded up to powers of two, and T cut to keep the work."""
     batch, positions, durations, labels = shape
-    return batch, positions, 1 << (durations - 1).bit_length(), 1 << (labels - 1).bit_length()
-
-
-def work(shape: Shape) -> int:
-    """The steps of the scan's inner loops."""
-    batch, positions, durations, labels = shape
-    return batch * positions * labels * (durations + labels)
+    more_durations, more_labels = 1 << (durations - 1).bit_length(), 1 << (labels - 1).bit_length()
+    share = labels * (durations + labels) / (more_labels * (more_durations + more_labels))
+    return batch, max(round(positions * share), 1), more_durations, more_labels
 
 
 def run_bench(
@@ -52,18 +48,17 @@ def compare(options: argparse.Namespace, device: str, shapes: Sequence[Shape]) -
         warm_kernel_cache(options, device, distinct)
     times = run_bench(options, device, distinct, options.budget)
 
-    print(f"\n| B, T, K, C on {device} | op | ms | neighbour's K, C | its ms | scaled | ratio |")
-    print("| --- | --- | ---: | --- | ---: | ---: | ---: |")
+    print(f"\n| B, T, K, C on {device} | op | ms | neighbour's T, K, C | its ms | ratio |")
+    print("| --- | --- | ---: | --- | ---: | ---: |")
     ratios = []
     for shape in shapes:
         other = neighbour(shape)
         for op in options.ops:
-            scaled = times[other, op] * work(shape) / work(other)
-            ratios.append(times[shape, op] / scaled)
+            ratios.append(times[shape, op] / times[other, op])
             mark = "**" if ratios[-1] > ALLOWED_RATIO else ""
             print(
                 f"| {', '.join(map(str, shape))} | {op} | {times[shape, op]:.3f} "
-                f"| {other[2]}, {other[3]} | {times[other, op]:.3f} | {scaled:.3f} "
+                f"| {', '.join(map(str, other[1:]))} | {times[other, op]:.3f} "
                 f"| {mark}{ratios[-1]:.2f}{mark} |"
             )
     within = sum(ratio <= ALLOWED_RATIO for ratio in ratios)

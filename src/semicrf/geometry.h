@@ -1,4 +1,4 @@
-/* How each kernel's work is laid out on a device. All tuning is here. */
+/* How each kernel's work is laid out on a device. geometry/ has all the tuning. */
 #ifndef SEGUE_SEMICRF_GEOMETRY_H
 #define SEGUE_SEMICRF_GEOMETRY_H
 
@@ -28,11 +28,12 @@ typedef struct crf_scan_geometry {
 uint32_t segue_crf_steps_in_a_launch(const crf_problem *problem, double step_seconds,
                                      uint64_t step_loops);
 
-/* `pieces` has one for each sequence of a full window, and `most_chunks` is what memory allows. */
-crf_scan_geometry segue_crf_scan_geometry(const crf_problem *problem, const crf_pieces *pieces,
+/* `whole` has one piece for each sequence of a full window, and `most_chunks` is what memory
+ * allows. */
+crf_scan_geometry segue_crf_scan_geometry(const crf_problem *problem, const crf_pieces *whole,
                                           uint32_t ways, uint64_t most_chunks);
 
-/* `targets` is how many fit in one binding. */
+/* For a transition by duration. `targets` is how many of them fit in one binding. */
 crf_teams segue_crf_dense_teams(const crf_problem *problem);
 crf_scan_geometry segue_crf_dense_geometry(const crf_problem *problem, uint32_t targets);
 

@@ -44,11 +44,17 @@ static void plan_launches(crf_scan *scan)
                     ? segue_crf_dense_geometry(problem, scan->dense.slab_targets)
                     : segue_crf_scan_geometry(problem, &whole, scan->ways, most_chunks);
     uint64_t jobs = 0;
-    if (geometry->chunk_rows)
+    if (geometry->chunk_rows) {
         jobs = segue_crf_most_pieces(problem, geometry->chunk_rows);
-    else if (problem->by_duration || geometry->split || geometry->steps < whole.longest)
+        /* A second kernel has to be built, so it must be clearly faster. */
+        crf_scan_geometry lone = segue_crf_scan_geometry(problem, &whole, scan->ways, 0);
+        bool faster = !lone.split && lone.lone_step_seconds < 0.85 * geometry->lone_step_seconds &&
+                      (uint64_t)geometry->chunk_rows * lone.step_loops <= problem->work.loop_budget;
+        scan->stretch_geometry = faster ? lone : *geometry;
+    } else if (problem->by_duration || geometry->split || geometry->steps < whole.longest) {
         jobs = geometry->jobs = least(least(geometry->jobs, most_jobs(scan)),
                                       segue_crf_most_pieces(problem, UINT32_MAX));
+    }
     uint64_t slots = jobs || problem->windows.cut ? SLOT_OF_JOB(jobs * scan->ways, 0) : 0;
     scan->states = segue_crf_bound_scratch(problem, slots * slot_bytes(scan), "the scan's rings");
 }

@@ -17,6 +17,7 @@ typedef struct crf_scan {
     uint32_t keep; /* KEEP_NOTHING scans forward, KEEP_MESSAGES both ways, the rest mirrored */
     uint32_t first_way, ways;
     crf_scan_geometry geometry;
+    crf_scan_geometry stretch_geometry; /* for reruns of many chunks, where latency counts */
     crf_dense_table dense;
     uint32_t slot_words;
     segue_span states, checkpoints;

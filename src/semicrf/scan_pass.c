@@ -8,9 +8,8 @@
 #include <math.h>
 
 /* The arguments that scan_inputs.inc declares, but for the steps. */
-#define SCAN_INPUTS(pass, problem)                                                                 \
-    CRF_PIECES(problem, (pass)->pieces), CRF_INPUTS((pass)->inputs),                               \
-        CRF_TEAMS((pass)->scan->geometry.teams),                                                   \
+#define SCAN_INPUTS(pass, problem, geometry)                                                       \
+    CRF_PIECES(problem, (pass)->pieces), CRF_INPUTS((pass)->inputs), CRF_TEAMS((geometry)->teams), \
         .kept = (pass)->kept, .states = (pass)->scan->states, .keeping = (pass)->kept.bytes > 0,   \
         .emission_site = (problem)->emission_site, .start_site = (problem)->start_site,            \
         .end_site = (problem)->end_site, .first_way = (pass)->first_way,                           \
@@ -18,9 +17,9 @@
         .DURATIONS = (problem)->durations, .KEEP = (pass)->scan->keep,                             \
         .stream_part = (problem)->stream_part, .HAS_BOUNDARIES = crf_has_boundaries(problem)
 
-static segue_grid scan_grid(const crf_scan_pass *pass, uint32_t teams, uint32_t steps)
+static segue_grid scan_grid(const crf_scan_pass *pass, const crf_scan_geometry *geometry,
+                            uint32_t teams, uint32_t steps)
 {
-    const crf_scan_geometry *geometry = &pass->scan->geometry;
     return (segue_grid){
         geometry->teams.threads,
         {pass->pieces.count, divide_up(teams, geometry->teams.count), pass->ways},
@@ -28,12 +27,11 @@ static segue_grid scan_grid(const crf_scan_pass *pass, uint32_t teams, uint32_t 
     };
 }
 
-static crf_scan_launch scan_launch(const crf_scan_pass *pass)
+static crf_scan_launch scan_launch(const crf_scan_pass *pass, const crf_scan_geometry *geometry)
 {
     const crf_problem *problem = pass->scan->problem;
-    const crf_scan_geometry *geometry = &pass->scan->geometry;
     return (crf_scan_launch){
-        SCAN_INPUTS(pass, problem),
+        SCAN_INPUTS(pass, problem, geometry),
         .MIX_LANES = geometry->mix_lanes,
         .HAS_TAIL = problem->has_tail,
         .SPLIT = geometry->split,
@@ -46,13 +44,14 @@ static crf_scan_launch scan_launch(const crf_scan_pass *pass)
 static void scan_dense_steps(const crf_scan_pass *pass, uint32_t first_step, uint32_t steps)
 {
     crf_problem *problem = pass->scan->problem;
+    const crf_scan_geometry *geometry = &pass->scan->geometry;
     const crf_dense_table *table = &pass->scan->dense;
     for (uint32_t target = 0; target <= problem->labels; target += table->slab_targets) {
         uint32_t targets = segue_crf_dense_run(problem, table, target);
         launch_crf_dense_scan(
-            &problem->work, scan_grid(pass, targets, steps),
+            &problem->work, scan_grid(pass, geometry, targets, steps),
             &(crf_dense_scan_launch){
-                SCAN_INPUTS(pass, problem),
+                SCAN_INPUTS(pass, problem, geometry),
                 .table = segue_crf_dense_rows(problem, table, pass->first_way, target),
                 .first_step = first_step,
                 .step_count = steps,
@@ -69,53 +68,63 @@ static void scan_in_sequence(crf_scan_pass *pass)
     /* These two ways of scanning take one more step to add up the labels. */
     uint32_t steps = pass->pieces.longest + (geometry->split || problem->by_duration);
     while (segue_crf_next_pieces(problem, &pass->pieces, geometry->jobs)) {
-        crf_scan_launch launch = scan_launch(pass);
+        crf_scan_launch launch = scan_launch(pass, geometry);
         launch.step_count = geometry->steps;
         for (; launch.first_step < steps && crf_ok(problem); launch.first_step += geometry->steps) {
             if (problem->by_duration)
                 scan_dense_steps(pass, launch.first_step, geometry->steps);
             else
-                launch_crf_scan(&problem->work, scan_grid(pass, problem->labels, geometry->steps),
+                launch_crf_scan(&problem->work,
+                                scan_grid(pass, geometry, problem->labels, geometry->steps),
                                 &launch);
             launch.parity ^= 1U;
         }
     }
 }
 
-/* Checks the seams, and reruns each stretch of chunks from its first broken one. */
-static void repair(const crf_scan_pass *pass, crf_scan_launch *launch, uint32_t stretch)
+static void check_seams(const crf_scan_pass *pass, uint32_t round, uint32_t stretch)
 {
     crf_problem *problem = pass->scan->problem;
-    const crf_scan_geometry *geometry = &pass->scan->geometry;
-    const crf_pieces *pieces = &pass->pieces;
-    launch->round += 1;
-    launch->stretch = stretch;
-    segue_grid seams = segue_crf_grid(problem, pieces->count, 1, pass->ways);
-    if (seams.threads > 1 && pass->scan->slot_words > 32 * seams.threads)
-        seams.threads = power_of_two_below(least(problem->work.device->limits.threads, 1024));
-    launch_crf_seams(&problem->work, seams,
+    segue_grid grid = segue_crf_grid(problem, pass->pieces.count, 1, pass->ways);
+    if (grid.threads > 1 && pass->scan->slot_words > 32 * grid.threads)
+        grid.threads = power_of_two_below(least(problem->work.device->limits.threads, 1024));
+    launch_crf_seams(&problem->work, grid,
                      &(crf_seams_launch){
-                         CRF_PIECES(problem, *pieces),
+                         CRF_PIECES(problem, pass->pieces),
                          .states = pass->scan->states,
                          .labels = problem->labels,
                          .durations = problem->durations,
                          .slot_words = pass->scan->slot_words,
-                         .round = launch->round,
+                         .round = round,
                          .stretch = stretch,
                      });
-    uint64_t steps = (uint64_t)stretch * pieces->rows;
-    double step_seconds = fmax(geometry->step_seconds / stretch, geometry->lone_step_seconds);
-    uint64_t per_launch =
-        most(segue_crf_steps_in_a_launch(problem, step_seconds, geometry->step_loops) /
-                 pieces->rows,
-             1) *
-        pieces->rows;
+}
+
+/* Checks the seams, and reruns each stretch of chunks from its first broken one. */
+static void repair(const crf_scan_pass *pass, uint32_t round, uint32_t stretch)
+{
+    const crf_scan *scan = pass->scan;
+    crf_problem *problem = scan->problem;
+    check_seams(pass, round, stretch);
+
+    bool few_jobs = (uint64_t)stretch * 4 * problem->work.device->limits.compute_units >=
+                    (uint64_t)pass->pieces.count * pass->ways;
+    const crf_scan_geometry *geometry =
+        stretch > 1 && few_jobs ? &scan->stretch_geometry : &scan->geometry;
+    double step_seconds = fmax(scan->geometry.step_seconds / stretch, geometry->lone_step_seconds);
+    uint64_t chunk = pass->pieces.rows, steps = stretch * chunk;
+    uint64_t per_launch = most(
+        round_down(segue_crf_steps_in_a_launch(problem, step_seconds, geometry->step_loops), chunk),
+        chunk);
+    crf_scan_launch launch = scan_launch(pass, geometry);
+    launch.chunked = true;
+    launch.round = round;
     for (uint64_t first = 0; first < steps; first += per_launch) {
-        launch->first_step = first;
-        launch->step_count = least(per_launch, steps - first);
-        segue_grid grid = scan_grid(pass, problem->labels, launch->step_count);
-        grid.seconds = step_seconds * launch->step_count;
-        launch_crf_scan(&problem->work, grid, launch);
+        launch.first_step = first;
+        launch.step_count = least(per_launch, steps - first);
+        segue_grid grid = scan_grid(pass, geometry, problem->labels, launch.step_count);
+        grid.seconds = step_seconds * launch.step_count;
+        launch_crf_scan(&problem->work, grid, &launch);
     }
 }
 
@@ -128,23 +137,25 @@ static void scan_in_chunks(crf_scan_pass *pass)
     const crf_scan_geometry *geometry = &pass->scan->geometry;
     crf_pieces *pieces = &pass->pieces;
     segue_crf_next_pieces(problem, pieces, pieces->total);
-    crf_scan_launch launch = scan_launch(pass);
+    crf_scan_launch launch = scan_launch(pass, geometry);
     launch.chunked = true;
     launch.run_up = geometry->run_up;
     launch.step_count = pieces->rows;
-    launch_crf_scan(&problem->work, scan_grid(pass, problem->labels, pieces->rows + launch.run_up),
+    launch_crf_scan(&problem->work,
+                    scan_grid(pass, geometry, problem->labels, pieces->rows + launch.run_up),
                     &launch);
 
-    uint32_t chunks = divide_up(pieces->longest, pieces->rows);
-    for (uint32_t i = 0; i < least(chunks / 6, geometry->forgets_slowly ? 12 : 2); ++i)
-        repair(pass, &launch, 1);
+    uint32_t chunks = divide_up(pieces->longest, pieces->rows), round = 0;
+    for (uint32_t i = 0;
+         i < (geometry->forgets_slowly ? least(chunks / 6, 12) : least(chunks / 12, 2)); ++i)
+        repair(pass, ++round, 1);
     /* Two lengths, so that the stretches end in different places. */
     for (uint32_t stretch = 4; stretch <= chunks / 12;
          stretch *= geometry->forgets_slowly ? 3 : 8) {
-        repair(pass, &launch, stretch);
-        repair(pass, &launch, stretch + 1);
+        repair(pass, ++round, stretch);
+        repair(pass, ++round, stretch + 1);
     }
-    repair(pass, &launch, chunks);
+    repair(pass, ++round, chunks);
 
     bool has_messages = KEEPS_MESSAGES(pass->scan->keep) && launch.keeping;
     uint64_t parts = has_messages ? divide_up((uint64_t)pieces->rows * problem->labels,
