@@ -44,10 +44,11 @@ static void add_to_free_list(segue_pool *pool, segue_block *block)
 }
 
 /* Takes a block of about the smallest size that fits, up to twice the size asked for, so that calls
- * of varying shapes share their memory. */
+ * of varying shapes share their memory. Under a tight limit, that much waste would starve others.
+ */
 static segue_block *take_free(segue_pool *pool, uint64_t bytes)
 {
-    size_t last = round_to_class(2 * bytes).index;
+    size_t last = round_to_class(bytes + least(bytes, pool->limits->memory_bytes / 512)).index;
     for (size_t index = round_to_class(bytes).index; index <= last; index++)
         for (segue_block **link = &pool->classes[index].free; *link; link = &(*link)->next) {
             segue_block *block = *link;

@@ -38,6 +38,7 @@ static crf_scan_launch scan_launch(const crf_scan_pass *pass, const crf_scan_geo
         .LINKS_IN_MEMORY = geometry->links_in_memory,
         .BLOCK = geometry->block,
         .phase = pass->phase,
+        .piece_count = pass->pieces.count,
     };
 }
 
@@ -95,6 +96,7 @@ static void check_seams(const crf_scan_pass *pass, uint32_t round, uint32_t stre
                          .labels = problem->labels,
                          .durations = problem->durations,
                          .slot_words = pass->scan->slot_words,
+                         .piece_count = pass->pieces.count,
                          .round = round,
                          .stretch = stretch,
                      });
@@ -119,11 +121,15 @@ static void repair(const crf_scan_pass *pass, uint32_t round, uint32_t stretch)
     crf_scan_launch launch = scan_launch(pass, geometry);
     launch.chunked = true;
     launch.round = round;
+    /* Idle workgroups between them would crowd the busy ones onto a few compute units. */
+    launch.spacing = pass->pieces.each ? stretch : 1;
     for (uint64_t first = 0; first < steps; first += per_launch) {
         launch.first_step = first;
         launch.step_count = least(per_launch, steps - first);
         segue_grid grid = scan_grid(pass, geometry, problem->labels, launch.step_count);
         grid.seconds = step_seconds * launch.step_count;
+        if (launch.spacing > 1)
+            grid.groups[0] = pass->pieces.sequence_count * divide_up(pass->pieces.each, stretch);
         launch_crf_scan(&problem->work, grid, &launch);
     }
 }
@@ -169,6 +175,7 @@ static void scan_in_chunks(crf_scan_pass *pass)
                           .labels = problem->labels,
                           .slot_words = pass->scan->slot_words,
                           .first_way = pass->first_way,
+                          .piece_count = pieces->count,
                           .has_messages = has_messages,
                           .kept_row = launch.input_row,
                           .chunk_counts = segue_tensor_span(problem->given.options.chunk_counts),

@@ -11,4 +11,5 @@
 #define RING_WORD(label, age) (RING_AT(LABELS) + (label)*DURATIONS + (age))
 
 // A launch's jobs are its pieces, for each of its directions.
-#define JOB(piece) (GROUP_Z * GROUPS_X + (piece))
+ARGUMENT(uint, piece_count);
+#define JOB(piece) (GROUP_Z * args.piece_count + (piece))
