@@ -3,8 +3,7 @@
 #define VECTOR_LANES
 
 // Arrays live in memory here, so unrolling only has to keep the vector units busy.
-#undef FOR_UNROLLED
-#define FOR_UNROLLED _Pragma("unroll 16") for
+#define FOR_SLOTS _Pragma("unroll 16") for
 #define FOR_SETUP FOR_ROLLED
 
 #define pack OF_WIDTH(float)
@@ -34,7 +33,7 @@
 #define LANE_AFTER(lane, n) ((lane) + (n))
 #define WINDOW(low, high, first) __builtin_shufflevector(low, high, EACH_LANE(LANE_AFTER, first))
 
-// The drivers' own fmax, exp2 and log2 are calls that also handle NaN and denormals.
+// The drivers' own fmax, rint, exp2 and log2 are calls that also handle NaN and denormals.
 #define pack_max(a, b) ((a) > (b) ? (a) : (b))
 
 // 2^x within 1e-7, exactly 1 at 0 and exactly 0 below -127.
@@ -71,6 +70,8 @@ FUNCTION float scalar_log2(float x)
 #define fast_exp2 scalar_exp2
 #define fast_log2 scalar_log2
 #define fmax pack_max
+#undef rint
+#define rint __builtin_rintf
 
 #define COMBINE(a, b, by_max) ((by_max) ? pack_max(a, b) : (a) + (b))
 

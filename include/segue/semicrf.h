@@ -114,7 +114,8 @@ SEGUE_API segue_status segue_semicrf_marginals(segue_context *context, const seg
                                                const segue_tensor *weights, segue_tensor *log_z,
                                                const segue_semicrf_gradients *gradients);
 
-/* The best segmentation of each sequence. Ties are broken the same way on every run. */
+/* The best segmentation of each sequence. Where two tie within rounding, a call picks the same
+ * one on every run, but another device, batch or cap on memory may pick the other. */
 SEGUE_API segue_status segue_semicrf_decode(segue_context *context, const segue_semicrf *model,
                                             const segue_semicrf_decoding *decoding);
 

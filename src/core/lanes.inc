@@ -23,7 +23,9 @@ CONSTANT(TURNS); // items that a team takes one after another
 SHARED(float, lane_exchange, TEAM_THREADS > SUBGROUP_SIZE ? THREADS : 1u);
 
 #ifndef VECTOR_LANES
-// For loops outside the hot path, unrolled only to keep the arrays they index in registers.
+// For loops over what a lane holds, which may be long: in the hot path, and outside it. Both are
+// unrolled to keep the arrays that they index in registers.
+#define FOR_SLOTS FOR_UNROLLED
 #define FOR_SETUP FOR_UNROLLED
 #define pack float
 #define PACK_OF(x) (x)

@@ -30,8 +30,9 @@ static uint64_t staged_reach(const crf_problem *problem)
 static uint64_t rows_with_checkpoints(const crf_problem *problem, crf_needs needs, uint64_t budget,
                                       uint64_t *least_bytes)
 {
-    double row = (double)needs.row_bytes,
-           all_checkpoints = (double)needs.checkpoint_bytes * problem->rows;
+    double row = (double)needs.row_bytes;
+    /* Even a scan with no checkpoints is held to sqrt(N) / 4 rows: each window costs launches. */
+    double all_checkpoints = fmax((double)needs.checkpoint_bytes, row / 16) * problem->rows;
     double room = (double)budget - row * needs.margin;
     double tightest = 2 * sqrt(row * all_checkpoints) + row + (double)needs.checkpoint_bytes;
     *least_bytes = (uint64_t)(tightest + row * needs.margin) + 1;
@@ -97,10 +98,10 @@ void segue_crf_plan_windows(crf_problem *problem, crf_needs needs)
     if (needs.most_rows)
         bound_rows = least(bound_rows, (uint64_t)needs.most_rows + needs.margin);
 
-    uint64_t rows = least(least(usual_rows, bound_rows), budget / needs.row_bytes);
+    uint64_t rows = least(least(usual_rows, bound_rows), budget / most(needs.row_bytes, 1));
     if (rows >= problem->rows) {
         problem->windows = (crf_windows){.count = 1, .rows = problem->rows};
-    } else if (!problem->packed && rows >= problem->stride) {
+    } else if (!problem->packed && rows >= most(problem->stride, 1)) {
         uint32_t each =
             divide_up(problem->sequences, divide_up(problem->sequences, rows / problem->stride));
         problem->windows = (crf_windows){.count = divide_up(problem->sequences, each),

@@ -75,6 +75,9 @@ static double choose_chunks(const crf_problem *problem, const crf_pieces *whole,
                     least(launch_steps - least(least_run_up, launch_steps), launch_steps * 7 / 8));
         /* A broken seam costs a whole chunk, so a long chunk is worth a longer run-up. */
         uint64_t run_up = most(least_run_up, chunk / 8);
+        if (may_forget_slowly(problem))
+            run_up = most(run_up, least(least(chunk / 2, 3 * least_run_up),
+                                        launch_steps - least(chunk, launch_steps)));
         if (chunk + run_up >= least(whole->longest, launch_steps + 1))
             continue;
         uint64_t chunks = segue_crf_pieces(problem, whole->window, chunk).total;

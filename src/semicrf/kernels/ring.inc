@@ -47,7 +47,7 @@ HELPER wide ring_open(uint turn, wide level, wide entry, float floor)
     wide raised = FLOAT2(fmax(fmax(level.x, floor), entry.x), level.y);
     PRECISE float drop = level.x - raised.x;
     pack youngest = lanes_shift(OPEN(turn, SLOTS - 1u), 0.0f) + drop;
-    FOR_UNROLLED (uint moved = 1u; moved < SLOTS; ++moved)
+    FOR_SLOTS (uint moved = 1u; moved < SLOTS; ++moved)
         OPEN(turn, SLOTS - moved) = OPEN(turn, SLOTS - moved - 1u) + drop;
     OPEN(turn, 0) = LANE_NUMBERS == 0.0f ? PACK_OF(wide_gap(entry, raised)) : youngest;
     return raised;
@@ -57,14 +57,14 @@ HELPER wide ring_open(uint turn, wide level, wide entry, float floor)
 HELPER wide ring_relevel(uint turn, wide level, float floor)
 {
     pack top = OPEN(turn, 0);
-    FOR_UNROLLED (uint slot = 1u; slot < SLOTS; ++slot)
+    FOR_SLOTS (uint slot = 1u; slot < SLOTS; ++slot)
         top = slot <= OLDEST_SLOT                ? pack_max(top, OPEN(turn, slot))
               : AGES(slot) < TO_FLOAT(DURATIONS) ? pack_max(top, OPEN(turn, slot))
                                                  : top;
     float peak = lanes_max(top + prospects[turn], LANES);
     PRECISE float whole = fmax(level.x + rint(peak), floor);
     PRECISE float rise = is_log_zero(whole) ? 0.0f : level.x - whole;
-    FOR_UNROLLED (uint slot = 0u; slot < SLOTS; ++slot)
+    FOR_SLOTS (uint slot = 0u; slot < SLOTS; ++slot)
         OPEN(turn, slot) += rise;
     return is_log_zero(whole) ? WIDE_LOG_ZERO : FLOAT2(whole, level.y);
 }

@@ -70,7 +70,7 @@ HELPER float4 mix_labels(uint turn, uint closed_at, uint2 place)
         FOR_ROLLED (uint first = 0u; first + MIXING_SOURCES <= SOURCES; first += MIXING_SOURCES)
             mix_group(turn, closed_at, place, first, MIXING_SOURCES);
     } else {
-        FOR_UNROLLED (uint first = 0u; first + MIXING_SOURCES <= SOURCES; first += MIXING_SOURCES)
+        FOR_SLOTS (uint first = 0u; first + MIXING_SOURCES <= SOURCES; first += MIXING_SOURCES)
             mix_group(turn, closed_at, place, first, MIXING_SOURCES);
     }
     if (SOURCES % MIXING_SOURCES > 0u)
@@ -101,7 +101,7 @@ HELPER void close_group(uint turn, uint first, uint count)
 // The exit, relative to the level, in x. For a maximum, y is the best age, or K for `long_ones`.
 HELPER float2 close_segments(uint turn, float long_ones)
 {
-    FOR_UNROLLED (uint first = 0u; first + CLOSING_SLOTS <= SLOTS; first += CLOSING_SLOTS)
+    FOR_SLOTS (uint first = 0u; first + CLOSING_SLOTS <= SLOTS; first += CLOSING_SLOTS)
         close_group(turn, first, CLOSING_SLOTS);
     if (SLOTS % CLOSING_SLOTS > 0u)
         close_group(turn, SLOTS - SLOTS % CLOSING_SLOTS, SLOTS % CLOSING_SLOTS);
@@ -123,7 +123,7 @@ HELPER float2 close_segments(uint turn, float long_ones)
 HELPER float second_best_exit(uint turn, float best_age, float long_ones)
 {
     pack top = PACK_OF(HAS_TAIL != 0u && best_age < TO_FLOAT(DURATIONS) ? long_ones : LOG_ZERO);
-    FOR_UNROLLED (uint slot = 0u; slot < SLOTS; ++slot) {
+    FOR_SLOTS (uint slot = 0u; slot < SLOTS; ++slot) {
         PRECISE pack term = OPEN(turn, slot) + DURATION(turn, slot);
         top = AGES(slot) == best_age ? top : pack_max(top, term);
     }
