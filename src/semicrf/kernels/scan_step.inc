@@ -26,6 +26,8 @@ SHARED(float, closed_rest, (SPLIT != 0u ? 1u : 2u) * CLOSED_WORDS);
 PRIVATE(pack, links, LINKS_IN_MEMORY != 0u ? 1u : TURNS * SOURCES);
 PRIVATE(float2, held, TURNS *HELD_COUNT);
 PRIVATE(float4, label_scores, TURNS);
+// Between the halves of a step: the entry, its best source, and the lead of staying in the tail.
+PRIVATE(float4, entries, TURNS);
 
 #define HELD(turn, which) held[(turn)*HELD_COUNT + (which)]
 #define FIRST_SCORE(turn) label_scores[turn].x
@@ -130,11 +132,10 @@ HELPER float second_best_exit(uint turn, float best_age, float long_ones)
     return lanes_max(top, LANES);
 }
 
-// `scores` holds the emission, the opening and closing scores, and a forced boundary.
-HELPER void scan_step(uint turn, float4 scores, uint closed_at, bool is_first, bool keep, uint row)
+// The first half of a step. `scores` holds the emission, the opening and closing scores, and a
+// forced boundary.
+HELPER void find_entry(uint turn, float4 scores, uint closed_at, bool is_first)
 {
-
-    PRECISE float in_tail = scores.x + TAIL_SCORE(turn);
     if (HAS_BOUNDARIES != 0u && scores.w != 0.0f)
         HELD(turn, HELD_LEVEL) = HELD(turn, HELD_LONG) = HELD(turn, HELD_LINGERING) = WIDE_LOG_ZERO;
     float staying_lead = 0.0f;
@@ -151,6 +152,14 @@ HELPER void scan_step(uint turn, float4 scores, uint closed_at, bool is_first, b
     wide entry = is_first ? wide_of(FIRST_SCORE(turn)) : wide_add(FLOAT2(mixed.x, 0.0f), mixed.y);
     if (HAS_BOUNDARIES != 0u)
         entry = wide_add(entry, scores.y);
+    entries[turn] = FLOAT4(entry.x, entry.y, mixed.z, staying_lead);
+}
+
+HELPER void advance_ring(uint turn, float4 scores, uint closed_at, bool keep, uint row)
+{
+    wide entry = entries[turn].xy;
+    float best_source = entries[turn].z, staying_lead = entries[turn].w;
+    PRECISE float in_tail = scores.x + TAIL_SCORE(turn);
     wide level =
         wide_add(ring_open(turn, HELD(turn, HELD_LEVEL), entry, HELD(turn, HELD_LONG).x), scores.x);
     HELD(turn, HELD_LEVEL) = level;
@@ -182,7 +191,7 @@ HELPER void scan_step(uint turn, float4 scores, uint closed_at, bool is_first, b
             keep_verdict(row, LABEL(turn), FLOAT4(closing.y, lead, staying_lead, 0.0f));
     }
     if (KEEP == KEEP_POINTERS && keep && REPORTS(turn)) {
-        uint next = min(TO_UINT(mixed.z), LABELS - 1u);
+        uint next = min(TO_UINT(best_source), LABELS - 1u);
         keep_pointer(row, LABEL(turn),
                      POINTER(next, TO_UINT(closing.y), staying_lead > 0.0f ? 1u : 0u));
     }
