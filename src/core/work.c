@@ -153,6 +153,15 @@ uint32_t segue_work_watch(segue_work *work, const char *name, segue_shape shape,
     return first;
 }
 
+uint32_t segue_work_watch_scores(segue_work *work, const char *name, const segue_tensor *scores)
+{
+    static const char *const problems[] = {"is NaN", "is +inf",
+                                           "is above 1e15, the largest score allowed"};
+    return scores ? segue_work_watch(work, name, segue_tensor_shape(scores), problems,
+                                     COUNT_OF(problems))
+                  : 0;
+}
+
 static void check_grid(segue_work *work, const segue_kernel *kernel, segue_grid grid)
 {
     const segue_limits *limits = &work->device->limits;

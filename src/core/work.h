@@ -85,6 +85,9 @@ void segue_work_progress(segue_work *work, const char *stage, uint64_t done, uin
 uint32_t segue_work_watch(segue_work *work, const char *name, segue_shape shape,
                           const char *const *problems, uint32_t count);
 
+/* Reserves the sites that core/checked_scores.inc reports to. NULL has none. */
+uint32_t segue_work_watch_scores(segue_work *work, const char *name, const segue_tensor *scores);
+
 typedef struct segue_grid {
     uint32_t threads; /* in a workgroup; a multiple of the subgroup size if the kernel uses them */
     /* Workgroups on each axis, at most 65,535. With none on the first axis nothing is launched; on

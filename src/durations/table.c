@@ -48,8 +48,6 @@ static segue_span make_laws(dur_problem *problem, segue_span tail)
 
 segue_span segue_dur_tabulate(dur_problem *problem, segue_span duration, segue_span tail)
 {
-    static const char *const bad_score[] = {"is NaN", "is +inf",
-                                            "is above 1e15, the largest score allowed"};
     static const char *const no_length[] = {"forbids, as do the label's other allowed lengths"};
     const uint64_t pair_bytes = 2 * sizeof(float), stretches = segue_dur_stretches(problem);
     segue_work *work = &problem->work;
@@ -69,7 +67,7 @@ segue_span segue_dur_tabulate(dur_problem *problem, segue_span duration, segue_s
                          .table = table,
                          .weights = weights,
                          .has_table = has_table,
-                         .table_site = WATCH(problem, "table", shape, bad_score),
+                         .table_site = segue_work_watch_scores(work, "table", problem->given.table),
                      });
     launch_dur_normalise(work, segue_dur_grid(problem, problem->labels),
                          &(dur_normalise_launch){

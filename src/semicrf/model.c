@@ -8,14 +8,6 @@
 #include "crf_weights.kernel.h"
 #include "pieces.h"
 
-static uint32_t watch_scores(crf_problem *problem, const char *name, const segue_tensor *tensor)
-{
-    static const char *const problems[] = {"is NaN", "is +inf",
-                                           "is above 1e15, the largest score allowed"};
-    return tensor ? segue_work_watch(&problem->work, name, segue_tensor_shape(tensor), problems, 3)
-                  : 0;
-}
-
 segue_span segue_crf_records(const crf_problem *problem)
 {
     uint64_t offset = UINT64_C(4) * SEQUENCES_AT(problem->labels, problem->durations);
@@ -88,7 +80,8 @@ static void load_tables(crf_problem *problem, uint32_t lengths_site)
     const segue_semicrf *given = &problem->given;
     uint64_t labels = problem->labels, durations = segue_tensor_shape(given->duration).size[0];
     uint64_t first_link = problem->by_duration ? (problem->durations - 1) * labels * labels : 0;
-    problem->transition_site = watch_scores(problem, "transition", given->transition);
+    problem->transition_site =
+        segue_work_watch_scores(&problem->work, "transition", given->transition);
     launch_crf_tables(
         &problem->work,
         segue_crf_strided_grid(problem, most(most(durations, labels) * labels, problem->sequences)),
@@ -109,11 +102,11 @@ static void load_tables(crf_problem *problem, uint32_t lengths_site)
             .has_initial = given->initial != NULL,
             .has_final = given->final != NULL,
             .unit = problem->unit,
-            .duration_site = watch_scores(problem, "duration", given->duration),
+            .duration_site = segue_work_watch_scores(&problem->work, "duration", given->duration),
             .transition_site = problem->transition_site,
-            .tail_site = watch_scores(problem, "tail", given->tail),
-            .initial_site = watch_scores(problem, "initial", given->initial),
-            .final_site = watch_scores(problem, "final", given->final),
+            .tail_site = segue_work_watch_scores(&problem->work, "tail", given->tail),
+            .initial_site = segue_work_watch_scores(&problem->work, "initial", given->initial),
+            .final_site = segue_work_watch_scores(&problem->work, "final", given->final),
             .sequence_count = problem->sequences,
             .stride = problem->stride,
             .max_length = problem->max_length,
@@ -133,9 +126,10 @@ void segue_crf_load(crf_problem *problem, const segue_tensor *weights, float uni
         return;
     /* Faults are reported in the order of their sites, and a bad length can cause others. */
     uint32_t lengths_site = watch_lengths(problem);
-    problem->emission_site = watch_scores(problem, "emission", problem->given.emission);
-    problem->start_site = watch_scores(problem, "start", problem->given.start);
-    problem->end_site = watch_scores(problem, "end", problem->given.end);
+    problem->emission_site =
+        segue_work_watch_scores(&problem->work, "emission", problem->given.emission);
+    problem->start_site = segue_work_watch_scores(&problem->work, "start", problem->given.start);
+    problem->end_site = segue_work_watch_scores(&problem->work, "end", problem->given.end);
     load_tables(problem, lengths_site);
     if (problem->packed)
         place_packed_sequences(problem);

@@ -67,9 +67,13 @@ def test_a_cap_that_is_too_low(space):
 
 
 def test_sequential_scans_no_chunks(space):
-    chunked = space.save(long_problem()).summary("logz")
+    """Chunks pay only where there are more cores than sequences."""
+    problem, longest = long_problem(), [LENGTHS.argmax()]
+    problem |= {name: problem[name][longest] for name in ("emission", "lengths")}
+    chunked = space.save(problem).summary("logz")
     sequential = space.summary("logz", "--sequential")
-    assert sequential["chunks"] == 0 < chunked["chunks"]
+    assert sequential["chunks"] == 0
+    assert (chunked["chunks"] > 0) == (os.cpu_count() > 1)
     assert sequential["logz"] == pytest.approx(chunked["logz"], rel=1e-6)
 
 

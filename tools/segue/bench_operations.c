@@ -109,6 +109,10 @@ struct measurement time_operation(const struct problem *problem, enum operation 
     result.counts = read_chunk_counts(context, counts);
     segue_tensor_destroy(counts);
 
+    /* A GPU slows its clock while kernels are being built, and takes a while to speed up again. */
+    for (double warmed = 0; warmed < budget_ms / 3;)
+        warmed += time_call(context, operation, &operands);
+
     double times[MAX_REPEATS], spent = 0;
     size_t count = 0;
     for (; count < MIN_REPEATS || (count < MAX_REPEATS && spent < budget_ms); count++)

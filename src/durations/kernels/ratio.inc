@@ -7,8 +7,8 @@
 //
 // Log weights are running sums of the log ratios. These share a sign on each side of the mode, so
 // nothing cancels, as it would between log-gamma terms. Only `peak` needs more than a float.
+#include "core/pair.inc"
 #include "layout.h"
-#include "pair.inc"
 
 STRUCT(Law)
 {

@@ -1,5 +1,5 @@
 // A sum of weights, as mass * exp(level).
-#include "pair.inc"
+#include "core/pair.inc"
 
 STRUCT(Tally)
 {

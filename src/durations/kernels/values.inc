@@ -1,5 +1,5 @@
 // Infinities, by their bits.
-#include "semicrf/kernels/clean.inc"
+#include "core/scores.inc"
 
 #define FORBIDDEN_BITS (0x80000000u | INFINITY_BITS)
 

@@ -4,7 +4,7 @@
 
 enum {
     USUAL_TILE_ROWS = 256,
-    MOST_THREAD_LOOPS = 1 << 20, /* keeps a launch short */
+    MOST_THREAD_LOOPS = 1 << 22, /* keeps a launch short */
     SETUP_LOOPS = 64,            /* for finding the piece */
     ROW_BYTES = 5,               /* a path word, and less than a byte of the tiles' records */
 };

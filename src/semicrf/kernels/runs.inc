@@ -1,7 +1,7 @@
 // What a segment gains from a run of its rows, rounded as the scans round it.
 // The includer declares `emission` and `model`.
 #include "breaks.inc"
-#include "clean.inc"
+#include "core/scores.inc"
 
 ARGUMENT(uint, input_row);
 ARGUMENT(uint, labels);

@@ -1,7 +1,7 @@
 // What the two scan kernels share: their arrays, and which row a step reads.
+#include "core/checked_scores.inc"
 #include "messages.inc"
 #include "parts.h"
-#include "scores.inc"
 #include "sizes.inc"
 
 READS(float, emission);

@@ -4,8 +4,8 @@
 // Where a segment starts, its label is chosen, and then its age: how many positions follow, with K
 // for K or more. After an age of K, the next row chooses again, between K - 1 and K.
 // The includer defines UNIT, and `either` to add two weights.
+#include "core/scores.inc"
 #include "records.h"
-#include "semicrf/kernels/clean.inc"
 #include "semicrf/kernels/messages.inc"
 
 READS(float4, messages);

@@ -1,6 +1,6 @@
 // Users' scores as the kernels need them: checked, scaled, and with a finite log-zero.
-#include "clean.inc"
 #include "core/faults.inc"
+#include "core/scores.inc"
 
 // `site` is the first of the array's three: NaN, +inf, too large.
 HELPER float checked_score(float score, float unit, uint site, uint element)
