@@ -37,14 +37,18 @@ static void transfer(segue_work *work, const segue_tensor *tensor, const char *n
                      segue_span span, bool uploads)
 {
     const segue_host_store *store = &tensor->store;
-    if (uploads ? !store->read : !store->write)
+    if (uploads ? !store->read : !store->write) {
         segue_work_fail(work, SEGUE_BAD_ARGUMENT, "%s is hosted, but its store cannot be %s", name,
                         uploads ? "read" : "written");
+        return;
+    }
     if (!may_transfer(work) || span.bytes == 0)
         return;
     void *bounce = malloc(least(span.bytes, BOUNCE_BYTES));
-    if (!bounce)
+    if (!bounce) {
         work->status = segue_error_no_host_memory(&work->context->error);
+        return;
+    }
     for (uint64_t done = 0; done < span.bytes && work->status == SEGUE_OK; done += BOUNCE_BYTES) {
         segue_span part = segue_span_slice(span, done, BOUNCE_BYTES);
         int64_t count = (int64_t)(part.bytes / segue_dtype_bytes(tensor->dtype));

@@ -56,3 +56,11 @@ LIMITED_DEVICE_TEST(checked, chunks_and_their_repair, MANY_UNITS)
     expect_op_agrees(context, &p, POSTERIORS, views);
     problem_free(&p);
 }
+
+/* So little shared memory that the labels cannot be in one workgroup. */
+LIMITED_DEVICE_TEST(checked, labels_split_over_workgroups, .shared_bytes = 4096)
+{
+    problem p = PROBLEM(.B = 1, .T = 2, .K = 2, .C = 256);
+    expect_op_agrees(context, &p, LOGZ, views);
+    problem_free(&p);
+}
