@@ -137,9 +137,11 @@ static void check_tables(crf_problem *problem)
         segue_check_size(&problem->work, duration.size[0], "K, the number of rows of duration,",
                          SEGUE_SEMICRF_MAX_DURATIONS);
     problem->by_duration = segue_tensor_shape(given->transition).rank == 3;
-    if (problem->by_duration)
-        segue_check_size(&problem->work, durations * labels * labels,
-                         "K * C * C, the size of transition,", SEGUE_SEMICRF_MAX_TRANSITIONS);
+    if (problem->by_duration && durations * labels * labels > SEGUE_SEMICRF_MAX_TRANSITIONS)
+        segue_work_fail(&problem->work, SEGUE_PAST_LIMIT,
+                        "transition has shape %s; the limit is %d entries",
+                        segue_shape_format(SEGUE_SHAPE(durations, labels, labels)).text,
+                        SEGUE_SEMICRF_MAX_TRANSITIONS);
     uint32_t longest = problem->stream_part ? UINT32_MAX : problem->max_length;
     /* A power of two, so that batches of many lengths share a few compiled kernels. */
     problem->durations = least(durations, power_of_two_above(longest));

@@ -287,7 +287,8 @@ void expect_bounded_memory(const segue_context *context, const problem *p)
     const double mebibyte = 1 << 20;
     double emissions = 4.0 * (double)array_elements(p, EMISSION);
     double tables = 4.0 * (double)(array_elements(p, DURATION) + array_elements(p, TRANSITION));
-    double allowed = fmax(4 * emissions, 64 * mebibyte) + 8 * tables * (double)p->B + 8 * mebibyte;
+    double rings = 8 * tables * (double)p->B + 8 * mebibyte; /* those of chunks too */
+    double allowed = 4 * emissions + 48 * mebibyte + rings;
     double peak = (double)segue_context_usage(context).peak_working_bytes;
     cr_expect_leq(peak, allowed, "%s: %.1f MiB of working memory, where %.1f MiB are allowed",
                   device_id(context), peak / mebibyte, allowed / mebibyte);
