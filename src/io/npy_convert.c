@@ -116,6 +116,19 @@ static const char *store(long double value, segue_dtype dtype, void *values, int
     return NULL;
 }
 
+/* NumPy's default type gets a loop of its own. Returns false if a value is too large. */
+static bool narrow_doubles(const char *from, int64_t count, float *to)
+{
+    for (int64_t i = 0; i < count; i++) {
+        double value;
+        memcpy(&value, from + (size_t)i * sizeof value, sizeof value);
+        if (value > FLT_MAX && !isinf(value))
+            return false;
+        to[i] = value < -FLT_MAX ? -INFINITY : (float)value;
+    }
+    return true;
+}
+
 bool segue_npy_is_native(const segue_npy *array, segue_dtype dtype)
 {
     return array && !array->swapped && (!array->fortran_order || array->shape.rank < 2) &&
@@ -139,11 +152,14 @@ segue_status segue_npy_convert(const segue_npy *array, int64_t first, int64_t co
                                first, count, total);
     if (count == 0)
         return SEGUE_OK;
+    const char *from = (const char *)array->data + (size_t)first * array->element_bytes;
     if (segue_npy_is_native(array, dtype)) {
-        memcpy(values, (const char *)array->data + (size_t)first * array->element_bytes,
-               (size_t)count * array->element_bytes);
+        memcpy(values, from, (size_t)count * array->element_bytes);
         return SEGUE_OK;
     }
+    if (dtype == SEGUE_FLOAT32 && segue_npy_is_native(array, SEGUE_FLOAT64) &&
+        narrow_doubles(from, count, values))
+        return SEGUE_OK;
 
     cursor at = cursor_at(array, first);
     for (int64_t i = 0; i < count; i++, advance(&at, &array->shape)) {
