@@ -16,8 +16,12 @@ if test_python.found()
       suite == 'tool' ? suite : 'tool-' + suite,
       test_python,
       args: ['-B', '-m', 'pytest', '-q', '-p', 'no:cacheprovider', '-m', marks, meson.current_source_dir()],
-      env: {'SEGUE_TOOL': segue_tool.full_path(), 'SEGUE_EXAMPLE': segment_example.full_path()},
-      depends: [segue_tool, segment_example],
+      env: {
+        'SEGUE_TOOL': segue_tool.full_path(),
+        'SEGUE_EXAMPLE': segment_example.full_path(),
+        'SEGUE_STREAM_EXAMPLE': stream_example.full_path(),
+      },
+      depends: [segue_tool, segment_example, stream_example],
       suite: suite,
       timeout: 900,
     )

@@ -12,7 +12,7 @@ from harness import B, C, K, T, make_problem
     [
         ("emission", np.zeros(T), "emission.npy has shape [5]"),
         ("emission", np.zeros((B, T, C), complex), "type '<c16'"),
-        ("emission", np.zeros((2**40, 0, C)), "at most"),
+        ("emission", np.zeros((2**40, 0, C)), "B, the number of sequences, is"),
         ("emission", np.full((B, T, C), 1e39), "[0, 0, 0] is 1e+39, which is too large"),
         ("duration", np.zeros((K, C + 1)), "duration"),
         ("duration", np.zeros((16385, C)), "16384"),
@@ -42,6 +42,16 @@ def test_bad_score(space, device, operation, name, index, value):
     problem = make_problem(full=True)
     problem[name][index] = value
     assert f"{name}{list(index)}" in space.save(problem).complaint(operation, "--device", device)
+
+
+@pytest.mark.parametrize("operation", ["score", "sample"])
+def test_limits_are_checked_before_anything_is_unpacked(space, operation):
+    """Unpacking would fail for want of a temporary folder."""
+    large = {"emission": np.zeros((1, 2**22, C), "f4"), "duration": np.zeros((16385, C))}
+    space.problem = space.root / "problem.npz"
+    np.savez(space.problem, **make_problem() | large)
+    result = space.run(operation, env={"TMPDIR": str(space.root / "nowhere")}, status=1)
+    assert "duration, is 16385; the limit is 16384" in result.stderr
 
 
 def test_packed_lengths_past_the_rows(space):

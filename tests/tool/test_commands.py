@@ -126,9 +126,17 @@ def test_random_shapes_follow_their_seed():
     assert all(k <= min(t, 1000) and c <= 128 for _, t, k, c in shapes[0])
 
 
-def test_bench_past_the_limits():
-    huge = f"{2**40},{2**40},{K},{C}"
-    assert "limit" in segue("bench", "semicrf", "--shape", huge, status=1).stderr
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        (f"bench semicrf --shape {2**40},{2**40},{K},{C}", "B, the number of sequences, is"),
+        ("bench semicrf --shape 1,100000,20000,1000", "duration, is 20000"),
+        ("bench semicrf --shape 1,9,100,1000 --dense", "transition, is 100000000"),
+        (f"demo --steps {2**30}", "the size of emission is"),
+    ],
+)
+def test_generated_problem_past_the_limits(line, words):
+    assert words in segue(*line.split(), status=1).stderr
 
 
 def test_demo_beats_guessing_and_follows_its_seed():
@@ -143,3 +151,10 @@ def test_demo_beats_guessing_and_follows_its_seed():
 def test_example(device):
     output = subprocess.check_output([os.environ["SEGUE_EXAMPLE"], device], text=True)
     assert output == "[0, 5) quiet\n[5, 9) loud\n[9, 12) quiet\n"
+
+
+def test_stream_example(device):
+    output = subprocess.check_output([os.environ["SEGUE_STREAM_EXAMPLE"], device], text=True)
+    stretches = re.findall(r"^\[.*", output, re.M)
+    assert stretches == ["[0, 6) quiet", "[6, 13) loud", "[13, 20) quiet", "[20, 24) loud"]
+    assert output.index(stretches[0]) < output.index("after 24 samples")

@@ -56,3 +56,9 @@ def test_names_in_any_letter_case(space):
     space.save({name.title(): array for name, array in PROBLEM.items()})
     (space.problem / "Tail.npy").rename(space.problem / "TAIL.NPY")
     assert_matches(space.results("logz"), EXPECTED)
+
+
+def test_a_name_that_is_nearly_right_is_pointed_out(space):
+    space.save(make_problem() | {"length": np.array([1, 2, 3])})
+    assert "length.npy is ignored; to use it, name it lengths.npy" in space.run("logz").stderr
+    assert not space.save(PROBLEM).run("logz").stderr

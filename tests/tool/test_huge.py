@@ -105,7 +105,7 @@ def full_pipe():
         while True:
             os.write(writer, bytes(4096))
     os.set_blocking(writer, True)
-    yield writer
+    yield reader, writer
     os.close(reader)
     os.close(writer)
 
@@ -114,7 +114,7 @@ def full_pipe():
 def test_an_interrupt_leaves_nothing(space, interrupt):
     space.save(long_problem())
     arguments = ["crf", "marginals", space.problem, "--out", space.out / "new", *CAP]
-    with full_pipe() as stderr:
+    with full_pipe() as (_, stderr):
         process = subprocess.Popen(
             command_line(*arguments, "--progress=always", "--device", DEVICES[-1]),
             stderr=stderr,
@@ -124,4 +124,21 @@ def test_an_interrupt_leaves_nothing(space, interrupt):
             time.sleep(0.01)
         process.send_signal(interrupt)
         assert process.wait(timeout=300) == -interrupt
+    assert not space.out.exists()
+
+
+@pytest.mark.parametrize("kept", [0, 1])
+def test_an_input_that_changes_during_the_run(space, kept):
+    emission = space.save(long_problem()).problem / "emission.npy"
+    arguments = ["crf", "logz", space.problem, "--out", space.out, *CAP, "--progress=always"]
+    with full_pipe() as (reader, stderr):
+        process = subprocess.Popen(command_line(*arguments, "--device", DEVICES[-1]), stderr=stderr)
+        while process.poll() is None and not space.out.exists():
+            time.sleep(0.01)
+        emission.write_bytes(bytes(kept * emission.stat().st_size))
+        said = os.read(reader, 2**20)
+        assert process.wait(timeout=300) == 1
+        os.write(stderr, b"\n")
+        said += os.read(reader, 2**20)
+    assert b"emission.npy changed while it was being read" in said
     assert not space.out.exists()

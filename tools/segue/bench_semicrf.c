@@ -63,14 +63,7 @@ static void time_shape(struct bench *bench, struct shape shape)
 {
     struct synthetic synthetic = bench->form;
     synthetic.sizes = shape.sizes;
-    /* Checked first, as drawing the scores could take minutes and all the host's memory. */
-    uint64_t limit = segue_context_device(bench->context)->limits.buffer_bytes;
-    for (int array = EMISSION; array <= TRANSITION; array++) {
-        int64_t count = segue_shape_elements(synthetic_shape(&synthetic, array));
-        if (count < 0 || (uint64_t)count > limit / sizeof(float))
-            fail("%s would be larger than the device's limit of %" PRIu64 " bytes a tensor",
-                 SCORE_NAMES[array], limit);
-    }
+    synthetic_check(&synthetic, bench->context);
     synthetic_draw(&synthetic, bench->seed);
     if (bench->never_forgets)
         synthetic_keep_labels(&synthetic);

@@ -64,7 +64,6 @@ static void observe(struct demo *demo, int64_t step, int state, uint64_t *random
 /* Draws the signal, and scores it with the log-probabilities of the model that drew it. */
 static void generate(struct demo *demo, uint64_t random)
 {
-    demo->scores = (struct synthetic){.sizes = {1, demo->steps, LONGEST, STATES}};
     synthetic_allocate(&demo->scores);
     float **scores = demo->scores.scores;
     double durations[STATES][LONGEST];
@@ -145,6 +144,8 @@ int run_demo(const struct invocation *call)
 
     segue_context *context = open_device(name);
     struct demo demo = {.steps = (int64_t)steps};
+    demo.scores.sizes = (struct sizes){1, demo.steps, LONGEST, STATES};
+    synthetic_check(&demo.scores, context);
     generate(&demo, seed);
     struct problem problem = synthetic_upload(&demo.scores, context);
     segue_tensor *labels = new_tensor(context, SEGUE_INT32, problem.rows, NULL);

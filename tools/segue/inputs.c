@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <libgen.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -57,8 +58,28 @@ static void parse(struct input *input)
         fail("%s: %s", input->path, error.message);
 }
 
+static _Thread_local const struct input *volatile being_converted;
+
+void input_check_unchanged(const struct input *input)
+{
+    if (mapping_has_changed(&input->file))
+        fail("%s changed while it was being read", input->path);
+}
+
+/* A mapped page that cannot be read raises SIGBUS. No lock is held during a conversion, so it is
+ * safe to fail from here. Any other fault recurs on return, and ends the process. */
+static void on_bus_error(int number)
+{
+    if (being_converted) {
+        input_check_unchanged(being_converted);
+        fail("cannot read %s: %s", being_converted->path, strerror(EIO));
+    }
+    signal(number, SIG_DFL);
+}
+
 struct input input_open(const char *path)
 {
+    sigaction(SIGBUS, &(struct sigaction){.sa_handler = on_bus_error}, NULL);
     struct input input = {.path = format_text("%s", path), .file = map_file(path)};
     remember_read(path);
     parse(&input);
@@ -75,7 +96,10 @@ void input_convert(const struct input *input, int64_t first, int64_t count, segu
                    void *values)
 {
     segue_error error;
-    if (segue_npy_convert(&input->array, first, count, dtype, values, &error) != SEGUE_OK)
+    being_converted = input;
+    segue_status status = segue_npy_convert(&input->array, first, count, dtype, values, &error);
+    being_converted = NULL;
+    if (status != SEGUE_OK)
         fail("%s: %s", input->path, error.message);
 }
 
@@ -158,22 +182,28 @@ static char *find_entry(const struct archive *archive, const char *name)
     return search.found;
 }
 
-static struct input extract(zip_t *zip, const char *entry, const char *path)
+enum extent { HEADER_ONLY, WHOLE };
+
+static struct input extract(zip_t *zip, const char *entry, const char *path, enum extent extent)
 {
+    enum { LONGEST_HEADER = 1 << 17 };
     zip_stat_t status;
     zip_file_t *file = zip_stat(zip, entry, 0, &status) == 0 ? zip_fopen(zip, entry, 0) : NULL;
     if (!file)
         fail("cannot read %s: %s", path, zip_strerror(zip));
     if (status.size == 0)
         fail("%s is empty", path);
-    struct input input = {.path = format_text("%s", path), .file = map_scratch(status.size)};
+    bool whole = extent == WHOLE || status.size <= LONGEST_HEADER;
+    zip_uint64_t bytes = whole ? status.size : LONGEST_HEADER;
+    struct input input = {.path = format_text("%s", path),
+                          .file = whole ? map_scratch(status.size) : map_sparse(status.size)};
     /* libzip compares the checksum only on a read that meets the end. */
     char beyond;
-    if (zip_fread(file, input.file.data, status.size) != (zip_int64_t)status.size ||
-        zip_fread(file, &beyond, 1) != 0)
+    if (zip_fread(file, input.file.data, bytes) != (zip_int64_t)bytes ||
+        (whole && zip_fread(file, &beyond, 1) != 0))
         fail("%s is corrupt: %s", path, zip_file_strerror(file));
     zip_fclose(file);
-    mapping_touch(&input.file, status.size);
+    mapping_touch(&input.file, bytes);
     parse(&input);
     return input;
 }
@@ -186,22 +216,33 @@ bool archive_has(const struct archive *archive, const char *name)
     return found;
 }
 
-bool archive_find(const struct archive *archive, const char *name, struct input *input)
+static struct input open_entry(const struct archive *archive, const char *name, enum extent extent)
 {
     char *entry = find_entry(archive, name);
     if (!entry)
-        return false;
+        fail("%s has no %s.npy", archive->path, name);
     char *path = format_text("%s/%s", archive->path, entry);
-    *input = archive->zip ? extract(archive->zip, entry, path) : input_open(path);
+    struct input input =
+        archive->zip ? extract(archive->zip, entry, path, extent) : input_open(path);
     free(path);
     free(entry);
-    return true;
+    return input;
+}
+
+bool archive_find(const struct archive *archive, const char *name, struct input *input)
+{
+    bool found = archive_has(archive, name);
+    if (found)
+        *input = archive_require(archive, name);
+    return found;
 }
 
 struct input archive_require(const struct archive *archive, const char *name)
 {
-    struct input input;
-    if (!archive_find(archive, name, &input))
-        fail("%s has no %s.npy", archive->path, name);
-    return input;
+    return open_entry(archive, name, WHOLE);
+}
+
+struct input archive_peek(const struct archive *archive, const char *name)
+{
+    return open_entry(archive, name, HEADER_ONLY);
 }

@@ -19,6 +19,10 @@ void input_close(struct input *input);
 void input_convert(const struct input *input, int64_t first, int64_t count, segue_dtype dtype,
                    void *values);
 
+/* Fails if the file was written to since it was opened, as what was read may be of both versions.
+ */
+void input_check_unchanged(const struct input *input);
+
 /* All the elements, to be freed. */
 void *input_values(const struct input *input, segue_dtype dtype);
 
@@ -40,6 +44,9 @@ bool archive_find(const struct archive *archive, const char *name, struct input 
 
 /* The same for an array that must be there. */
 struct input archive_require(const struct archive *archive, const char *name);
+
+/* The same without unpacking it: only its shape and type may be used. */
+struct input archive_peek(const struct archive *archive, const char *name);
 
 /* Whether writing to `path` would replace or shadow a file that this process has read. */
 bool is_input_path(const char *path);

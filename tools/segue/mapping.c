@@ -24,12 +24,21 @@ struct mapping map_file(const char *path)
         fail("%s is not a regular file", path);
     if (status.st_size == 0)
         fail("%s is empty", path);
-    struct mapping mapping = {.bytes = (size_t)status.st_size};
+    struct mapping mapping = {
+        .bytes = (size_t)status.st_size, .descriptor = descriptor, .modified = status.st_mtim};
     mapping.data = mmap(NULL, mapping.bytes, PROT_READ, MAP_PRIVATE, descriptor, 0);
     if (mapping.data == MAP_FAILED)
         fail("cannot map %s: %s", path, strerror(errno));
-    close(descriptor);
     return mapping;
+}
+
+bool mapping_has_changed(const struct mapping *mapping)
+{
+    struct stat now;
+    return mapping->descriptor >= 0 && fstat(mapping->descriptor, &now) == 0 &&
+           ((size_t)now.st_size != mapping->bytes ||
+            now.st_mtim.tv_sec != mapping->modified.tv_sec ||
+            now.st_mtim.tv_nsec != mapping->modified.tv_nsec);
 }
 
 /* Now, as a full disk would later be a signal. A hopeless size must not fill the disk first. */
@@ -56,18 +65,29 @@ static int open_nameless_file(size_t bytes)
     return descriptor;
 }
 
-struct mapping map_scratch(size_t bytes)
+static struct mapping map_zeros(size_t bytes, int flags, int descriptor)
 {
-    struct mapping mapping = {.bytes = bytes ? bytes : 1};
-    int descriptor = bytes > RESIDENT_BYTES ? open_nameless_file(bytes) : -1;
-    /* Shared, since private pages that are given up lose their contents. */
-    mapping.data = mmap(NULL, mapping.bytes, PROT_READ | PROT_WRITE,
-                        MAP_SHARED | (descriptor < 0 ? MAP_ANONYMOUS : 0), descriptor, 0);
+    struct mapping mapping = {.bytes = bytes ? bytes : 1, .descriptor = -1};
+    mapping.data = mmap(NULL, mapping.bytes, PROT_READ | PROT_WRITE, flags, descriptor, 0);
     if (mapping.data == MAP_FAILED)
         fail("cannot map %zu bytes: %s", bytes, strerror(errno));
-    if (descriptor >= 0)
-        close(descriptor);
     return mapping;
+}
+
+/* Shared, since private pages that are given up lose their contents. */
+struct mapping map_scratch(size_t bytes)
+{
+    if (bytes <= RESIDENT_BYTES)
+        return map_zeros(bytes, MAP_SHARED | MAP_ANONYMOUS, -1);
+    int descriptor = open_nameless_file(bytes);
+    struct mapping mapping = map_zeros(bytes, MAP_SHARED, descriptor);
+    close(descriptor);
+    return mapping;
+}
+
+struct mapping map_sparse(size_t bytes)
+{
+    return map_zeros(bytes, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
 }
 
 void mapping_touch(struct mapping *mapping, size_t bytes)
@@ -82,4 +102,6 @@ void mapping_touch(struct mapping *mapping, size_t bytes)
 void mapping_close(struct mapping *mapping)
 {
     munmap(mapping->data, mapping->bytes);
+    if (mapping->descriptor >= 0)
+        close(mapping->descriptor);
 }

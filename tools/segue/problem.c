@@ -4,6 +4,7 @@
 #include "report.h"
 #include "sources.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 const char *const SCORE_NAMES[SCORE_ARRAYS] = {
@@ -15,6 +16,27 @@ const char *const SCORE_NAMES[SCORE_ARRAYS] = {
 bool is_by_position(enum score_array array)
 {
     return array == EMISSION || array == START || array == END;
+}
+
+static void check_limit(const char *what, int64_t size, int64_t limit)
+{
+    if (size > limit)
+        fail("%s is %" PRId64 "; the limit is %" PRId64, what, size, limit);
+}
+
+/* In this order no product overflows. */
+void check_limits(struct sizes sizes, bool dense)
+{
+    check_limit("B, the number of sequences,", sizes.batch, SEGUE_SEMICRF_MAX_POSITIONS);
+    check_limit("T, the length of emission,", sizes.length, SEGUE_SEMICRF_MAX_POSITIONS);
+    check_limit("K, the number of rows of duration,", sizes.durations, SEGUE_SEMICRF_MAX_DURATIONS);
+    check_limit("C, the number of labels in emission,", sizes.labels, SEGUE_SEMICRF_MAX_LABELS);
+    int64_t positions = sizes.batch * sizes.length;
+    check_limit("the number of positions in emission", positions, SEGUE_SEMICRF_MAX_POSITIONS);
+    check_limit("the size of emission", positions * sizes.labels, SEGUE_SEMICRF_MAX_EMISSIONS);
+    if (dense)
+        check_limit("K * C * C, the size of transition,",
+                    sizes.durations * sizes.labels * sizes.labels, SEGUE_SEMICRF_MAX_TRANSITIONS);
 }
 
 void problem_destroy(struct problem *problem)

@@ -13,6 +13,14 @@ extern const char *const SCORE_NAMES[SCORE_ARRAYS];
 
 bool is_by_position(enum score_array array);
 
+struct sizes {
+    int64_t batch, length, durations, labels; /* B, T, K, C */
+};
+
+/* Fails if the library would refuse these sizes, before any time or memory is spent on them.
+ * `dense` is for a transition of shape [K,C,C]. */
+void check_limits(struct sizes sizes, bool dense);
+
 /* Where a sequence lies among the rows of the arrays by position. */
 struct sequence {
     int64_t first_row;

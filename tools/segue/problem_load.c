@@ -1,5 +1,5 @@
-/* A problem from its files. Only what the host itself indexes by is checked here: the library
- * checks the other shapes and the scores. */
+/* A problem from its files. Only the limits and what the host itself indexes by are checked here:
+ * the library checks the other shapes and the scores. */
 #include "problem.h"
 
 #include "device.h"
@@ -14,15 +14,44 @@ static bool is_packed(const struct input *emission)
     return emission->array.shape.rank == 2;
 }
 
-static void check_emission(const struct input *emission)
+static segue_shape peek_shape(const struct archive *archive, enum score_array array, int least_rank,
+                              int most_rank, const char *expected)
 {
-    const segue_shape *shape = &emission->array.shape;
-    if (shape->rank != 2 && shape->rank != 3)
-        input_reject_shape(emission, "[B, T, C], [T, C], or [N, C] with lengths");
-    for (int axis = 0; axis < shape->rank - 1; axis++)
-        if (shape->size[axis] > SEGUE_SEMICRF_MAX_POSITIONS)
-            input_reject_shape(emission, format_text("at most %d sequences and positions",
-                                                     SEGUE_SEMICRF_MAX_POSITIONS));
+    struct input input = archive_peek(archive, SCORE_NAMES[array]);
+    segue_shape shape = input.array.shape;
+    if (shape.rank < least_rank || shape.rank > most_rank)
+        input_reject_shape(&input, expected);
+    input_close(&input);
+    return shape;
+}
+
+static void check_headers(const struct archive *archive)
+{
+    segue_shape emission =
+        peek_shape(archive, EMISSION, 2, 3, "[B, T, C], [T, C], or [N, C] with lengths");
+    segue_shape duration = peek_shape(archive, DURATION, 2, 2, "[K, C]");
+    segue_shape transition = peek_shape(archive, TRANSITION, 2, 3, "[C, C] or [K, C, C]");
+    struct sizes sizes = {
+        .batch = emission.rank == 3 ? emission.size[0] : 1,
+        .length = emission.size[emission.rank - 2],
+        .durations = duration.size[0],
+        .labels = emission.size[emission.rank - 1],
+    };
+    check_limits(sizes, transition.rank == 3);
+}
+
+/* Other files are ignored, so a slip in the name of an optional array would change the model
+ * unnoticed. */
+static void note_near_names(const struct archive *archive)
+{
+    static const struct {
+        const char *near, *meant;
+    } NAMES[] = {{"length", "lengths"}, {"tails", "tail"},       {"starts", "start"},
+                 {"ends", "end"},       {"initials", "initial"}, {"finals", "final"}};
+    for (size_t i = 0; i < COUNT_OF(NAMES); i++)
+        if (archive_has(archive, NAMES[i].near) && !archive_has(archive, NAMES[i].meant))
+            note("%s/%s.npy is ignored; to use it, name it %s.npy", archive->path, NAMES[i].near,
+                 NAMES[i].meant);
 }
 
 /* `lengths` is NULL if the problem has none. */
@@ -77,9 +106,10 @@ static segue_tensor *load_scores(struct problem *problem, enum score_array array
 struct problem problem_load(segue_context *context, const struct archive *archive,
                             enum placement placement)
 {
+    check_headers(archive);
+    note_near_names(archive);
     struct problem problem = {.context = context};
     struct input input = archive_require(archive, SCORE_NAMES[EMISSION]), lengths;
-    check_emission(&input);
     bool has_lengths = archive_find(archive, "lengths", &lengths);
     lay_out_sequences(&problem, &input, has_lengths ? &lengths : NULL);
     if (has_lengths)

@@ -54,6 +54,7 @@ static segue_status read_range(void *user, int64_t first, int64_t count, void *t
         convert_unpadded(source, first, count, to);
     else
         input_convert(&source->input, first, count, source->dtype, to);
+    input_check_unchanged(&source->input);
     mapping_touch(&source->input.file, (size_t)count * source->input.array.element_bytes);
     return SEGUE_OK;
 }

@@ -4,6 +4,7 @@
 #include "random.h"
 #include "report.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -18,6 +19,18 @@ segue_shape synthetic_shape(const struct synthetic *synthetic, enum score_array 
         return synthetic->dense ? SEGUE_SHAPE(sizes.durations, sizes.labels, sizes.labels)
                                 : SEGUE_SHAPE(sizes.labels, sizes.labels);
     return SEGUE_SHAPE(sizes.labels);
+}
+
+void synthetic_check(const struct synthetic *synthetic, const segue_context *context)
+{
+    check_limits(synthetic->sizes, synthetic->dense);
+    uint64_t limit = segue_context_device(context)->limits.buffer_bytes;
+    for (int array = EMISSION; array <= TRANSITION; array++) {
+        uint64_t count = (uint64_t)segue_shape_elements(synthetic_shape(synthetic, array));
+        if (count > limit / sizeof(float))
+            fail("%s would be larger than the device's limit of %" PRIu64 " bytes a tensor",
+                 SCORE_NAMES[array], limit);
+    }
 }
 
 void synthetic_allocate(struct synthetic *synthetic)

@@ -4,10 +4,6 @@
 
 #include "problem.h"
 
-struct sizes {
-    int64_t batch, length, durations, labels; /* B, T, K, C */
-};
-
 #define SCORE_BIT(array) (1u << (array))
 
 struct synthetic {
@@ -16,6 +12,10 @@ struct synthetic {
     unsigned optional; /* the SCORE_BIT of each optional array that it has */
     float *scores[SCORE_ARRAYS];
 };
+
+/* Fails if the sizes are past a limit. Making the scores could take minutes and all the host's
+ * memory, so this comes first. */
+void synthetic_check(const struct synthetic *synthetic, const segue_context *context);
 
 /* Allocates the scores that the other fields call for, as zeros. */
 void synthetic_allocate(struct synthetic *synthetic);
