@@ -178,3 +178,13 @@ LIMITED_DEVICE_TEST(hard_models, across_windows, MANY_UNITS, SMALL_BINDINGS)
     expect_scans_agree_in_chunks(context, overturned_at_the_end(4 * LONG), POSTERIORS);
     expect_scans_agree_in_chunks(context, no_valid_path(LONG), DECODE);
 }
+
+/* Equal counts all round the same way as they are added up. */
+DEVICE_TEST(hard_models, many_equal_sequences)
+{
+    problem p = base(60000, 8, 0);
+    for (int array = 0; array < ARRAYS; array++)
+        fill_scores(&p, array, array == EMISSION ? 0 : -0.7f);
+    expect_op_agrees(context, &p, MARGINALS, (call_options){0});
+    problem_free(&p);
+}
