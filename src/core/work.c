@@ -4,12 +4,18 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_TRANSFER_BYTES = 256 << 20 };
 
 /* Of the slowest devices, so that fills and copies are paced like kernels. */
 static const double BYTES_PER_SECOND = 5e9;
+
+typedef struct segue_host_block {
+    struct segue_host_block *next;
+    max_align_t data[];
+} segue_host_block;
 
 segue_work segue_work_begin(segue_context *context)
 {
@@ -36,6 +42,11 @@ segue_status segue_work_end(segue_work *work)
             segue_recorder_spoil(context->recorder, work->status);
     } else {
         segue_pool_release_list(&context->pool, work->scratch);
+    }
+    while (work->host_scratch) {
+        segue_host_block *block = work->host_scratch;
+        work->host_scratch = block->next;
+        free(block);
     }
     work->scratch = NULL;
     work->scratch_bytes = 0;
@@ -82,6 +93,25 @@ segue_span segue_work_scratch(segue_work *work, uint64_t bytes, const char *purp
     work->scratch = block;
     work->scratch_bytes += bytes;
     return (segue_span){block, 0, bytes};
+}
+
+void *segue_work_host_scratch(segue_work *work, uint64_t bytes)
+{
+    if (work->status != SEGUE_OK)
+        return NULL;
+    segue_host_block *block = malloc(sizeof *block + bytes);
+    if (!block) {
+        work->status = segue_error_no_host_memory(&work->context->error);
+        return NULL;
+    }
+    block->next = work->host_scratch;
+    work->host_scratch = block;
+    return block->data;
+}
+
+bool segue_work_is_recorded(const segue_work *work)
+{
+    return work->context->recorder != NULL;
 }
 
 /* Readies a span that is not empty for use in a command. */

@@ -40,6 +40,7 @@ typedef struct segue_work {
     uint64_t loop_budget;
     struct segue_block *scratch; /* the working memory taken so far */
     uint64_t scratch_bytes;
+    struct segue_host_block *host_scratch;
     uint64_t scratch_limit; /* taking more fails; an operation may lower it */
     uint64_t free_bytes;    /* of the context's memory when the work began */
     int64_t first_index;    /* what reports of faults call index 0 of an array's first axis */
@@ -53,6 +54,8 @@ segue_status segue_work_end(segue_work *work);
 
 /* Whether launches and transfers are being skipped, after segue_measure_begin. */
 bool segue_work_is_measured(const segue_work *work);
+/* Whether they are being stored for a recording. */
+bool segue_work_is_recorded(const segue_work *work);
 
 /* Sets the status and the context's message, unless the work has already failed. */
 __attribute__((format(printf, 3, 4))) void segue_work_fail(segue_work *work, segue_status status,
@@ -60,6 +63,9 @@ __attribute__((format(printf, 3, 4))) void segue_work_fail(segue_work *work, seg
 
 /* Working memory with undefined contents, aligned to 256 bytes. `purpose` names it in errors. */
 segue_span segue_work_scratch(segue_work *work, uint64_t bytes, const char *purpose);
+
+/* Host memory that lasts until the work ends; NULL once it has failed. */
+void *segue_work_host_scratch(segue_work *work, uint64_t bytes);
 
 /* These take spans of any size. */
 void segue_work_fill(segue_work *work, segue_span span, uint32_t word);

@@ -64,6 +64,7 @@ static void check_rows(crf_problem *problem, const segue_tensor *scores, uint32_
 /* A scan checks every score as it reads it; without one, a bad score off the path would pass. */
 static void check_all_scores(crf_problem *problem)
 {
+    segue_crf_locate_sequences(problem);
     check_rows(problem, problem->given.emission, problem->emission_site);
     check_rows(problem, problem->given.start, problem->start_site);
     check_rows(problem, problem->given.end, problem->end_site);

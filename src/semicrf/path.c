@@ -80,6 +80,7 @@ crf_needs segue_crf_path_needs(void)
 void segue_crf_score_path(crf_problem *problem, const segue_semicrf_segmentation *path,
                           segue_span row_words, crf_sums sums)
 {
+    segue_crf_locate_sequences(problem);
     if (!row_words.bytes)
         row_words = segue_work_scratch(&problem->work,
                                        problem->windows.rows * segue_crf_path_needs().row_bytes,

@@ -1,5 +1,36 @@
 #include "pieces.h"
 
+#include "model.h"
+
+void segue_crf_locate_sequences(crf_problem *problem)
+{
+    segue_work *work = &problem->work;
+    if (!problem->packed || problem->windows.count <= 4 || problem->sequences <= 64 ||
+        problem->host_records || segue_work_is_recorded(work) || segue_work_is_measured(work))
+        return;
+    segue_span records = segue_crf_records(problem);
+    uint32_t *copy = segue_work_host_scratch(work, records.bytes);
+    if (copy)
+        segue_work_read(work, copy, records);
+    problem->host_records = copy;
+}
+
+/* The last sequence that begins at the row or before it. */
+static uint32_t sequence_at(const crf_problem *problem, uint32_t row)
+{
+    if (!problem->packed)
+        return row / problem->stride;
+    uint32_t low = 0, high = problem->sequences;
+    while (high - low > 1) {
+        uint32_t middle = low + (high - low) / 2;
+        if (problem->host_records[(uint64_t)middle * SEQUENCE_WORDS + SEQUENCE_BEGIN] <= row)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 crf_pieces segue_crf_pieces(const crf_problem *problem, crf_window window, uint32_t rows)
 {
     crf_pieces pieces = {
@@ -11,13 +42,13 @@ crf_pieces segue_crf_pieces(const crf_problem *problem, crf_window window, uint3
     if (pieces.longest == 0 || problem->sequences == 0)
         return pieces;
     pieces.rows = between(rows, 1, pieces.longest);
-    if (!problem->packed) {
-        pieces.first_sequence = window.first / problem->stride;
-        pieces.sequence_count = divide_up(window.last, problem->stride) - pieces.first_sequence;
+    if (!problem->packed || problem->host_records) {
+        pieces.first_sequence = sequence_at(problem, window.first);
+        pieces.sequence_count = sequence_at(problem, window.last - 1) + 1 - pieces.first_sequence;
     }
     pieces.each = divide_up(pieces.longest, pieces.rows);
     uint64_t by_sequence = (uint64_t)pieces.each * pieces.sequence_count;
-    uint64_t by_row = problem->sequences + (uint64_t)(window.last - window.first) / pieces.rows;
+    uint64_t by_row = pieces.sequence_count + (uint64_t)(window.last - window.first) / pieces.rows;
     if (problem->packed && by_row < by_sequence)
         pieces.each = 0;
     pieces.total = pieces.each ? by_sequence : by_row;

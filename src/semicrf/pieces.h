@@ -15,6 +15,10 @@ typedef struct crf_pieces {
     uint32_t first, count; /* those of the current launch */
 } crf_pieces;
 
+/* The host does not know where a packed batch's sequences lie, so each window launches work for all
+ * of them. With many windows that would grow faster than the batch, and this waits to find out. */
+void segue_crf_locate_sequences(crf_problem *problem);
+
 crf_pieces segue_crf_pieces(const crf_problem *problem, crf_window window, uint32_t rows);
 
 /* The most that any window has. */

@@ -52,6 +52,7 @@ typedef struct crf_problem {
     uint32_t emission_site, start_site, end_site, transition_site;
 
     crf_windows windows;
+    const uint32_t *host_records;         /* a copy of the sequences' records, or NULL */
     crf_staged staged[SEGUE_MAX_TENSORS]; /* by the index of the argument */
     segue_span centre_sums, emission_copy, start_copy;
     bool has_means;

@@ -153,6 +153,7 @@ bool segue_crf_scan_next(crf_scan *scan)
     crf_problem *problem = scan->problem;
     const crf_windows *windows = &problem->windows;
     uint32_t index = scan->windows_done;
+    segue_crf_locate_sequences(problem);
     if (index == 0 && scan->checkpoints.bytes && !scan->reuses_checkpoints)
         leave_checkpoints(scan);
     segue_crf_progress(problem, "scan", index);

@@ -42,6 +42,17 @@ LIMITED_DEVICE_TEST(slow_bindings, one_holds_many_sequences, SMALL_BINDINGS)
         (problem_spec){.B = 900, .T = 41, SMALL_TABLES, .features = ALL_ARRAYS | WEIGHTED});
 }
 
+/* Enough sequences and windows that the host looks up which sequences each window has. */
+LIMITED_DEVICE_TEST(bindings, a_packed_batch_of_uneven_lengths, .binding_bytes = 16384)
+{
+    int32_t lengths[120];
+    for (int32_t i = 0; i < (int32_t)COUNT_OF(lengths); i++)
+        lengths[i] = i == 70 ? 4000 : i % 5 * i % 37;
+    expect_agreement(context,
+                     PROBLEM(.B = COUNT_OF(lengths), .T = 4000, SMALL_TABLES,
+                             .features = ALL_ARRAYS | PACKED | WEIGHTED, .lengths = lengths));
+}
+
 LIMITED_DEVICE_TEST(bindings, must_hold_a_record_of_each_sequence, SMALL_BINDINGS)
 {
     problem p = PROBLEM(.B = 3000, .T = 2, SMALL_TABLES);

@@ -32,13 +32,14 @@ HELPER uint sequence_of_piece(uint number)
     uint low = 0u, high = args.sequence_count;
     while (high - low > 1u) {
         uint middle = (low + high) / 2u;
-        uint row = clamp(SEQUENCE(middle, SEQUENCE_BEGIN), args.first_row, args.last_row);
+        uint row = clamp(SEQUENCE(args.first_sequence + middle, SEQUENCE_BEGIN), args.first_row,
+                         args.last_row);
         if (middle + (row - args.first_row) / args.piece_rows <= number)
             low = middle;
         else
             high = middle;
     }
-    return low;
+    return args.first_sequence + low;
 }
 
 HELPER Piece find_piece(uint number)
@@ -49,9 +50,10 @@ HELPER Piece find_piece(uint number)
     piece.end = piece.begin + SEQUENCE(piece.sequence, SEQUENCE_LENGTH);
     piece.low = clamp(piece.begin, args.first_row, args.last_row);
     piece.high = clamp(piece.end, args.first_row, args.last_row);
-    piece.index = number - (args.pieces_each > 0u
-                                ? (piece.sequence - args.first_sequence) * args.pieces_each
-                                : piece.sequence + (piece.low - args.first_row) / args.piece_rows);
+    piece.index =
+        number - (args.pieces_each > 0u ? (piece.sequence - args.first_sequence) * args.pieces_each
+                                        : piece.sequence - args.first_sequence +
+                                              (piece.low - args.first_row) / args.piece_rows);
     uint count = (piece.high - piece.low + args.piece_rows - 1u) / args.piece_rows;
     piece.first = piece.index < count ? piece.low + piece.index * args.piece_rows : piece.high;
     piece.last = min(piece.first + args.piece_rows, piece.high);

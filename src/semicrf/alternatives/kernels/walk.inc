@@ -125,7 +125,7 @@ HELPER uint first_piece_of(uint sequence)
     if (args.pieces_each > 0u)
         return (sequence - args.first_sequence) * args.pieces_each;
     uint low = clamp(SEQUENCE(sequence, SEQUENCE_BEGIN), args.first_row, args.last_row);
-    return sequence + (low - args.first_row) / args.piece_rows;
+    return sequence - args.first_sequence + (low - args.first_row) / args.piece_rows;
 }
 
 HELPER void run()
