@@ -28,6 +28,14 @@ FUNCTION wide wide_add(wide a, float b)
     return is_log_zero(whole) ? WIDE_LOG_ZERO : FLOAT2(whole, rest);
 }
 
+// a + b + c, without rounding b + c.
+FUNCTION wide wide_add_both(wide a, float b, float c)
+{
+    PRECISE float both = b + c;
+    PRECISE float rest = a.y + sum_error(b, c, both);
+    return wide_add(FLOAT2(a.x, rest), both);
+}
+
 FUNCTION wide wide_of(float x)
 {
     return wide_add(WIDE_ZERO, x);

@@ -6,18 +6,17 @@
 ARGUMENT(uint, input_row);
 ARGUMENT(uint, labels);
 
-HELPER float row_score(uint row, uint label, bool in_tail)
+HELPER wide add_row(wide sum, uint row, uint label, bool in_tail)
 {
     float score =
         clean_score(AT(emission, (row - args.input_row) * args.labels + label), BITS_PER_NAT);
-    PRECISE float with_tail = score + BITS_FLOAT(AT(model, TAIL_AT(args.labels) + label));
-    return in_tail ? with_tail : score;
+    float tail = in_tail ? BITS_FLOAT(AT(model, TAIL_AT(args.labels) + label)) : 0.0f;
+    return wide_add_both(sum, score, tail);
 }
 
 HELPER wide add_rows(wide sum, uint first, uint last, uint label, bool in_tail)
 {
     for (uint row = first; row < last; ++row)
-        sum =
-            wide_add(sum, has_break(row, BREAK_BEFORE) ? LOG_ZERO : row_score(row, label, in_tail));
+        sum = has_break(row, BREAK_BEFORE) ? WIDE_LOG_ZERO : add_row(sum, row, label, in_tail);
     return sum;
 }

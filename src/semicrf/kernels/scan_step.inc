@@ -159,12 +159,11 @@ HELPER void advance_ring(uint turn, float4 scores, uint closed_at, bool keep, ui
 {
     wide entry = entries[turn].xy;
     float best_source = entries[turn].z, staying_lead = entries[turn].w;
-    PRECISE float in_tail = scores.x + TAIL_SCORE(turn);
     wide level =
         wide_add(ring_open(turn, HELD(turn, HELD_LEVEL), entry, HELD(turn, HELD_LONG).x), scores.x);
     HELD(turn, HELD_LEVEL) = level;
     if (HAS_TAIL != 0u)
-        HELD(turn, HELD_LONG) = wide_add(HELD(turn, HELD_LONG), in_tail);
+        HELD(turn, HELD_LONG) = wide_add_both(HELD(turn, HELD_LONG), scores.x, TAIL_SCORE(turn));
 
     float2 closing = close_segments(turn, wide_gap(HELD(turn, HELD_LONG), level));
     wide exit = wide_add(level, closing.x);
@@ -179,7 +178,7 @@ HELPER void advance_ring(uint turn, float4 scores, uint closed_at, bool keep, ui
         if (HAS_TAIL != 0u && WAY == FORWARD) {
             long_ones =
                 wide_log_add(HELD(turn, HELD_LINGERING), wide_add(entry, LAST_DURATION(turn)));
-            HELD(turn, HELD_LINGERING) = wide_add(long_ones, in_tail);
+            HELD(turn, HELD_LINGERING) = wide_add_both(long_ones, scores.x, TAIL_SCORE(turn));
         }
         if (keep && REPORTS(turn))
             keep_message(row, LABEL(turn), make_message(entry, exit, long_ones));
