@@ -20,3 +20,15 @@ FUNCTION float clean_score(float score, float unit)
     PRECISE float scaled = score * unit;
     return is_real_score(score) ? scaled : LOG_ZERO;
 }
+
+// What clean_score rounded away. It matters for emissions, which often take a few values and so
+// repeat the same error all along a segment. Halves of 12 bits make exact products.
+FUNCTION float score_remainder(float score, float unit)
+{
+    float high = BITS_FLOAT(FLOAT_BITS(score) & 0xfffff000u);
+    float unit_high = BITS_FLOAT(FLOAT_BITS(unit) & 0xfffff000u);
+    PRECISE float low = score - high, unit_low = unit - unit_high;
+    PRECISE float remainder =
+        (((high * unit_high - score * unit) + high * unit_low) + low * unit_high) + low * unit_low;
+    return unit != 1.0f && is_real_score(score) ? remainder : 0.0f;
+}

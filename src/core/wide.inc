@@ -28,12 +28,18 @@ FUNCTION wide wide_add(wide a, float b)
     return is_log_zero(whole) ? WIDE_LOG_ZERO : FLOAT2(whole, rest);
 }
 
+// Adds a tiny amount, ahead of a wide_add.
+FUNCTION wide wide_nudge(wide a, float tiny)
+{
+    PRECISE float rest = a.y + tiny;
+    return FLOAT2(a.x, rest);
+}
+
 // a + b + c, without rounding b + c.
 FUNCTION wide wide_add_both(wide a, float b, float c)
 {
     PRECISE float both = b + c;
-    PRECISE float rest = a.y + sum_error(b, c, both);
-    return wide_add(FLOAT2(a.x, rest), both);
+    return wide_add(wide_nudge(a, sum_error(b, c, both)), both);
 }
 
 FUNCTION wide wide_of(float x)

@@ -110,6 +110,7 @@ static void add_dense_entries(const crf_weighing *weighing, segue_grid grid,
                                  &(crf_dense_entries_launch){
                                      CRF_PIECES(problem, rows),
                                      CRF_BOUNDARY_INPUTS(weighing->scan.inputs),
+                                     .emission = given.emission,
                                      .located = given.located,
                                      .messages = given.messages,
                                      .table = segue_crf_dense_rows(problem, table, FORWARD, target),

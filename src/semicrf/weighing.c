@@ -130,6 +130,7 @@ void segue_crf_weigh_positions(const crf_weighing *weighing, segue_span marginal
                              &(crf_positions_launch){
                                  CRF_PIECES(problem, pieces),
                                  .messages = weighing->scan.kept,
+                                 .emission = weighing->scan.inputs.emission,
                                  .marginals = marginals,
                                  .starts = starts,
                                  .ends = ends,
@@ -191,6 +192,7 @@ void segue_crf_sum_transitions(const crf_weighing *weighing, uint32_t sum, crf_t
                                    CRF_PIECES(problem, pieces),
                                    .messages = weighing->scan.kept,
                                    CRF_BOUNDARY_INPUTS(weighing->scan.inputs),
+                                   .emission = weighing->scan.inputs.emission,
                                    .row_words = weighing->row_words,
                                    .counts = weighing->counts,
 

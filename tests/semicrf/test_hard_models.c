@@ -189,18 +189,29 @@ DEVICE_TEST(hard_models, many_equal_sequences)
     problem_free(&p);
 }
 
-/* Segments of about 10,000 positions, with weak evidence in log-likelihoods near -20. A sum of the
- * tail and an emission would round the tail the same way at every position. */
+/* Segments of about 10,000 positions, with weak evidence in log-likelihoods near -20. They take few
+ * values, so rounding them, or their sum with the tail, would repeat the same errors. */
 LIMITED_DEVICE_TEST(hard_models, small_tails_with_large_emissions, MANY_UNITS)
 {
     problem p = base(1, 40000, 0);
     for (int64_t i = 0; i < p.T * p.C; i++)
-        p.scores[EMISSION][i] = p.scores[EMISSION][i] / 64 - 20;
+        p.scores[EMISSION][i] =
+            (p.scores[EMISSION][i] > 0 ? 0.01f : -0.01f) * (1 + (float)(i % p.C)) - 20;
     fill_scores(&p, DURATION, -9);
     for (int64_t label = 0; label < p.C; label++) {
         p.scores[TAIL][label] = -1e-4f / (1 + 0.2f * (float)label);
         forbid_transition(&p, label, label);
     }
+    expect_op_agrees(context, &p, MARGINALS, (call_options){0});
+    problem_free(&p);
+}
+
+/* Such scores are a common way to force a label, and cost the marginals nothing. */
+LIMITED_DEVICE_TEST(hard_models, a_few_huge_emissions, MANY_UNITS)
+{
+    problem p = base(1, 4000, 0);
+    for (int64_t position = 50; position < p.T; position += 1500)
+        p.scores[EMISSION][element_at(&p, 0, position, position % p.C)] = 1e9f;
     expect_op_agrees(context, &p, MARGINALS, (call_options){0});
     problem_free(&p);
 }

@@ -62,8 +62,12 @@ static double choose_chunks(const crf_problem *problem, const crf_pieces *whole,
     uint64_t least_run_up = problem->durations + 32 + problem->durations / 32;
     double repair_steps =
         may_forget_slowly(problem) ? fmin(12.0 * (double)least_run_up, whole->longest / 32.0) : 0;
+    double full_step = CYCLE_SECONDS * segue_crf_step_cycles(problem, cost,
+                                                             (uint64_t)cost.resident *
+                                                                 limits_of(problem)->compute_units);
     uint64_t launch_steps =
-        least(problem->work.loop_budget / geometry->step_loops, LONGEST_CHUNK + 2 * least_run_up);
+        least(segue_crf_steps_in_a_launch(problem, full_step, geometry->step_loops),
+              LONGEST_CHUNK + 2 * least_run_up);
     /* Where padded sequences are cut, a later window may meet two where the first has one. */
     most_chunks /= problem->windows.cut && !problem->packed && problem->sequences > 1 ? 2 : 1;
 
@@ -99,7 +103,7 @@ static double choose_chunks(const crf_problem *problem, const crf_pieces *whole,
 /* The longest block of steps whose scores fit in shared memory, or 0. */
 static uint32_t block_for(const crf_problem *problem, const crf_scan_geometry *geometry)
 {
-    uint64_t step_bytes = (crf_has_boundaries(problem) ? UINT64_C(16) : 4) * geometry->teams.count;
+    uint64_t step_bytes = (crf_has_boundaries(problem) ? UINT64_C(16) : 8) * geometry->teams.count;
     uint64_t fixed = 16 * round_up(problem->labels, geometry->mix_lanes) +
                      UINT64_C(4) * geometry->teams.threads + 64;
     uint64_t shared = limits_of(problem)->shared_bytes;
@@ -128,7 +132,7 @@ static crf_scan_geometry in_one_workgroup(const crf_problem *problem, uint32_t l
     };
     uint64_t turn_loops =
         geometry.links_in_memory ? 2 + divide_up(labels, UINT64_C(8) * mix_lanes) : 1;
-    geometry.step_loops = 1 + teams.turns * turn_loops;
+    geometry.step_loops = 1 + (teams.turns > 1 ? 2 * teams.turns : 1) * turn_loops;
     geometry.block = turns <= MOST_TURNS ? block_for(problem, &geometry) : 0;
     return geometry;
 }

@@ -8,10 +8,10 @@ ARGUMENT(uint, labels);
 
 HELPER wide add_row(wide sum, uint row, uint label, bool in_tail)
 {
-    float score =
-        clean_score(AT(emission, (row - args.input_row) * args.labels + label), BITS_PER_NAT);
+    float score = AT(emission, (row - args.input_row) * args.labels + label);
     float tail = in_tail ? BITS_FLOAT(AT(model, TAIL_AT(args.labels) + label)) : 0.0f;
-    return wide_add_both(sum, score, tail);
+    return wide_add_both(wide_nudge(sum, score_remainder(score, BITS_PER_NAT)),
+                         clean_score(score, BITS_PER_NAT), tail);
 }
 
 HELPER wide add_rows(wide sum, uint first, uint last, uint label, bool in_tail)

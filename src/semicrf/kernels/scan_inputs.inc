@@ -61,15 +61,29 @@ HELPER float4 fetch_scores(uint row, uint label)
                                                                                             : 0.0f);
 }
 
-// The same, checked, as the emission and the scores for opening and closing in this direction.
+// The same, checked: the emission, the scores for opening and closing in this direction, and
+// REMAINDER_OR_BREAK.
 HELPER float4 check_scores(float4 scores, uint row, uint label)
 {
     uint element = row * LABELS + label;
     float emitted = checked_score(scores.x, UNIT, args.emission_site, element);
     float at_start = checked_score(scores.y, UNIT, args.start_site, element);
     float at_end = checked_score(scores.z, UNIT, args.end_site, element);
-    return WAY == FORWARD ? FLOAT4(emitted, at_start, at_end, scores.w)
-                          : FLOAT4(emitted, at_end, at_start, scores.w);
+    float remainder = REMAINDER_OR_BREAK(scores.x, UNIT, scores.w != 0.0f);
+    return WAY == FORWARD ? FLOAT4(emitted, at_start, at_end, remainder)
+                          : FLOAT4(emitted, at_end, at_start, remainder);
+}
+
+// These add a position's emission; the second is for a segment in its tail.
+HELPER wide with_emission(wide weight, float4 scores)
+{
+    float remainder = HAS_BOUNDARIES != 0u ? REMAINDER(scores.w) : scores.w;
+    return wide_add(BEST ? weight : wide_nudge(weight, remainder), scores.x);
+}
+
+HELPER wide with_tail(wide weight, float4 scores, float tail)
+{
+    return wide_add_both(wide_nudge(weight, REMAINDER(scores.w)), scores.x, tail);
 }
 
 HELPER wide either(wide a, wide b)

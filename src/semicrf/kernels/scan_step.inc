@@ -132,11 +132,10 @@ HELPER float second_best_exit(uint turn, float best_age, float long_ones)
     return lanes_max(top, LANES);
 }
 
-// The first half of a step. `scores` holds the emission, the opening and closing scores, and a
-// forced boundary.
+// The first half of a step. `scores` is as check_scores gives it.
 HELPER void find_entry(uint turn, float4 scores, uint closed_at, bool is_first)
 {
-    if (HAS_BOUNDARIES != 0u && scores.w != 0.0f)
+    if (HAS_BOUNDARIES != 0u && BREAKS(scores.w))
         HELD(turn, HELD_LEVEL) = HELD(turn, HELD_LONG) = HELD(turn, HELD_LINGERING) = WIDE_LOG_ZERO;
     float staying_lead = 0.0f;
     if (HAS_TAIL != 0u) {
@@ -159,11 +158,11 @@ HELPER void advance_ring(uint turn, float4 scores, uint closed_at, bool keep, ui
 {
     wide entry = entries[turn].xy;
     float best_source = entries[turn].z, staying_lead = entries[turn].w;
-    wide level =
-        wide_add(ring_open(turn, HELD(turn, HELD_LEVEL), entry, HELD(turn, HELD_LONG).x), scores.x);
+    wide level = with_emission(
+        ring_open(turn, HELD(turn, HELD_LEVEL), entry, HELD(turn, HELD_LONG).x), scores);
     HELD(turn, HELD_LEVEL) = level;
     if (HAS_TAIL != 0u)
-        HELD(turn, HELD_LONG) = wide_add_both(HELD(turn, HELD_LONG), scores.x, TAIL_SCORE(turn));
+        HELD(turn, HELD_LONG) = with_tail(HELD(turn, HELD_LONG), scores, TAIL_SCORE(turn));
 
     float2 closing = close_segments(turn, wide_gap(HELD(turn, HELD_LONG), level));
     wide exit = wide_add(level, closing.x);
@@ -178,10 +177,12 @@ HELPER void advance_ring(uint turn, float4 scores, uint closed_at, bool keep, ui
         if (HAS_TAIL != 0u && WAY == FORWARD) {
             long_ones =
                 wide_log_add(HELD(turn, HELD_LINGERING), wide_add(entry, LAST_DURATION(turn)));
-            HELD(turn, HELD_LINGERING) = wide_add_both(long_ones, scores.x, TAIL_SCORE(turn));
+            HELD(turn, HELD_LINGERING) = with_tail(long_ones, scores, TAIL_SCORE(turn));
         }
         if (keep && REPORTS(turn))
-            keep_message(row, LABEL(turn), make_message(entry, exit, long_ones));
+            keep_message(
+                row, LABEL(turn),
+                make_message(entry, exit, long_ones, scores.x, HAS_TAIL != 0u && WAY == MIRRORED));
     }
     if (KEEP == KEEP_BEST_MESSAGES) {
         float lead =

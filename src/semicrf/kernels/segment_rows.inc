@@ -15,7 +15,7 @@ STRUCT(Task)
 #define ROW_WORD(row, word) AT(extra, ((row)-args.first_row) * ROW_WORDS + (word))
 #define NO_AGE (-1.0f)
 
-// The mirrored entry (x, y), the emission, and 1 if open segments stop here.
+// The mirrored entry (x, y), the emission, and REMAINDER_OR_BREAK.
 SHARED(float4, row_openings, BLOCK *TEAMS);
 // The forward entry (x, y) and the last age's (x, z), less log Z. w is the row's scale or, for
 // marginals, the probability that K more positions of the segment follow.
@@ -44,7 +44,8 @@ HELPER wide entry_after(Task task, uint row)
         return WIDE_LOG_ZERO;
     wide entry = WIDE_ZERO;
     if (previous < LABELS) {
-        entry = MESSAGE_EXIT(message_at(row - 1u, previous, FORWARD));
+        entry = MESSAGE_EXIT(message_at(row - 1u, previous, FORWARD),
+                             EMITTED(cells - LABELS + previous));
         if (args.has_end != 0u)
             entry = wide_add(entry, clean_score(AT(end, cells - LABELS + previous), BITS_PER_NAT));
     }
@@ -53,12 +54,12 @@ HELPER wide entry_after(Task task, uint row)
     return entry;
 }
 
-HELPER float tail_log_share(Task task, float4 forward, float4 mirrored)
+HELPER float tail_log_share(Task task, float4 forward, float4 mirrored, float emitted)
 {
     if (HAS_TAIL == 0u || task.pass > 0u || is_log_zero(task.last_duration))
         return LOG_ZERO;
-    wide long_ones = wide_add(MESSAGE_LONG(mirrored), -task.last_duration);
-    return log_share(MESSAGE_LONG(forward), long_ones, task.total);
+    wide long_ones = wide_add(MESSAGE_LONG(mirrored, emitted), -task.last_duration);
+    return log_share(MESSAGE_LINGERING(forward), long_ones, task.total);
 }
 
 // Takes the given segmentation off the label's counts. Returns the age to take it off, or NO_AGE.
@@ -80,33 +81,40 @@ HELPER float subtract_path(Task task, uint row)
     return TO_FLOAT(age);
 }
 
-HELPER float4 count_row(Task task, uint row, float4 forward, float4 mirrored, float scale)
+HELPER float4 count_row(Task task, uint row, float4 forward, float4 mirrored, float emitted,
+                        float scale)
 {
     if (HAS_TAIL != 0u)
-        label_counts[COUNT_TAIL] += fast_exp2(tail_log_share(task, forward, mirrored)) * scale;
+        label_counts[COUNT_TAIL] +=
+            fast_exp2(tail_log_share(task, forward, mirrored, emitted)) * scale;
     if (task.pass == 0u && row == task.piece.begin)
-        label_counts[COUNT_INITIAL] += START_SHARE(forward, mirrored, task.total) * scale;
+        label_counts[COUNT_INITIAL] +=
+            fast_exp2(START_LOG_SHARE(forward, mirrored, emitted, task.total)) * scale;
     if (task.pass == 0u && row + 1u == task.piece.end)
-        label_counts[COUNT_FINAL] += END_SHARE(forward, mirrored, task.total) * scale;
+        label_counts[COUNT_FINAL] +=
+            fast_exp2(END_LOG_SHARE(forward, mirrored, emitted, task.total)) * scale;
     return FLOAT4(args.has_extra != 0u ? subtract_path(task, row) : NO_AGE, 0.0f, 0.0f, 0.0f);
 }
 
 // The segments of pass 0 follow their own start, and the others the previous label's end.
-HELPER float4 entropy_of_row(Task task, uint row, float4 forward, float4 mirrored, float scale)
+HELPER float4 entropy_of_row(Task task, uint row, float4 forward, float4 mirrored, float emitted,
+                             float scale)
 {
     float choice = -fast_log2(scale);
     if (task.pass == 0u) {
-        float starting = START_LOG_SHARE(forward, mirrored, task.total);
+        float starting = START_LOG_SHARE(forward, mirrored, emitted, task.total);
         if (row == task.piece.begin)
             label_counts[0] += SURPRISE(fast_exp2, starting, choice) * scale;
         choice = starting;
     } else if (task.pass <= LABELS && row > task.piece.begin) {
         choice = END_LOG_SHARE(message_at(row - 1u, task.pass - 1u, FORWARD),
-                               message_at(row - 1u, task.pass - 1u, MIRRORED), task.total);
+                               message_at(row - 1u, task.pass - 1u, MIRRORED),
+                               EMITTED((row - 1u - args.input_row) * LABELS + task.pass - 1u),
+                               task.total);
     }
     wide entering = wide_add(MESSAGE_ENTRY(forward), task.last_duration);
-    return FLOAT4(choice, tail_log_share(task, forward, mirrored),
-                  wide_gap(entering, MESSAGE_LONG(forward)), 0.0f);
+    return FLOAT4(choice, tail_log_share(task, forward, mirrored, emitted),
+                  wide_gap(entering, MESSAGE_LINGERING(forward)), 0.0f);
 }
 
 HELPER bool is_weighed(Task task, uint row)
@@ -131,9 +139,10 @@ HELPER void share_row(Task task, uint row, uint i, uint at)
     bool inside = row >= task.bottom && row < task.top;
     float4 forward = fetched[3u * i], mirrored = fetched[3u * i + 1u],
            scores = fetched[3u * i + 2u];
-    row_openings[at] =
-        inside ? FLOAT4(mirrored.x, mirrored.y, clean_score(scores.x, BITS_PER_NAT), scores.y)
-               : FLOAT4(LOG_ZERO, 0.0f, 0.0f, 0.0f);
+    float emitted = clean_score(scores.x, BITS_PER_NAT);
+    float remainder = REMAINDER_OR_BREAK(scores.x, BITS_PER_NAT, scores.y != 0.0f);
+    row_openings[at] = inside ? FLOAT4(mirrored.x, mirrored.y, emitted, remainder)
+                              : FLOAT4(LOG_ZERO, 0.0f, 0.0f, 0.0f);
     if (!inside || !is_weighed(task, row))
         return;
 
@@ -142,10 +151,11 @@ HELPER void share_row(Task task, uint row, uint i, uint at)
         entries = entry_after(task, row).xyyy;
     wide base = wide_plus(FLOAT2(entries.x, 0.0f), -task.total);
     float factor = SUM != SUM_MARGINALS ? scores.z
-                   : HAS_TAIL != 0u     ? fast_exp2(tail_log_share(task, forward, mirrored))
-                                        : 0.0f;
+                   : HAS_TAIL != 0u ? fast_exp2(tail_log_share(task, forward, mirrored, emitted))
+                                    : 0.0f;
     row_shares[at] = FLOAT4(base.x, entries.y + base.y, entries.w + base.y, factor);
     if (SUM != SUM_MARGINALS)
-        row_extras[at] = SUM == SUM_COUNTS ? count_row(task, row, forward, mirrored, factor)
-                                           : entropy_of_row(task, row, forward, mirrored, factor);
+        row_extras[at] = SUM == SUM_COUNTS
+                             ? count_row(task, row, forward, mirrored, emitted, factor)
+                             : entropy_of_row(task, row, forward, mirrored, emitted, factor);
 }

@@ -97,8 +97,9 @@ HELPER float length_score(Fork fork, uint age)
 
 HELPER wide long_weight(Fork fork)
 {
-    return wide_add(message_part(MESSAGE_LONG(message_at(fork.row, fork.label))),
-                    transition_by_age(fork, args.durations));
+    return wide_add(
+        MESSAGE_LONG(message_at(fork.row, fork.label), emission_at(fork.row, fork.label)),
+        transition_by_age(fork, args.durations));
 }
 
 // The option of that age, given the emissions before its last row. If the segment cannot reach so
@@ -140,7 +141,7 @@ HELPER wide weigh_segments(Fork fork)
 {
     if (DENSE != 0u)
         return weigh_lengths(fork);
-    return message_part(MESSAGE_EXIT(message_at(fork.row, fork.label)));
+    return MESSAGE_EXIT(message_at(fork.row, fork.label), emission_at(fork.row, fork.label));
 }
 
 HELPER wide weigh_label(Fork fork, uint label)
