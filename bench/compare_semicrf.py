@@ -23,8 +23,8 @@ SCORE_NAMES = ("emission", "duration", "transition", "start", "end")
 PEER_POSITIONS = 1600
 SEQUENTIAL = ", sequential"
 FOOTNOTE = f"""
-Milliseconds, with the speed-up in brackets. flash-semicrf is timed in the faster of its two
-precisions, without tails and without a traceback. Its scan is sequential, so rows marked * were
+Milliseconds, with the speed-up in brackets. flash-semicrf is timed on float32 or float64 input,
+whichever is faster, without tails or a traceback. Its scan is sequential, so rows marked * were
 timed on {PEER_POSITIONS:,} positions and scaled; for `grad` with a large K, that favours it."""
 
 Times = dict[str, float]

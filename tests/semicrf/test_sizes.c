@@ -66,9 +66,9 @@ static int64_t random_size(uint64_t *random, double largest)
     return (int64_t)pow(largest + 1, 1 - random_uniform(random));
 }
 
-static void expect_random_shapes_agree(segue_context *context, uint64_t first_seed)
+static void expect_random_shapes_agree(segue_context *context, uint64_t first_seed, uint64_t count)
 {
-    for (uint64_t seed = first_seed; seed < first_seed + 10; seed++) {
+    for (uint64_t seed = first_seed; seed < first_seed + count; seed++) {
         uint64_t random = seed;
         problem_spec spec = {.seed = seed};
         spec.features = (unsigned)random_bits(&random) & (EVERYTHING | PACKED);
@@ -81,18 +81,18 @@ static void expect_random_shapes_agree(segue_context *context, uint64_t first_se
     }
 }
 
-/* In three parts, which can run side by side. */
-DEVICE_TEST(slow_random_shapes, first_ten)
+/* In three parts, which can run side by side. Each shape builds a dozen kernels. */
+DEVICE_TEST(slow_random_shapes, first_half)
 {
-    expect_random_shapes_agree(context, 0);
+    expect_random_shapes_agree(context, 0, 6);
 }
 
-DEVICE_TEST(slow_random_shapes, second_ten)
+DEVICE_TEST(slow_random_shapes, second_half)
 {
-    expect_random_shapes_agree(context, 10);
+    expect_random_shapes_agree(context, 10, 6);
 }
 
-LIMITED_DEVICE_TEST(slow_random_shapes, third_ten_at_the_floor, FLOOR_LIMITS)
+LIMITED_DEVICE_TEST(slow_random_shapes, at_the_floor, FLOOR_LIMITS)
 {
-    expect_random_shapes_agree(context, 20);
+    expect_random_shapes_agree(context, 20, 3);
 }

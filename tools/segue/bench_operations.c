@@ -3,6 +3,7 @@
 #include "device.h"
 #include "report.h"
 
+#include <math.h>
 #include <segue/uncertainty.h>
 #include <stdlib.h>
 
@@ -110,7 +111,8 @@ struct measurement time_operation(const struct problem *problem, enum operation 
     segue_tensor_destroy(counts);
 
     /* A GPU slows its clock while kernels are being built, and takes a while to speed up again. */
-    for (double warmed = 0; warmed < budget_ms / 3;)
+    double warm_up_ms = budget_ms > 0 ? fmax(budget_ms / 3, fmin(result.first_ms / 3, 600)) : 0;
+    for (double warmed = 0; warmed < warm_up_ms;)
         warmed += time_call(context, operation, &operands);
 
     double times[MAX_REPEATS], spent = 0;
