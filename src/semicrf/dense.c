@@ -24,7 +24,7 @@ static void fill_slab(crf_problem *problem, const crf_dense_table *table, segue_
 {
     const uint32_t log_zero = 0xf149f2caU; /* -1e30f */
     segue_span given = segue_tensor_span(problem->given.transition);
-    uint64_t step = problem->work.device->limits.binding_bytes / 4 * 4;
+    uint64_t step = round_down(problem->work.device->limits.binding_bytes, 4);
     segue_work_fill(&problem->work, slab, log_zero);
     for (uint64_t offset = 0; offset < given.bytes; offset += step) {
         segue_span part = segue_span_slice(given, offset, step);

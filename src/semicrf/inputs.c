@@ -45,12 +45,6 @@ static void constrain(crf_problem *problem, crf_window window,
             });
 }
 
-static bool is_empty(const segue_semicrf_constraints *constraints)
-{
-    return !constraints ||
-           (!constraints->labels && !constraints->allowed && !constraints->boundaries);
-}
-
 crf_inputs segue_crf_inputs(crf_problem *problem, crf_window window)
 {
     const segue_semicrf *given = &problem->given;
@@ -70,7 +64,7 @@ crf_inputs segue_crf_inputs(crf_problem *problem, crf_window window)
 
     const segue_semicrf_constraints *sets[] = {&given->constraints, problem->known};
     for (size_t i = 0; i < COUNT_OF(sets); ++i) {
-        if (is_empty(sets[i]))
+        if (!crf_constrains(sets[i]))
             continue;
         crf_constrain_launch emissions = {
             .scores = inputs.emission,

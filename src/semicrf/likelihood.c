@@ -20,6 +20,16 @@ segue_status segue_semicrf_logz(segue_context *context, const segue_semicrf *mod
     return segue_work_end(&problem.work);
 }
 
+static void check_weighted(crf_problem *problem, const segue_tensor *weights,
+                           const segue_tensor *totals, const char *totals_name,
+                           const segue_semicrf_gradients *gradients)
+{
+    segue_crf_check(problem, weights, "weights", SEGUE_INPUT, SEGUE_FLOAT32,
+                    segue_crf_sequence_shape(problem));
+    segue_crf_check_totals(problem, totals, totals_name);
+    segue_crf_check_gradients(problem, gradients);
+}
+
 segue_status segue_semicrf_marginals(segue_context *context, const segue_semicrf *model,
                                      const segue_tensor *weights, segue_tensor *log_z,
                                      const segue_semicrf_gradients *gradients)
@@ -29,10 +39,7 @@ segue_status segue_semicrf_marginals(segue_context *context, const segue_semicrf
     crf_problem problem;
     segue_crf_begin(&problem, context, model);
     segue_require(&problem.work, gradients, "gradients");
-    segue_crf_check(&problem, weights, "weights", SEGUE_INPUT, SEGUE_FLOAT32,
-                    segue_crf_sequence_shape(&problem));
-    segue_crf_check_totals(&problem, log_z, "log_z");
-    segue_crf_check_gradients(&problem, gradients);
+    check_weighted(&problem, weights, log_z, "log_z", gradients);
     segue_crf_load(&problem, weights, BITS_PER_NAT);
     if (crf_ok(&problem)) {
         crf_gradients sums;
@@ -46,7 +53,6 @@ segue_status segue_semicrf_marginals(segue_context *context, const segue_semicrf
 
 static void check_rows(crf_problem *problem, const segue_tensor *scores, uint32_t site)
 {
-
     for (uint32_t i = 0; scores && i < problem->windows.count; ++i) {
         crf_window window = segue_crf_window(problem, i);
         crf_pieces pieces = segue_crf_pieces(problem, window, 4096 / problem->labels);
@@ -95,10 +101,7 @@ segue_status segue_semicrf_score(segue_context *context, const segue_semicrf *mo
 static void load_for_loss(crf_problem *problem, const segue_tensor *weights, segue_tensor *loss,
                           const segue_semicrf_gradients *gradients)
 {
-    segue_crf_check(problem, weights, "weights", SEGUE_INPUT, SEGUE_FLOAT32,
-                    segue_crf_sequence_shape(problem));
-    segue_crf_check_totals(problem, loss, "loss");
-    segue_crf_check_gradients(problem, gradients);
+    check_weighted(problem, weights, loss, "loss", gradients);
     if (!gradients)
         segue_require(&problem->work, loss, "without gradients, loss");
     segue_crf_load(problem, weights, BITS_PER_NAT);

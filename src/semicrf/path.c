@@ -47,7 +47,7 @@ static void score_window(crf_problem *problem, crf_window window, segue_span row
     crf_inputs inputs = segue_crf_inputs(problem, window);
     segue_span table =
         problem->by_duration ? segue_tensor_span(problem->given.transition) : (segue_span){0};
-    uint64_t step = problem->work.device->limits.binding_bytes / 4 * 4;
+    uint64_t step = round_down(problem->work.device->limits.binding_bytes, 4);
     for (uint64_t offset = 0; offset < most(table.bytes, 1); offset += step) {
         segue_span part = segue_span_slice(table, offset, step);
         crf_pieces pieces = segue_crf_pieces(problem, window, UINT32_MAX);

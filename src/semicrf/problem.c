@@ -36,8 +36,7 @@ void segue_crf_check_constraints(crf_problem *problem, const segue_semicrf_const
     segue_crf_check_by_position(problem, constraints->boundaries, "boundaries", SEGUE_INPUT,
                                 SEGUE_INT32, by_position);
     problem->has_breaks |= constraints->boundaries != NULL;
-    problem->has_constraints |=
-        constraints->labels || constraints->allowed || constraints->boundaries;
+    problem->has_constraints |= crf_constrains(constraints);
 }
 
 uint64_t segue_crf_check_segments(crf_problem *problem, const segue_tensor *segments, unsigned use)

@@ -70,6 +70,12 @@ static inline bool crf_ok(const crf_problem *problem)
     return problem->work.status == SEGUE_OK;
 }
 
+/* Whether any of the arrays is given. Accepts NULL. */
+static inline bool crf_constrains(const segue_semicrf_constraints *constraints)
+{
+    return constraints && (constraints->labels || constraints->allowed || constraints->boundaries);
+}
+
 /* The shapes [B]; [B,T] or [N]; and that of the emissions. */
 segue_shape segue_crf_sequence_shape(const crf_problem *problem);
 segue_shape segue_crf_position_shape(const crf_problem *problem);

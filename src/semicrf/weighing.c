@@ -26,11 +26,6 @@ void segue_crf_weighing_begin(crf_weighing *weighing, crf_problem *problem, crf_
         &problem->work, segue_crf_held_rows(problem) * word_bytes, "the rows' normalisers");
 }
 
-static uint64_t fit_in_a_launch(double seconds_each)
-{
-    return between((uint64_t)(CRF_LAUNCH_SECONDS / seconds_each), 1, MAX_GROUPS);
-}
-
 /* kernels/crf_segments.kernel says what the passes are. */
 static uint32_t pass_count(const crf_problem *problem)
 {
@@ -49,7 +44,7 @@ static uint32_t passes_together(const crf_weighing *weighing, uint32_t pass, uin
 static uint64_t most_pieces(const crf_problem *problem, const crf_sum_geometry *geometry,
                             uint32_t passes)
 {
-    return least(fit_in_a_launch(geometry->piece_seconds * passes),
+    return least(crf_fit_in_a_launch(geometry->piece_seconds * passes),
                  (uint64_t)MAX_GROUPS * geometry->teams.count / problem->labels);
 }
 
@@ -74,7 +69,6 @@ static void launch_segments(const crf_weighing *weighing, const crf_sum_geometry
                             .results = launch.results,
                             .extra = launch.extra,
                             .piece_count = pieces->count,
-
                             .has_extra = launch.has_extra,
                             .first_pass = launch.first_pass,
                             .passes = launch.passes,
@@ -98,7 +92,7 @@ static void find_marginals(const crf_weighing *weighing, segue_span marginals,
         least(geometry.piece_rows + 2 * (uint64_t)problem->durations, problem->max_length) + 8;
     /* A team runs its passes one after another, at about a microsecond a step. */
     uint64_t limit =
-        least(problem->work.loop_budget / steps, fit_in_a_launch(1e-6 * (double)steps));
+        least(problem->work.loop_budget / steps, crf_fit_in_a_launch(1e-6 * (double)steps));
     for (uint32_t pass = 0, passes; pass < pass_count(problem); pass += passes) {
         passes = passes_together(weighing, pass, limit);
         crf_pieces pieces = segue_crf_pieces(problem, weighing->scan.ready, geometry.piece_rows);
@@ -157,7 +151,7 @@ void segue_crf_sum_segments(const crf_weighing *weighing, uint32_t sum, crf_take
         segue_crf_segments_geometry(problem, weighing->scan.ready, sum, records);
     for (uint32_t pass = 0, passes; pass < pass_count(problem); pass += passes) {
         passes = passes_together(weighing, pass,
-                                 least(records, fit_in_a_launch(geometry.piece_seconds)));
+                                 least(records, crf_fit_in_a_launch(geometry.piece_seconds)));
         crf_pieces pieces = segue_crf_pieces(problem, weighing->scan.ready, geometry.piece_rows);
         while (segue_crf_next_pieces(
             problem, &pieces, least(records / passes, most_pieces(problem, &geometry, passes)))) {
@@ -181,7 +175,7 @@ void segue_crf_sum_transitions(const crf_weighing *weighing, uint32_t sum, crf_t
     uint32_t labels = problem->labels, age = problem->by_duration ? problem->durations - 1 : 0;
     crf_sum_geometry geometry = segue_crf_transitions_geometry(problem, weighing->scan.ready);
     uint64_t limit = least(weighing->counts.bytes / 4 / labels / labels,
-                           fit_in_a_launch(geometry.piece_seconds));
+                           crf_fit_in_a_launch(geometry.piece_seconds));
     crf_pieces pieces = segue_crf_pieces(problem, weighing->scan.ready, geometry.piece_rows);
     while (segue_crf_next_pieces(problem, &pieces, limit)) {
         segue_grid grid = {geometry.teams.threads,
@@ -195,7 +189,6 @@ void segue_crf_sum_transitions(const crf_weighing *weighing, uint32_t sum, crf_t
                                    .emission = weighing->scan.inputs.emission,
                                    .row_words = weighing->row_words,
                                    .counts = weighing->counts,
-
                                    .has_path = weighing->has_path,
                                    .least_age = age,
                                    CRF_TEAMS(geometry.teams),

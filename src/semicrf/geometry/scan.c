@@ -148,7 +148,7 @@ static crf_teams split_teams(const crf_problem *problem, uint32_t lanes)
 static crf_scan_geometry split_geometry(const crf_problem *problem, crf_teams teams, double terms)
 {
     double job_seconds = terms * TERM_SECONDS / limits_of(problem)->compute_units;
-    uint32_t jobs = between((uint64_t)(CRF_LAUNCH_SECONDS / job_seconds), 1, MAX_GROUPS);
+    uint32_t jobs = crf_fit_in_a_launch(job_seconds);
     return (crf_scan_geometry){
         .teams = teams,
         .mix_lanes = teams.pack > 1
