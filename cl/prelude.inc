@@ -22,6 +22,8 @@
 #define AT(buffer, index) buffer[index]
 #define LOAD4(buffer, index) (*(__global const float4 *)(buffer + (index)))
 #define STORE4(buffer, index, value) (*(__global float4 *)(buffer + (index)) = (value))
+#define LOAD2(buffer, index) (*(__global const float2 *)(buffer + (index)))
+#define STORE2(buffer, index, value) (*(__global float2 *)(buffer + (index)) = (value))
 #define ATOMIC_MIN(place, value) atomic_min(&(place), value)
 #define ATOMIC_ADD(place, value) atomic_add(&(place), value)
 
@@ -75,10 +77,39 @@ FUNCTION float fast_log2(float x)
     __asm__("lg2.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x));
     return result;
 }
+
+FUNCTION float fast_reciprocal(float x)
+{
+    float result;
+    __asm__("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x));
+    return result;
+}
+
+FUNCTION uint pack_halves(float low, float high)
+{
+    uint word;
+    __asm__("{.reg .f16 l, h; cvt.rn.f16.f32 l, %1; cvt.rn.f16.f32 h, %2; mov.b32 %0, {l, h};}"
+            : "=r"(word)
+            : "f"(low), "f"(high));
+    return word;
+}
+
+FUNCTION float2 unpack_halves(uint word)
+{
+    float low, high;
+    __asm__("{.reg .f16 l, h; mov.b32 {l, h}, %2; cvt.f32.f16 %0, l; cvt.f32.f16 %1, h;}"
+            : "=f"(low), "=f"(high)
+            : "r"(word));
+    return FLOAT2(low, high);
+}
 #else
 #define subgroup_read(x, source) (x)
 #define subgroup_read_xor(x, mask) (x)
 // The native_ forms promise no accuracy at all.
 #define fast_exp2(x) exp2(x)
 #define fast_log2(x) log2(x)
+#define fast_reciprocal(x) (1.0f / (x))
+// Only tensor cores take float16, and in OpenCL only NVIDIA's are used.
+#define pack_halves(low, high) 0u
+#define unpack_halves(word) FLOAT2(0.0f, 0.0f)
 #endif

@@ -43,6 +43,7 @@ layout(constant_id = 1) const uint SUBGROUP_SIZE = 1u;
 #define DECLARE_BUFFER(index, access, type, name)                                                  \
     layout(std430, binding = index) access name##_block { type name##_items[]; };                  \
     layout(std430, binding = index) access name##_quad_block { vec4 name##_quads[]; };             \
+    layout(std430, binding = index) access name##_pair_block { vec2 name##_pairs[]; };             \
     uint name##_offset() {                                                                         \
         return ((args.offsets[index / 4] >> (index % 4 * 8)) & 255u) / BYTES_IN(type);             \
     }
@@ -50,6 +51,8 @@ layout(constant_id = 1) const uint SUBGROUP_SIZE = 1u;
 #define AT(name, index) name##_items[name##_offset() + (index)]
 #define LOAD4(name, index) name##_quads[(name##_offset() + (index)) / 4u]
 #define STORE4(name, index, value) (LOAD4(name, index) = (value))
+#define LOAD2(name, index) name##_pairs[(name##_offset() + (index)) / 2u]
+#define STORE2(name, index, value) (LOAD2(name, index) = (value))
 #define ATOMIC_MIN(place, value) atomicMin(place, value)
 #define ATOMIC_ADD(place, value) atomicAdd(place, value)
 
@@ -74,6 +77,9 @@ layout(constant_id = 1) const uint SUBGROUP_SIZE = 1u;
 #define rint roundEven
 #define fast_exp2 exp2
 #define fast_log2 log2
+#define fast_reciprocal(x) (1.0f / (x))
+#define pack_halves(low, high) packHalf2x16(vec2(low, high))
+#define unpack_halves unpackHalf2x16
 
 #ifdef HAS_SUBGROUPS
 // Vulkan does not say which local invocations share a subgroup, so threads are numbered by theirs.

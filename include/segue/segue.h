@@ -5,6 +5,7 @@
 #include <segue/alternatives.h>
 #include <segue/context.h>
 #include <segue/durations.h>
+#include <segue/nn.h>
 #include <segue/npy.h>
 #include <segue/recording.h>
 #include <segue/semicrf.h>

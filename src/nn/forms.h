@@ -1,0 +1,25 @@
+/* Matrices on the device, as the kernels of src/nn take them. */
+#ifndef SEGUE_NN_HOST_FORMS_H
+#define SEGUE_NN_HOST_FORMS_H
+
+#include "src/core/work.h"
+#include "src/nn/kernels/forms.h"
+
+/* Where a kernel puts a result: it adds `addend`, and writes the sum in each form. Any of the three
+ * may be empty, and `addend` may be `full` itself. */
+typedef struct nn_target {
+    segue_span addend, full; /* float32 */
+    segue_span half;
+} nn_target;
+
+static inline uint32_t nn_form(segue_span span, uint64_t width, bool half)
+{
+    return half ? FORM_HALF : width % 4 == 0 && span.offset % 16 == 0 ? FORM_ALIGNED : FORM_LOOSE;
+}
+
+static inline uint64_t nn_row_bytes(uint64_t width, bool half)
+{
+    return half ? 2 * HALF_PITCH(width) : 4 * width;
+}
+
+#endif

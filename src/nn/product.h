@@ -1,0 +1,30 @@
+/* The matrix product, with what can be fused into it. */
+#ifndef SEGUE_NN_PRODUCT_H
+#define SEGUE_NN_PRODUCT_H
+
+#include "src/nn/forms.h"
+
+#include <segue/nn.h>
+
+/* to = activation(left · right + bias) + to.addend; or, for the gradient that enters an activation,
+ * to = (left · right) * slopes + to.addend. Each span must fit one binding. */
+typedef struct nn_product {
+    uint32_t rows, columns, depth;
+    bool half;              /* the form of left, right and slopes; it needs tensor cores */
+    segue_span left, right; /* [rows, depth] and [depth, columns] */
+    bool left_transposed;   /* it is stored as [depth, rows] */
+    bool right_transposed;  /* it is stored as [columns, depth] */
+    segue_span bias;        /* [columns] float32, or empty */
+    segue_activation activation;
+    /* [rows, columns], or empty. With an activation its slopes are written; without, read. */
+    segue_span slopes;
+    nn_target to;
+} nn_product;
+
+void segue_nn_run_product(segue_work *work, const nn_product *product);
+
+/* Whether the device has tensor cores that give right answers. The first call on a context tries
+ * them, and waits. */
+bool segue_nn_has_tensor_cores(segue_context *context);
+
+#endif
