@@ -105,8 +105,8 @@ def test_bench_of_shapes_and_a_problem(space):
 
 
 def test_bench_of_the_other_operations():
-    names = ["loss", "entropy", "posteriors"]
-    rows = report(*BENCH, "--shape", SHAPE, *(f"--op={name}" for name in names))
+    names = ["loss", "entropy", "posteriors", "sample", "nbest"]
+    rows = report(*BENCH, "--shape", SHAPE, "--count", 2, *(f"--op={name}" for name in names))
     assert [row["op"] for row in rows] == names
 
 

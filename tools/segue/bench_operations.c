@@ -4,13 +4,14 @@
 #include "report.h"
 
 #include <math.h>
+#include <segue/alternatives.h>
 #include <segue/uncertainty.h>
 #include <stdlib.h>
 
 enum { MIN_REPEATS = 3, MAX_REPEATS = 5000 };
 
-const char *const OPERATION_NAMES[OPERATIONS] = {"logz", "grad",    "decode",
-                                                 "loss", "entropy", "posteriors"};
+const char *const OPERATION_NAMES[OPERATIONS] = {"logz",    "grad",       "decode", "loss",
+                                                 "entropy", "posteriors", "sample", "nbest"};
 
 /* The arguments of one operation. Those it does not use are NULL. */
 struct operands {
@@ -19,10 +20,25 @@ struct operands {
     segue_tensor *gradient_tensors[SCORE_ARRAYS];
     segue_semicrf_gradients gradients;
     segue_semicrf_decoding best;
+    segue_semicrf_paths paths;
 };
 
+static segue_semicrf_paths new_paths(const struct problem *problem, int64_t count)
+{
+    segue_context *context = problem->context;
+    segue_shape rows = {problem->rows.rank + 1,
+                        {count, problem->rows.size[0], problem->rows.size[1]}};
+    return (segue_semicrf_paths){
+        .count = count,
+        .scores = new_tensor(context, SEGUE_FLOAT64, SEGUE_SHAPE(count, problem->batch), NULL),
+        .labels = new_tensor(context, SEGUE_INT32, rows, NULL),
+        .boundaries = new_tensor(context, SEGUE_INT32, rows, NULL),
+    };
+}
+
 /* The loss and the posteriors are those of the best segmentation. */
-static struct operands new_operands(const struct problem *problem, enum operation operation)
+static struct operands new_operands(const struct problem *problem, enum operation operation,
+                                    int64_t paths)
 {
     segue_context *context = problem->context;
     struct operands operands = {.model = problem_model(problem),
@@ -36,6 +52,8 @@ static struct operands new_operands(const struct problem *problem, enum operatio
         best->labels = new_tensor(context, SEGUE_INT32, problem->rows, NULL);
         best->boundaries = new_tensor(context, SEGUE_INT32, problem->rows, NULL);
     }
+    if (operation == SAMPLE || operation == NBEST)
+        operands.paths = new_paths(problem, paths);
     best->score = operands.totals;
     if (operation == LOSS || operation == POSTERIORS)
         check(context, segue_semicrf_decode(context, &operands.model, best));
@@ -49,8 +67,10 @@ static struct operands new_operands(const struct problem *problem, enum operatio
 static void destroy_operands(const struct operands *operands)
 {
     const segue_semicrf_decoding *best = &operands->best;
-    segue_tensor *tensors[] = {operands->totals, operands->posteriors, best->labels,
-                               best->boundaries, best->segments,       best->segment_count};
+    segue_tensor *tensors[] = {
+        operands->totals,       operands->posteriors,   best->labels,
+        best->boundaries,       best->segments,         best->segment_count,
+        operands->paths.scores, operands->paths.labels, operands->paths.boundaries};
     for (size_t i = 0; i < COUNT_OF(tensors); i++)
         segue_tensor_destroy(tensors[i]);
     for (int array = 0; array < SCORE_ARRAYS; array++)
@@ -77,6 +97,10 @@ static segue_status call(segue_context *context, enum operation operation,
     case ENTROPY:
         return segue_semicrf_entropy(context, model,
                                      &(segue_semicrf_uncertainty){.entropy = operands->totals});
+    case SAMPLE:
+        return segue_semicrf_sample(context, model, 0, operands->totals, &operands->paths);
+    case NBEST:
+        return segue_semicrf_n_best(context, model, &operands->paths);
     default:
         return segue_semicrf_posteriors(context, model, best->segments, best->segment_count,
                                         operands->posteriors);
@@ -99,10 +123,10 @@ static int compare_times(const void *first, const void *second)
 }
 
 struct measurement time_operation(const struct problem *problem, enum operation operation,
-                                  double budget_ms)
+                                  int64_t paths, double budget_ms)
 {
     segue_context *context = problem->context;
-    struct operands operands = new_operands(problem, operation), counting = operands;
+    struct operands operands = new_operands(problem, operation, paths), counting = operands;
 
     /* The first call builds the kernels and fills the memory pool. Only it counts the chunks. */
     segue_tensor *counts = counting.model.options.chunk_counts = new_chunk_counts(context);

@@ -5,10 +5,10 @@
 #include "problem.h"
 
 /* Those up to DECODE run by default. */
-enum operation { LOGZ, GRAD, DECODE, LOSS, ENTROPY, POSTERIORS, OPERATIONS };
+enum operation { LOGZ, GRAD, DECODE, LOSS, ENTROPY, POSTERIORS, SAMPLE, NBEST, OPERATIONS };
 
 extern const char *const OPERATION_NAMES[OPERATIONS];
-#define OPERATION_LIST "logz, grad, decode, loss, entropy or posteriors"
+#define OPERATION_LIST "logz, grad, decode, loss, entropy, posteriors, sample or nbest"
 
 struct measurement {
     double median_ms, first_ms;
@@ -16,8 +16,9 @@ struct measurement {
     struct chunk_counts counts;
 };
 
-/* Repeats the operation for about `budget_ms`, and at least three times. */
+/* Repeats the operation for about `budget_ms`, and at least three times. `paths` is the number
+ * of segmentations that SAMPLE and NBEST give for each sequence. */
 struct measurement time_operation(const struct problem *problem, enum operation operation,
-                                  double budget_ms);
+                                  int64_t paths, double budget_ms);
 
 #endif

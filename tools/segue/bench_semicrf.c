@@ -6,6 +6,7 @@
 #include "report.h"
 
 #include <inttypes.h>
+#include <segue/alternatives.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,7 +25,7 @@ struct bench {
     bool selected[OPERATIONS];
     struct synthetic form;
     bool sequential, never_forgets;
-    uint64_t seed, budget_ms;
+    uint64_t seed, paths, budget_ms;
     struct timing *timings;
     size_t timing_count;
 };
@@ -53,7 +54,8 @@ static void time_problem(struct bench *bench, struct problem problem, const char
         if (!bench->selected[operation])
             continue;
         bench->timings[bench->timing_count++] = (struct timing){
-            name, sizes, operation, time_operation(&problem, operation, (double)bench->budget_ms)};
+            name, sizes, operation,
+            time_operation(&problem, operation, (int64_t)bench->paths, (double)bench->budget_ms)};
     }
     problem_destroy(&problem);
     check(bench->context, segue_context_trim(bench->context));
@@ -175,7 +177,7 @@ static void time_cases(struct bench *bench, const struct cases *cases, const cha
 
 int run_bench_semicrf(const struct invocation *call)
 {
-    struct bench bench = {.budget_ms = 300};
+    struct bench bench = {.paths = 10, .budget_ms = 300};
     struct cases cases = {0};
     struct text_list shape_texts = {0}, operations = {0};
     bool full_model = false, only_list = false, json;
@@ -188,6 +190,8 @@ int run_bench_semicrf(const struct invocation *call)
         {"problem", "PATH", "a folder of .npy files or an .npz; may be repeated",
          .list = &cases.paths},
         {"op", "NAME", OPERATION_LIST " (default: the first three)", .list = &operations},
+        {"count", "N", "segmentations of each sequence for sample and nbest (default: 10)",
+         .number = &bench.paths},
         {"dense", NULL, "give the shapes a K x C x C transition", .flag = &bench.form.dense},
         {"full-model", NULL, "give the shapes start, end and tail scores", .flag = &full_model},
         {"never-forgets", NULL, "give the shapes an identity transition",
@@ -204,6 +208,9 @@ int run_bench_semicrf(const struct invocation *call)
     if (full_model)
         bench.form.optional = SCORE_BIT(START) | SCORE_BIT(END) | SCORE_BIT(TAIL);
     select_operations(&bench, operations);
+    int most_paths = bench.selected[NBEST] ? SEGUE_SEMICRF_MAX_BEST : SEGUE_SEMICRF_MAX_SAMPLES;
+    if (bench.paths < 1 || bench.paths > (uint64_t)most_paths)
+        fail_usage("--count is %" PRIu64 "; expected 1 to %d", bench.paths, most_paths);
     choose_shapes(&cases, shape_texts, random_count, bench.seed);
     if (only_list)
         list_shapes(&cases, json);
