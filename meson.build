@@ -12,13 +12,14 @@ add_project_arguments(
   language: 'c',
 )
 libm = cc.find_library('m', required: false)
+jansson = dependency('jansson', version: '>= 2.11')
 
 public_includes = include_directories('include')
 private_includes = include_directories('.', 'include')
 
 # Each folder adds to these.
 library_sources = []
-library_dependencies = [libm]
+library_dependencies = [libm, jansson]
 library_arguments = ['-DSEGUE_VERSION="@0@"'.format(meson.project_version())]
 
 subdir('backends')

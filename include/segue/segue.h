@@ -6,6 +6,7 @@
 #include <segue/context.h>
 #include <segue/durations.h>
 #include <segue/nn.h>
+#include <segue/notes.h>
 #include <segue/npy.h>
 #include <segue/recording.h>
 #include <segue/semicrf.h>

@@ -1,11 +1,16 @@
 /* The POSIX implementation. */
 #include "src/core/os.h"
 
+#include "src/core/error.h"
+
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -123,6 +128,56 @@ bool segue_os_prepare_folder(const char *folder)
     return writable;
 }
 
+segue_os_entry segue_os_look(const char *path)
+{
+    struct stat facts;
+    if (stat(path, &facts) != 0)
+        return errno == ENOENT || errno == ENOTDIR ? SEGUE_OS_NOTHING : SEGUE_OS_FILE;
+    return S_ISDIR(facts.st_mode) ? SEGUE_OS_FOLDER : SEGUE_OS_FILE;
+}
+
+static segue_status cannot(const char *verb, const char *path, int number, segue_error *error)
+{
+    char reason[128] = "";
+    strerror_r(number, reason, sizeof reason);
+    return segue_error_set(error, SEGUE_BAD_FILE, "cannot %s %s: %s", verb, path, reason);
+}
+
+static segue_status map_open_file(int file, const char *path, segue_os_mapping *mapping,
+                                  segue_error *error)
+{
+    struct stat facts;
+    if (fstat(file, &facts) != 0)
+        return cannot("read", path, errno, error);
+    if (!S_ISREG(facts.st_mode))
+        return segue_error_set(error, SEGUE_BAD_FILE, "cannot read %s: it is %s", path,
+                               S_ISDIR(facts.st_mode) ? "a folder" : "not a regular file");
+    if (facts.st_size == 0)
+        return SEGUE_OK;
+    void *data = mmap(NULL, (size_t)facts.st_size, PROT_READ, MAP_PRIVATE, file, 0);
+    if (data == MAP_FAILED)
+        return cannot("read", path, errno, error);
+    *mapping = (segue_os_mapping){data, (size_t)facts.st_size};
+    return SEGUE_OK;
+}
+
+segue_status segue_os_map(const char *path, segue_os_mapping *mapping, segue_error *error)
+{
+    *mapping = (segue_os_mapping){0};
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return cannot("read", path, errno, error);
+    segue_status status = map_open_file(file, path, mapping, error);
+    close(file);
+    return status;
+}
+
+void segue_os_unmap(segue_os_mapping mapping)
+{
+    if (mapping.data)
+        munmap((void *)mapping.data, mapping.bytes);
+}
+
 bool segue_os_replace_file(const char *path, const void *data, size_t bytes)
 {
     char *draft = join(path, '.', "XXXXXX");
@@ -136,4 +191,58 @@ bool segue_os_replace_file(const char *path, const void *data, size_t bytes)
     }
     free(draft);
     return replaced;
+}
+
+segue_status segue_os_draft_begin(const char *path, segue_os_draft *draft, segue_error *error)
+{
+    if (segue_os_look(path) == SEGUE_OS_FOLDER)
+        return cannot("write", path, EISDIR, error);
+    /* Not mkstemp, whose file only its owner could read. */
+    for (unsigned attempt = 0;; attempt++) {
+        char suffix[48];
+        snprintf(suffix, sizeof suffix, "%ld-%u.part", (long)getpid(), attempt);
+        char *own_path = join(path, '.', suffix);
+        if (!own_path)
+            return segue_error_no_host_memory(error);
+        int file = open(own_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), number = errno;
+        if (file >= 0) {
+            *draft = (segue_os_draft){path, own_path, file};
+            return SEGUE_OK;
+        }
+        free(own_path);
+        if (number != EEXIST)
+            return cannot("write", path, number, error);
+    }
+}
+
+segue_status segue_os_draft_append(segue_os_draft *draft, const void *data, size_t bytes,
+                                   segue_error *error)
+{
+    return transfer(draft->file, NULL, data, bytes) ? SEGUE_OK
+                                                    : cannot("write", draft->path, errno, error);
+}
+
+/* Makes a renaming last. Not every file system can, and the file is whole either way. */
+static void sync_folder(const char *path)
+{
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder >= 0) {
+        fsync(folder);
+        close(folder);
+    }
+}
+
+segue_status segue_os_draft_end(segue_os_draft *draft, segue_status status, segue_error *error)
+{
+    if (status == SEGUE_OK && fsync(draft->file) != 0)
+        status = cannot("write", draft->path, errno, error);
+    bool closed = close(draft->file) == 0;
+    if (status == SEGUE_OK && (!closed || rename(draft->own_path, draft->path) != 0))
+        status = cannot("write", draft->path, errno, error);
+    if (status == SEGUE_OK)
+        sync_folder(dirname(draft->own_path));
+    else
+        unlink(draft->own_path);
+    free(draft->own_path);
+    return status;
 }

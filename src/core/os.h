@@ -2,6 +2,7 @@
 #ifndef SEGUE_CORE_OS_H
 #define SEGUE_CORE_OS_H
 
+#include <segue/status.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -33,7 +34,36 @@ void *segue_os_read_file(const char *path, size_t max_bytes, size_t *bytes);
 /* Makes the folder and its parents, and says whether files can be written there. */
 bool segue_os_prepare_folder(const char *folder);
 
-/* Readers see the old contents or the new, never a part. */
+typedef enum segue_os_entry { SEGUE_OS_NOTHING, SEGUE_OS_FOLDER, SEGUE_OS_FILE } segue_os_entry;
+
+/* What is at the path. Whatever cannot be looked at counts as a file, which then fails to open. */
+segue_os_entry segue_os_look(const char *path);
+
+/* A whole file, read-only. `data` is NULL if it is empty. */
+typedef struct segue_os_mapping {
+    const unsigned char *data;
+    size_t bytes;
+} segue_os_mapping;
+
+segue_status segue_os_map(const char *path, segue_os_mapping *mapping, segue_error *error);
+void segue_os_unmap(segue_os_mapping mapping);
+
+/* Readers see the old contents or the new, never a part. For caches: it may not outlive a crash. */
 bool segue_os_replace_file(const char *path, const void *data, size_t bytes);
+
+/* A file that is written beside `path`, to replace it when it is whole and on the disk. */
+typedef struct segue_os_draft {
+    const char *path;
+    char *own_path;
+    int file;
+} segue_os_draft;
+
+segue_status segue_os_draft_begin(const char *path, segue_os_draft *draft, segue_error *error);
+segue_status segue_os_draft_append(segue_os_draft *draft, const void *data, size_t bytes,
+                                   segue_error *error);
+
+/* Ends a draft that began: publishes it if `status` is SEGUE_OK, and otherwise removes it and
+ * returns `status`. */
+segue_status segue_os_draft_end(segue_os_draft *draft, segue_status status, segue_error *error);
 
 #endif

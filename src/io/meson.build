@@ -1,1 +1,3 @@
-library_sources += files('npy_convert.c', 'npy_header.c')
+library_sources += files(
+  'notes.c', 'npy_convert.c', 'npy_header.c', 'safetensors_read.c', 'safetensors_write.c',
+)

@@ -62,11 +62,12 @@ static void advance(cursor *at, const segue_shape *shape)
 
 static float from_half(uint16_t bits)
 {
-    int exponent = bits >> 10 & 31, fraction = bits & 1023;
-    float magnitude = exponent == 31  ? (fraction ? NAN : INFINITY)
-                      : exponent == 0 ? (float)fraction * 0x1p-24f
-                                      : ldexpf((float)(fraction + 1024), exponent - 25);
-    return bits >> 15 ? -magnitude : magnitude;
+    uint32_t exponent = bits >> 10 & 31, fraction = bits & 1023;
+    element e = {.u32 = (exponent == 31 ? 255 : exponent + 112) << 23 | fraction << 13};
+    if (exponent == 0)
+        e.f32 = (float)fraction * 0x1p-24f;
+    e.u32 |= (uint32_t)(bits >> 15) << 31;
+    return e.f32;
 }
 
 static long double load(const segue_npy *array, int64_t offset)
@@ -129,9 +130,24 @@ static bool narrow_doubles(const char *from, int64_t count, float *to)
     return true;
 }
 
+/* So does the type in which models are often stored. */
+static void widen_halves(const char *from, int64_t count, float *to)
+{
+    for (int64_t i = 0; i < count; i++) {
+        uint16_t bits;
+        memcpy(&bits, from + (size_t)i * sizeof bits, sizeof bits);
+        to[i] = from_half(bits);
+    }
+}
+
+static bool is_in_order(const segue_npy *array)
+{
+    return !array->swapped && (!array->fortran_order || array->shape.rank < 2);
+}
+
 bool segue_npy_is_native(const segue_npy *array, segue_dtype dtype)
 {
-    return array && !array->swapped && (!array->fortran_order || array->shape.rank < 2) &&
+    return array && is_in_order(array) &&
            array->kind == (dtype == SEGUE_INT32 ? SEGUE_NPY_SIGNED : SEGUE_NPY_FLOAT) &&
            array->element_bytes == segue_dtype_bytes(dtype);
 }
@@ -160,6 +176,11 @@ segue_status segue_npy_convert(const segue_npy *array, int64_t first, int64_t co
     if (dtype == SEGUE_FLOAT32 && segue_npy_is_native(array, SEGUE_FLOAT64) &&
         narrow_doubles(from, count, values))
         return SEGUE_OK;
+    if (dtype == SEGUE_FLOAT32 && is_in_order(array) && array->kind == SEGUE_NPY_FLOAT &&
+        array->element_bytes == 2) {
+        widen_halves(from, count, values);
+        return SEGUE_OK;
+    }
 
     cursor at = cursor_at(array, first);
     for (int64_t i = 0; i < count; i++, advance(&at, &array->shape)) {

@@ -1,6 +1,5 @@
-jansson = dependency('jansson', version: '>= 2.11', required: get_option('tool'))
 libzip = dependency('libzip', required: get_option('tool'))
-if not (jansson.found() and libzip.found())
+if not libzip.found()
   subdir_done()
 endif
 
