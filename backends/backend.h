@@ -59,7 +59,8 @@ typedef struct segue_batch {
 typedef struct segue_recipe {
     const segue_kernel *kernel;
     uint32_t threads;
-    uint32_t subgroup_size;                  /* the device's, or 1 to do without */
+    uint16_t subgroup_size;                  /* the device's, or 1 to do without */
+    uint16_t tensor_cores;                   /* 1 to use them, else 0 */
     uint32_t constants[SEGUE_MAX_CONSTANTS]; /* 0 after the kernel's last */
 } segue_recipe;
 

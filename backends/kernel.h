@@ -13,7 +13,11 @@ enum {
 };
 
 /* What a variant needs of the device. */
-enum { SEGUE_FEATURE_SUBGROUPS = 1 };
+enum {
+    SEGUE_FEATURE_SUBGROUPS = 1,
+    SEGUE_FEATURE_NV_MATRICES = 2,
+    SEGUE_FEATURE_KHR_MATRICES = 4,
+};
 
 typedef struct segue_spirv {
     uint32_t features;
@@ -32,7 +36,8 @@ typedef struct segue_spirv {
  *               specialisation constants 0, 1, 2 + i     -DNAME=value
  *
  * Workgroups are one-dimensional. A SUBGROUP_SIZE above 1 promises full subgroups of exactly that
- * size; in OpenCL it also means that NVIDIA's inline PTX may be used. */
+ * size; in OpenCL it also means that NVIDIA's inline PTX may be used. HAS_TENSOR_CORES is defined
+ * in the builds for recipes that ask for them. */
 typedef struct segue_kernel {
     const char *name;
     const char *opencl_source; /* NULL in a build without that backend */

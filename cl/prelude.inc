@@ -43,6 +43,10 @@
 #define TO_UINT(x) ((uint)(x))
 #define FLOAT_BITS(x) as_uint(x)
 #define BITS_FLOAT(x) as_float(x)
+#define FLOAT4_BITS(x) as_uint4(x)
+#define BITS_FLOAT4(x) as_float4(x)
+// Of a uint4 in shared memory.
+#define COMPONENT(vector, index) ((__local uint *)&(vector))[index]
 #define FLOAT2(x, y) ((float2)(x, y))
 #define FLOAT4(x, y, z, w) ((float4)(x, y, z, w))
 #define UINT2(x, y) ((uint2)(x, y))
@@ -63,6 +67,19 @@ FUNCTION float subgroup_read_xor(float x, uint mask)
     __asm__ volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=f"(result) : "f"(x), "r"(mask));
     return result;
 }
+
+FUNCTION bool subgroup_any(bool x)
+{
+    uint result;
+    __asm__ volatile("{.reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.any.pred p, p, -1;"
+                     " selp.u32 %0, 1, 0, p;}"
+                     : "=r"(result)
+                     : "r"((uint)x));
+    return result != 0u;
+}
+
+// Makes the subgroup's writes to shared memory visible within it.
+#define SYNC_SUBGROUP() __asm__ volatile("bar.warp.sync -1;" ::: "memory")
 
 FUNCTION float fast_exp2(float x)
 {
@@ -105,6 +122,8 @@ FUNCTION float2 unpack_halves(uint word)
 #else
 #define subgroup_read(x, source) (x)
 #define subgroup_read_xor(x, mask) (x)
+#define subgroup_any(x) (x)
+#define SYNC_SUBGROUP()
 // The native_ forms promise no accuracy at all.
 #define fast_exp2(x) exp2(x)
 #define fast_log2(x) log2(x)

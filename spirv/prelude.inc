@@ -5,6 +5,19 @@
 #ifdef HAS_SUBGROUPS
 #extension GL_KHR_shader_subgroup_basic : require
 #extension GL_KHR_shader_subgroup_shuffle : require
+#extension GL_KHR_shader_subgroup_vote : require
+#endif
+#ifdef HAS_NV_MATRICES
+#extension GL_NV_cooperative_matrix : require
+#define HAS_TENSOR_CORES
+#endif
+#ifdef HAS_KHR_MATRICES
+#extension GL_KHR_cooperative_matrix : require
+#define HAS_TENSOR_CORES
+#endif
+#ifdef HAS_TENSOR_CORES
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+#extension GL_KHR_memory_scope_semantics : require
 #endif
 
 layout(local_size_x_id = 0) in;
@@ -66,6 +79,9 @@ layout(constant_id = 1) const uint SUBGROUP_SIZE = 1u;
 #define TO_UINT(x) uint(x)
 #define FLOAT_BITS(x) floatBitsToUint(x)
 #define BITS_FLOAT(x) uintBitsToFloat(x)
+#define FLOAT4_BITS(x) floatBitsToUint(x)
+#define BITS_FLOAT4(x) uintBitsToFloat(x)
+#define COMPONENT(vector, index) vector[index]
 #define FLOAT2(x, y) vec2(x, y)
 #define FLOAT4(x, y, z, w) vec4(x, y, z, w)
 #define UINT2(x, y) uvec2(x, y)
@@ -86,8 +102,12 @@ layout(constant_id = 1) const uint SUBGROUP_SIZE = 1u;
 #define THREAD (gl_SubgroupID * SUBGROUP_SIZE + gl_SubgroupInvocationID)
 #define subgroup_read subgroupShuffle
 #define subgroup_read_xor subgroupShuffleXor
+#define subgroup_any subgroupAny
+#define SYNC_SUBGROUP() subgroupBarrier()
 #else
 #define THREAD gl_LocalInvocationID.x
 #define subgroup_read(x, source) (x)
 #define subgroup_read_xor(x, mask) (x)
+#define subgroup_any(x) (x)
+#define SYNC_SUBGROUP()
 #endif

@@ -28,14 +28,24 @@ HELPER = re.compile(r"^HELPER\s+\w+\s+(\w+)\(", re.M)
 
 @dataclass(frozen=True)
 class Variant:
-    """A SPIR-V build for devices with a feature, made for the kernels that mention `marker`."""
+    """A SPIR-V build for devices with some features, for the kernels that `marker` is found in."""
 
-    feature: str
-    define: str
+    features: tuple[str, ...]
     marker: str
+    matrices: str = ""  # the extension that the toolchain must know
+
+    @property
+    def mask(self) -> str:
+        return " | ".join(f"SEGUE_FEATURE_{feature}" for feature in self.features) or "0"
 
 
-VARIANTS = [Variant("SEGUE_FEATURE_SUBGROUPS", "HAS_SUBGROUPS", "subgroup_read")]
+# The most demanding first.
+VARIANTS = [
+    Variant(("SUBGROUPS", "NV_MATRICES"), "HAS_TENSOR_CORES", "NV"),
+    Variant(("SUBGROUPS", "KHR_MATRICES"), "HAS_TENSOR_CORES", "KHR"),
+    Variant(("SUBGROUPS",), "subgroup_read|subgroup_any"),
+    Variant((), ""),
+]
 
 
 @dataclass(frozen=True)
@@ -147,9 +157,9 @@ def opencl_source(kernel: Kernel, name: str) -> str:
     return kernel.prelude + "\n".join(head) + body + "\n".join(entry)
 
 
-def compile_spirv(glslc: str, source: Path, defines: list[str]) -> list[int]:
+def compile_spirv(glslc: str, source: Path, variant: Variant) -> list[int]:
     command = [glslc, "-fshader-stage=compute", "--target-env=vulkan1.1", "-O", "-Werror"]
-    command += [f"-D{define}" for define in defines] + [str(source), "-o", "-"]
+    command += [f"-DHAS_{feature}" for feature in variant.features] + [str(source), "-o", "-"]
     result = subprocess.run(command, stdout=subprocess.PIPE, check=False)
     if result.returncode:
         sys.exit(result.returncode)
@@ -194,8 +204,13 @@ static inline void launch_{name}(segue_work *work, segue_grid grid, const {name}
 """
 
 
-def embedding(kernel: Kernel, name: str, opencl: Path | None, glslc: str, glsl: Path) -> str:
-    variants = [variant for variant in VARIANTS if variant.marker in kernel.body]
+def embedding(kernel: Kernel, options: argparse.Namespace, opencl: Path | None, glsl: Path) -> str:
+    name = options.name
+    variants = [
+        variant
+        for variant in VARIANTS
+        if re.search(variant.marker, kernel.body) and variant.matrices in ["", *options.matrices]
+    ]
     names = [item.name for item in kernel.buffers]
     written = sum(1 << at for at, item in enumerate(kernel.buffers) if item.kind != "READS")
     constant_names = "".join(f'"{item.name}", ' for item in kernel.constants)
@@ -203,7 +218,7 @@ def embedding(kernel: Kernel, name: str, opencl: Path | None, glslc: str, glsl: 
     text += f"static const char *const constant_names[] = {{{constant_names}NULL}};\n"
     fields = {
         "name": f'"{name}"',
-        "features": " | ".join(variant.feature for variant in variants) or 0,
+        "features": " | ".join(variant.mask for variant in variants),
         "buffer_count": len(names),
         "written_buffers": written,
         "fault_buffer": names.index(FAULT_BUFFER) if FAULT_BUFFER in names else -1,
@@ -214,15 +229,14 @@ def embedding(kernel: Kernel, name: str, opencl: Path | None, glslc: str, glsl: 
     if opencl:
         text += c_array("unsigned char opencl_source", [*opencl.read_bytes(), 0])
         fields["opencl_source"] = "(const char *)opencl_source"
-    if glslc:
-        builds = [(variant.feature, [variant.define]) for variant in variants] + [("0", [])]
+    if options.glslc:
         entries = ""
-        for index, (feature, defines) in enumerate(builds):
-            words = compile_spirv(glslc, glsl, defines)
+        for index, variant in enumerate(variants):
+            words = compile_spirv(options.glslc, glsl, variant)
             text += c_array(f"uint32_t words_{index}", words)
-            entries += f"{{{feature}, words_{index}, {len(words)}}}, "
+            entries += f"{{{variant.mask}, words_{index}, {len(words)}}}, "
         text += f"static const segue_spirv spirv[] = {{{entries}}};\n"
-        fields |= {"spirv": "spirv", "spirv_count": len(builds)}
+        fields |= {"spirv": "spirv", "spirv_count": len(variants)}
     values = "".join(f"    .{field} = {value},\n" for field, value in fields.items())
     return f"{text}const segue_kernel segue_kernel_{name} = {{\n{values}}};\n"
 
@@ -233,6 +247,9 @@ def main() -> None:
     parser.add_argument("--name", required=True, help="the kernel's name in C")
     parser.add_argument("--folder", type=Path, required=True, help="where NAME.kernel.* go")
     parser.add_argument("--glslc", default="", help="embed SPIR-V, compiled by this program")
+    parser.add_argument(
+        "--matrices", action="append", default=[], help="NV or KHR, if glslc knows that extension"
+    )
     parser.add_argument("--opencl", action="store_true", help="embed OpenCL C")
     options = parser.parse_args()
 
@@ -244,7 +261,7 @@ def main() -> None:
     in_opencl, in_glsl = Kernel(options.kernel, "cl"), Kernel(options.kernel, "spirv")
     opencl = write("cl", opencl_source(in_opencl, options.name)) if options.opencl else None
     glsl = write("comp", glsl_source(in_glsl))
-    source = write("c", embedding(in_glsl, options.name, opencl, options.glslc, glsl))
+    source = write("c", embedding(in_glsl, options, opencl, glsl))
     write("h", header(in_glsl, options.name))
     needs = (str(path).replace(" ", "\\ ") for path in in_opencl.files + in_glsl.files)
     write("d", f"{source}: {' '.join(needs)}\n")

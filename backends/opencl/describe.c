@@ -4,7 +4,13 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { NVIDIA_VENDOR = 0x10de, NVIDIA_WARP = 32 };
+enum {
+    NVIDIA_VENDOR = 0x10de,
+    NVIDIA_WARP = 32,
+    NVIDIA_MAJOR_VERSION_QUERY = 0x4000, /* of cl_nv_device_attribute_query */
+    NVIDIA_AMPERE = 8,                   /* the first with mma.sync.m16n8k16 */
+    NVIDIA_TILE = 16,
+};
 
 /* Leaves `value` as it was if the driver does not answer. */
 #define QUERY(name, value) cl->clGetDeviceInfo(id, name, sizeof(value), &(value), NULL)
@@ -38,13 +44,16 @@ static segue_limits find_limits(const opencl_functions *cl, cl_device_id id, boo
 {
     size_t threads = 0, axes[16] = {0};
     cl_ulong shared_bytes = 0, buffer_bytes = 0, memory_bytes = 0;
-    cl_uint width = 1;
+    cl_uint width = 1, generation = 0;
     QUERY(CL_DEVICE_MAX_WORK_GROUP_SIZE, threads);
     QUERY(CL_DEVICE_MAX_WORK_ITEM_SIZES, axes);
     QUERY(CL_DEVICE_LOCAL_MEM_SIZE, shared_bytes);
     QUERY(CL_DEVICE_MAX_MEM_ALLOC_SIZE, buffer_bytes);
     QUERY(CL_DEVICE_GLOBAL_MEM_SIZE, memory_bytes);
     QUERY(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, width);
+    if (ptx)
+        QUERY(NVIDIA_MAJOR_VERSION_QUERY, generation);
+    uint32_t tile = generation >= NVIDIA_AMPERE ? NVIDIA_TILE : 1;
     buffer_bytes = round_down(buffer_bytes, SEGUE_MAX_ALIGNMENT);
     return (segue_limits){
         .threads = (uint32_t)least(threads, axes[0]),
@@ -54,6 +63,8 @@ static segue_limits find_limits(const opencl_functions *cl, cl_device_id id, boo
         .binding_bytes = least(buffer_bytes, UINT64_C(1) << 32),
         .buffer_bytes = buffer_bytes,
         .memory_bytes = memory_bytes,
+        .tensor_rows = tile,
+        .tensor_columns = tile,
     };
 }
 

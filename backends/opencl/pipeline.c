@@ -11,8 +11,9 @@ typedef struct build_options {
 static bool format_options(const segue_recipe *recipe, build_options *options)
 {
     const size_t room = sizeof options->text;
-    size_t length = (size_t)snprintf(options->text, room, "%s -DTHREADS=%uu -DSUBGROUP_SIZE=%uu",
-                                     OPENCL_BUILD_OPTIONS, recipe->threads, recipe->subgroup_size);
+    size_t length = (size_t)snprintf(options->text, room, "%s -DTHREADS=%uu -DSUBGROUP_SIZE=%uu%s",
+                                     OPENCL_BUILD_OPTIONS, recipe->threads, recipe->subgroup_size,
+                                     recipe->tensor_cores ? " -DHAS_TENSOR_CORES" : "");
     for (uint32_t index = 0; index < recipe->kernel->constant_count && length < room; index++)
         length += (size_t)snprintf(options->text + length, room - length, " -D%s=%uu",
                                    recipe->kernel->constant_names[index], recipe->constants[index]);

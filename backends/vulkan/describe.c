@@ -15,6 +15,7 @@ enum {
 
 /* The parts of extensions that the device lacks stay zero. */
 typedef struct facts {
+    vulkan_extensions extensions;
     VkPhysicalDeviceProperties2 core;
     VkPhysicalDeviceSubgroupProperties subgroups;
     VkPhysicalDeviceMaintenance3Properties allocations;
@@ -27,14 +28,15 @@ typedef struct facts {
     VkPhysicalDeviceShaderCorePropertiesAMD amd;
 } facts;
 
-static bool lists(const VkExtensionProperties *extensions, uint32_t count, const char *name)
+bool segue_vulkan_lists(vulkan_extensions extensions, const char *name)
 {
-    for (uint32_t index = 0; index < count; index++)
-        if (strcmp(extensions[index].extensionName, name) == 0)
+    for (uint32_t index = 0; index < extensions.count; index++)
+        if (strcmp(extensions.items[index].extensionName, name) == 0)
             return true;
     return false;
 }
 
+/* If it succeeds, the caller frees the list of extensions. */
 static bool gather(const vulkan_instance_functions *vk, VkPhysicalDevice physical, facts *found)
 {
     *found = (facts){.core.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
@@ -42,29 +44,30 @@ static bool gather(const vulkan_instance_functions *vk, VkPhysicalDevice physica
     if (found->core.properties.apiVersion < VK_API_VERSION_1_1)
         return false;
 
-    uint32_t count = 0;
-    vk->vkEnumerateDeviceExtensionProperties(physical, NULL, &count, NULL);
-    VkExtensionProperties *extensions = calloc(count + 1, sizeof *extensions);
-    if (!extensions)
+    vulkan_extensions extensions = {0};
+    vk->vkEnumerateDeviceExtensionProperties(physical, NULL, &extensions.count, NULL);
+    extensions.items = calloc(extensions.count + 1, sizeof *extensions.items);
+    if (!extensions.items)
         return false;
-    vk->vkEnumerateDeviceExtensionProperties(physical, NULL, &count, extensions);
+    vk->vkEnumerateDeviceExtensionProperties(physical, NULL, &extensions.count, extensions.items);
+    found->extensions = extensions;
 
 #define CHAIN(part, type)                                                                          \
     (found->part.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##type,                                 \
      found->part.pNext = found->core.pNext, found->core.pNext = &found->part)
     CHAIN(subgroups, SUBGROUP_PROPERTIES);
     CHAIN(allocations, MAINTENANCE_3_PROPERTIES);
-    if (lists(extensions, count, VK_KHR_MAINTENANCE_4_EXTENSION_NAME))
+    if (segue_vulkan_lists(extensions, VK_KHR_MAINTENANCE_4_EXTENSION_NAME))
         CHAIN(buffers, MAINTENANCE_4_PROPERTIES_KHR);
-    if (lists(extensions, count, VK_KHR_DRIVER_PROPERTIES_EXTENSION_NAME))
+    if (segue_vulkan_lists(extensions, VK_KHR_DRIVER_PROPERTIES_EXTENSION_NAME))
         CHAIN(driver, DRIVER_PROPERTIES_KHR);
-    if (lists(extensions, count, VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME))
+    if (segue_vulkan_lists(extensions, VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME))
         CHAIN(push, PUSH_DESCRIPTOR_PROPERTIES_KHR);
-    if (lists(extensions, count, VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME))
+    if (segue_vulkan_lists(extensions, VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME))
         CHAIN(nvidia, SHADER_SM_BUILTINS_PROPERTIES_NV);
-    if (lists(extensions, count, VK_AMD_SHADER_CORE_PROPERTIES_EXTENSION_NAME))
+    if (segue_vulkan_lists(extensions, VK_AMD_SHADER_CORE_PROPERTIES_EXTENSION_NAME))
         CHAIN(amd, SHADER_CORE_PROPERTIES_AMD);
-    if (lists(extensions, count, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) {
+    if (segue_vulkan_lists(extensions, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) {
         CHAIN(sizes, SUBGROUP_SIZE_CONTROL_PROPERTIES_EXT);
         found->size_features.sType =
             VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES_EXT;
@@ -75,7 +78,6 @@ static bool gather(const vulkan_instance_functions *vk, VkPhysicalDevice physica
         vk->vkGetPhysicalDeviceFeatures2(physical, &features);
     }
 #undef CHAIN
-    free(extensions);
     vk->vkGetPhysicalDeviceProperties2(physical, &found->core);
     return true;
 }
@@ -119,11 +121,12 @@ static uint32_t find_compute_units(const facts *found, segue_device_kind kind)
     return kind == SEGUE_DEVICE_DISCRETE ? 32 : 8;
 }
 
-/* 1 unless full subgroups of one known size, with shuffles, can be guaranteed. */
+/* 1 unless full subgroups of one known size, with votes and shuffles, can be guaranteed. */
 static uint32_t find_subgroup_size(const facts *found)
 {
-    const VkSubgroupFeatureFlags needed =
-        VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
+    const VkSubgroupFeatureFlags needed = VK_SUBGROUP_FEATURE_BASIC_BIT |
+                                          VK_SUBGROUP_FEATURE_VOTE_BIT |
+                                          VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
     if ((found->subgroups.supportedOperations & needed) != needed ||
         !(found->subgroups.supportedStages & VK_SHADER_STAGE_COMPUTE_BIT) ||
         !found->size_features.computeFullSubgroups)
@@ -191,6 +194,8 @@ bool segue_vulkan_describe(const vulkan_instance_functions *vk, VkPhysicalDevice
     *info = (segue_device_info){.kind = find_kind(&found)};
     info->limits = find_limits(&found, traits, info->kind == SEGUE_DEVICE_CPU);
     info->limits.compute_units = find_compute_units(&found, info->kind);
+    traits->matrices = segue_vulkan_find_matrices(vk, physical, found.extensions, &info->limits);
+    free(found.extensions.items);
     snprintf(info->name, sizeof info->name, "%s", core->deviceName);
     if (found.driver.driverName[0])
         snprintf(info->driver, sizeof info->driver, "%.100s %.150s", found.driver.driverName,

@@ -20,7 +20,8 @@ static segue_status create_handle(const vulkan_driver *driver, uint32_t index, s
         .subgroupSizeControl = traits->chooses_subgroup_size,
         .computeFullSubgroups = VK_TRUE,
     };
-    const char *extensions[2];
+    vulkan_matrix_features matrices;
+    const char *extensions[2 + COUNT_OF(matrices.extensions)];
     VkDeviceCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
         .queueCreateInfoCount = 1,
@@ -32,6 +33,12 @@ static segue_status create_handle(const vulkan_driver *driver, uint32_t index, s
     if (driver->base.devices[index].limits.subgroup_size > 1) {
         extensions[info.enabledExtensionCount++] = VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME;
         info.pNext = &subgroups;
+    }
+    if (traits->matrices) {
+        segue_vulkan_request_matrices(traits->matrices, &matrices);
+        for (size_t at = 0; at < COUNT_OF(matrices.extensions); at++)
+            extensions[info.enabledExtensionCount++] = matrices.extensions[at];
+        subgroups.pNext = &matrices.matrices;
     }
     return segue_vulkan_check(error, "vkCreateDevice",
                               driver->vk.vkCreateDevice(traits->physical, &info, NULL, handle));

@@ -34,6 +34,9 @@ typedef struct segue_limits {
     uint64_t binding_bytes; /* of one buffer that a kernel sees at once */
     uint64_t buffer_bytes;  /* of one tensor */
     uint64_t memory_bytes;  /* of all tensors and working memory together */
+    /* Tensor cores multiply tiles of rows x columns by tiles of columns x columns. Both are 1 if
+     * there are none, and lowering either does without them. */
+    uint32_t tensor_rows, tensor_columns;
 } segue_limits;
 
 typedef struct segue_device_info {

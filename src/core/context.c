@@ -25,12 +25,16 @@ static void lower_limits(segue_limits *limits, const segue_limits *asked)
     limits->buffer_bytes = lowered(limits->buffer_bytes, asked->buffer_bytes);
     limits->binding_bytes =
         least(lowered(limits->binding_bytes, asked->binding_bytes), limits->buffer_bytes);
-    /* These two are sizes that the hardware has, not bounds: anything less means doing without. */
+    /* These are sizes that the hardware has, not bounds: anything less means doing without. */
     if (lowered(limits->subgroup_size, asked->subgroup_size) < limits->subgroup_size ||
         limits->threads < limits->subgroup_size)
         limits->subgroup_size = 1;
     if (lowered(limits->vector_width, asked->vector_width) < limits->vector_width)
         limits->vector_width = 1;
+    if (lowered(limits->tensor_rows, asked->tensor_rows) < limits->tensor_rows ||
+        lowered(limits->tensor_columns, asked->tensor_columns) < limits->tensor_columns ||
+        limits->subgroup_size == 1)
+        limits->tensor_rows = limits->tensor_columns = 1;
 }
 
 static segue_status set_up(segue_context *context, segue_device_source *source,
@@ -166,6 +170,21 @@ segue_status segue_context_trim(segue_context *context)
 {
     SEGUE_TRY(segue_context_check_not_recording(context, __func__));
     return segue_pool_trim(&context->pool);
+}
+
+bool segue_context_trust_tensor_cores(segue_context *context, bool (*trial)(segue_context *))
+{
+    segue_limits *limits = &context->info.limits;
+    if (limits->tensor_rows > 1 && !context->tensor_cores_tried) {
+        context->tensor_cores_tried = true;
+        segue_mode mode = segue_swap_mode(context, (segue_mode){0});
+        if (!trial(context)) {
+            segue_context_log(context, "the tensor cores failed a trial, and will not be used");
+            limits->tensor_rows = limits->tensor_columns = 1;
+        }
+        segue_swap_mode(context, mode);
+    }
+    return limits->tensor_rows > 1;
 }
 
 void segue_context_log(const segue_context *context, const char *format, ...)

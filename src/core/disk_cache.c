@@ -37,6 +37,7 @@ segue_cache_key segue_cache_key_for(const segue_device *device, const segue_reci
     XXH3_128bits_update(&state, recipe->constants, sizeof recipe->constants);
     XXH3_128bits_update(&state, &recipe->threads, sizeof recipe->threads);
     XXH3_128bits_update(&state, &recipe->subgroup_size, sizeof recipe->subgroup_size);
+    XXH3_128bits_update(&state, &recipe->tensor_cores, sizeof recipe->tensor_cores);
     XXH128_hash_t hash = XXH3_128bits_digest(&state);
     return (segue_cache_key){hash.high64, hash.low64};
 }

@@ -199,7 +199,8 @@ static void check_grid(segue_work *work, const segue_kernel *kernel, segue_grid 
         segue_work_fail(work, SEGUE_PAST_LIMIT,
                         "kernel %s needs %u threads in a workgroup, but the limit is 1 to %u",
                         kernel->name, grid.threads, limits->threads);
-    if ((kernel->features & SEGUE_FEATURE_SUBGROUPS) && grid.threads % limits->subgroup_size)
+    if ((kernel->features & SEGUE_FEATURE_SUBGROUPS) && !grid.no_subgroups &&
+        grid.threads % limits->subgroup_size)
         segue_work_fail(work, SEGUE_BAD_ARGUMENT,
                         "kernel %s has %u threads, which do not fill subgroups of %u", kernel->name,
                         grid.threads, limits->subgroup_size);
@@ -229,11 +230,15 @@ static segue_range bind(segue_work *work, const segue_kernel *kernel, uint32_t i
     return use_span(work, span);
 }
 
-static segue_pipeline *find_pipeline(segue_work *work, const segue_kernel *kernel, uint32_t threads,
+static segue_pipeline *find_pipeline(segue_work *work, const segue_kernel *kernel, segue_grid grid,
                                      const uint32_t *constants)
 {
     const segue_limits *limits = &work->device->limits;
-    segue_recipe recipe = {kernel, threads, limits->subgroup_size, {0}};
+    segue_recipe recipe = {kernel,
+                           grid.threads,
+                           grid.no_subgroups ? 1 : limits->subgroup_size,
+                           grid.tensor_cores,
+                           {0}};
     for (uint32_t index = 0; index < kernel->constant_count; index++)
         recipe.constants[index] = constants[index];
     segue_pipeline *pipeline = NULL;
@@ -260,7 +265,7 @@ void segue_work_launch(segue_work *work, const segue_kernel *kernel, segue_grid 
         command.arguments[index] = arguments[index];
     for (uint32_t index = 0; index < kernel->buffer_count; index++)
         command.ranges[index] = bind(work, kernel, index, buffers[index]);
-    command.pipeline = find_pipeline(work, kernel, grid.threads, constants);
+    command.pipeline = find_pipeline(work, kernel, grid, constants);
     add_command(work, &command, grid.seconds);
 
     segue_context *context = work->context;

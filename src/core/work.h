@@ -94,6 +94,10 @@ uint32_t segue_work_watch(segue_work *work, const char *name, segue_shape shape,
 /* Reserves the sites that core/checked_scores.inc reports to. NULL has none. */
 uint32_t segue_work_watch_scores(segue_work *work, const char *name, const segue_tensor *scores);
 
+/* Whether the device has tensor cores that pass `trial`, which is run once for a context, outside
+ * any recording or measurement. If they fail, the device's limits are lowered to do without. */
+bool segue_context_trust_tensor_cores(segue_context *context, bool (*trial)(segue_context *));
+
 typedef struct segue_grid {
     uint32_t threads; /* in a workgroup; a multiple of the subgroup size if the kernel uses them */
     /* Workgroups on each axis, at most 65,535. With none on the first axis nothing is launched; on
@@ -101,6 +105,8 @@ typedef struct segue_grid {
     uint32_t groups[3];
     /* A rough upper bound on the run time, by which submissions are kept short. */
     double seconds;
+    bool tensor_cores; /* take the kernel's build for them; the device must have some */
+    bool no_subgroups; /* take its build without them, which allows any number of threads */
 } segue_grid;
 
 /* Queues a kernel, building it first if these constants are new. It sees all that earlier work

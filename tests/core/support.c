@@ -69,7 +69,7 @@ void queue_add(segue_work *work, segue_span sum, segue_span first, segue_span se
                double seconds)
 {
     uint32_t count = (uint32_t)(sum.bytes / 4);
-    segue_grid grid = {ADD_THREADS, {(count + ADD_THREADS - 1) / ADD_THREADS}, seconds};
+    segue_grid grid = {ADD_THREADS, {(count + ADD_THREADS - 1) / ADD_THREADS}, .seconds = seconds};
     launch_add_words(work, grid,
                      &(add_words_launch){.first = first,
                                          .second = second,

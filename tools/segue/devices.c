@@ -34,6 +34,7 @@ static json_t *describe(const segue_device_info *device, bool automatic, bool se
         {"shared_bytes", limits->shared_bytes},   {"subgroup_size", limits->subgroup_size},
         {"vector_width", limits->vector_width},   {"binding_bytes", limits->binding_bytes},
         {"buffer_bytes", limits->buffer_bytes},   {"memory_bytes", limits->memory_bytes},
+        {"tensor_rows", limits->tensor_rows},     {"tensor_columns", limits->tensor_columns},
     };
     json_t *entry = json_pack("{ss ss ss ss sb sb}", "id", device->id, "name", device->name,
                               "driver", device->driver, "kind", KIND_NAMES[device->kind], "auto",

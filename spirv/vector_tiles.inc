@@ -1,0 +1,1 @@
+// PACK is always 1 here; see vector_lanes.inc.

@@ -1,0 +1,142 @@
+// The products and masks that the passes of attention are made of.
+#include "staging.inc"
+
+HELPER void stage_own(uint set, uint source)
+{
+    window part;
+    part.source = source;
+    part.first_row = BLOCK.first_own;
+    part.first_unit = 0u;
+    part.rows = OWN_ROWS;
+    part.width = HEAD_UNITS;
+    part.place = OWN_START + set * OWN_PANEL;
+    move_panel(part, 0u, 0u, true, true);
+}
+
+HELPER left_tile load_own(uint set, uint down, uint depth)
+{
+    uint team = OWN_START + set * OWN_PANEL + PANEL(TEAM * TEAM_ROWS, HEAD_UNITS);
+    return load_left(team + operand_place(HEAD_UNITS, down * TILE_ROWS, depth, false), HEAD_UNITS,
+                     false);
+}
+
+// Call it once the own panels and terms are written.
+HELPER void settle_own()
+{
+    for (uint number = THREAD; number < NUMBERS; number += THREADS)
+        STAGED_FLOAT(NUMBERS_START, number) = FLOAT_BITS(TO_FLOAT(number));
+    FOR_TILES (index, (1u + PASS / PASS_KEYS) * SUM_TILES)
+        sums[index] = tile_of(0.0f);
+    if (HOLDS != 0u) {
+        SYNC_SHARED();
+        FOR_TILES (index, OWN_PANELS * TILES_DOWN)
+            FOR_DEPTH (depth, HEAD)
+                HELD(0u, index, depth) = load_own(index / TILES_DOWN, index % TILES_DOWN, depth);
+        SYNC_SHARED();
+    }
+}
+
+// SCORES(set) = own panel `set` · the transpose of streamed panel `set`.
+HELPER void find_scores(uint set, uint stage)
+{
+    FOR_TILES (index, SCORE_TILES)
+        SCORES(set, 0u, index) = tile_of(0.0f);
+    FOR_DEPTH (depth, HEAD) {
+        left_tile lefts[TILES_DOWN];
+        FOR_TILES (down, TILES_DOWN) {
+            if (HOLDS != 0u)
+                lefts[down] = HELD(set, down, depth);
+            else
+                lefts[down] = load_own(set, down, depth);
+        }
+        FOR_TILES (across, TILES_ACROSS) {
+            uint place = operand_place(HEAD_UNITS, across * TILE_COLUMNS, depth, false);
+            right_tile factor = load_right(stage + set * STREAMED_PANEL + place, HEAD_UNITS, false);
+            FOR_TILES (down, TILES_DOWN)
+                SCORES(set, down, across) =
+                    multiply(lefts[down], factor, SCORES(set, down, across));
+        }
+    }
+}
+
+// Lowers by FAR each of SCORES(0) whose rows do not see each other.
+HELPER void hide_unseen(uint step)
+{
+    int first = TO_INT(BLOCK.first_other + step * TEAM_COLUMNS);
+    int ahead = first - PLACE_ACROSS(BLOCK.first_own + TEAM * TEAM_ROWS);
+    int left = TO_INT(OTHER_EXTENT.y) - first;
+    if (left < TO_INT(TEAM_COLUMNS) || TO_INT(TEAM_ROWS) - 1 - ahead > args.before ||
+        TO_INT(TEAM_COLUMNS) - 1 + ahead > args.after) {
+        tile row = by_row(NUMBERS_START), column = by_column(NUMBERS_START);
+        FOR_TILES (index, SCORE_TILES) {
+            int past = TO_INT(index % TILES_ACROSS * TILE_COLUMNS);
+            int lead = ahead + past - TO_INT(index / TILES_ACROSS * TILE_ROWS);
+            float back = TO_FLOAT(args.before + lead), forth = TO_FLOAT(args.after - lead);
+            float last = TO_FLOAT(left - 1 - past);
+            FOR_ELEMENTS (i, row) {
+                element gap = ELEMENT(column, i) - ELEMENT(row, i);
+                element margin = fmin(fmin(back + gap, forth - gap), last - ELEMENT(column, i));
+                ELEMENT(scores[index], i) += clamp(margin, -1.0f, 0.0f) * FAR;
+            }
+        }
+    }
+}
+
+#ifdef KEEPS_IN_REGISTERS
+#define SYNC_KEPT()
+#else
+#define SYNC_KEPT() sync_team()
+#endif
+
+// SUMS(to) += SCORES(from) · streamed panel `panel`.
+HELPER void add_weighted(uint to, uint from, uint panel, uint stage)
+{
+    FOR_TILES (across, TILES_ACROSS) {
+        FOR_TILES (down, TILES_DOWN)
+            keep(SCORES(from, down, across), down, DESK);
+        SYNC_KEPT();
+        FOR_DEPTH (depth, TILE_COLUMNS) {
+            left_tile lefts[TILES_DOWN];
+            FOR_TILES (down, TILES_DOWN)
+                lefts[down] = kept(down, DESK, depth);
+            FOR_TILES (part, HEAD_TILES) {
+                uint place = operand_place(HEAD_UNITS, part * TILE_COLUMNS,
+                                           across * TILE_COLUMNS + depth, true);
+                right_tile factor =
+                    load_right(stage + panel * STREAMED_PANEL + place, HEAD_UNITS, true);
+                FOR_TILES (down, TILES_DOWN)
+                    SUMS(to, down, part) = multiply(lefts[down], factor, SUMS(to, down, part));
+            }
+        }
+        SYNC_KEPT();
+    }
+}
+
+#define DESK_WIDTH (TILE_COLUMNS / 4u)
+#define DESK_QUAD(row, unit) STAGED_QUAD(DESK + PANEL(row, DESK_WIDTH) + (unit))
+
+// Writes factor * SUMS(set) to the head's part of `destination`, whose heads start at `column`.
+HELPER void write_sums(uint set, float factor, uint pitch, uint column)
+{
+    FOR_TILES (index, SUM_TILES) {
+        store_tile(SUMS(set, 0u, index), DESK, DESK_WIDTH);
+        sync_team();
+        FOR_SHARE (uint n = 0u; n < TILE_ROWS * DESK_WIDTH / TEAM_THREADS; ++n) {
+            uint at = n * TEAM_THREADS + LANE;
+            float4 quad = factor * DESK_QUAD(at / DESK_WIDTH, at % DESK_WIDTH);
+            uint row = BLOCK.first_own + TEAM * TEAM_ROWS + index / HEAD_TILES * TILE_ROWS +
+                       at / DESK_WIDTH;
+            uint word = (index % HEAD_TILES * DESK_WIDTH + at % DESK_WIDTH) * (16u / UNIT);
+            uint place = HEAD_PLACE(OWN_EXTENT, row, pitch) + column + word;
+            if (row < OWN_EXTENT.y && word < args.head_words) {
+                if (HALVES != 0u)
+                    STORE2(destination, place, halves_of_quad(quad));
+                else if (LOOSE == 0u)
+                    STORE4(destination, place, quad);
+                else
+                    STORE_LOOSE(destination, place, args.head_words - word, quad)
+            }
+        }
+        sync_team();
+    }
+}

@@ -1,0 +1,106 @@
+/* Choosing the blocks of a matrix product, and into how many parts its depth is split. */
+#include "src/core/sizes.h"
+#include "src/nn/tiling.h"
+
+#include <math.h>
+
+enum {
+    MAX_PART_DEPTH = 32768, /* bounds the rounding error, and a thread's loops */
+    MAX_PARTS = 256,        /* that are tried for speed */
+    SPECIALISED_FLOPS = 1 << 26,
+};
+
+typedef struct candidate {
+    nn_tiling tiling;
+    double rate;    /* flops a nanosecond of a busy compute unit */
+    double latency; /* nanoseconds for a step of a workgroup that is alone on it */
+} candidate;
+
+#define BLOCK(teams_down, teams_across, down, across, depth, pipeline)                             \
+    .TEAMS_DOWN = (teams_down), .TEAMS_ACROSS = (teams_across), .TILES_DOWN = (down),              \
+    .TILES_ACROSS = (across), .DEPTH = (depth), .PIPELINE = PIPELINE_##pipeline
+#define PLAIN_TILE(rows, columns, run) .TILE_ROWS = (rows), .TILE_COLUMNS = (columns), .RUN = (run)
+
+/* The last of each list fits every device. */
+static const candidate PLAIN[] = {
+    {{BLOCK(4, 2, 2, 2, 16, TWICE), PLAIN_TILE(16, 32, 4)}, 300, 1000},
+    {{BLOCK(4, 1, 1, 2, 16, AHEAD), PLAIN_TILE(16, 32, 4)}, 250, 700},
+};
+static const candidate TENSOR[] = {
+    {{BLOCK(2, 2, 4, 4, 32, TWICE)}, 2500, 600},
+    {{BLOCK(2, 1, 2, 2, 32, AHEAD)}, 1000, 600},
+};
+
+/* Drivers that run threads on a CPU build small kernels much sooner, and run them no slower. */
+static nn_tiling for_cpu(const segue_limits *limits, bool half)
+{
+    if (half)
+        return (nn_tiling){BLOCK(2, 1, 2, 2, 32, AHEAD)};
+    if (limits->vector_width == 1)
+        return (nn_tiling){BLOCK(2, 2, 2, 1, 16, NONE), PLAIN_TILE(8, 16, 1)};
+    uint32_t down = limits->vector_width == 16 ? 4 : 2, across = 64 / limits->vector_width;
+    uint32_t depth = limits->shared_bytes < 32768 ? 16 : 64;
+    return (nn_tiling){BLOCK(16 / down, across, down, 1, depth, NONE), .RUN = 1};
+}
+
+/* No part may be left without a step. */
+static uint32_t possible_parts(nn_tiling tiling, uint32_t depth, uint64_t wanted)
+{
+    uint64_t steps = most(divide_up(depth, tiling.DEPTH), 1);
+    return (uint32_t)divide_up(steps, divide_up(steps, wanted));
+}
+
+static double nanoseconds(candidate choice, const nn_product *product, uint32_t units)
+{
+    nn_tiling tiling = choice.tiling;
+    uint64_t blocks =
+        divide_up(product->rows, PRODUCT_ROWS) * divide_up(product->columns, PRODUCT_COLUMNS);
+    double each_unit = (double)divide_up(blocks * tiling.parts, units);
+    double steps = (double)divide_up(divide_up(product->depth, tiling.DEPTH), tiling.parts);
+    double step = 2.0 * PRODUCT_ROWS * PRODUCT_COLUMNS * tiling.DEPTH / choice.rate;
+    double time = (steps + 3) * fmax(each_unit * step, choice.latency);
+    if (tiling.parts > 1)
+        time += 3000 + 0.4 * tiling.parts * product->rows * product->columns / units;
+    return time;
+}
+
+static bool fits(nn_tiling tiling, const segue_limits *limits)
+{
+    return tiling.threads <= limits->threads && 16 * PRODUCT_UNITS < limits->shared_bytes;
+}
+
+nn_tiling segue_nn_tile_product(const segue_device_info *device, const nn_product *product)
+{
+    const segue_limits *limits = &device->limits;
+    bool on_cpu = device->kind == SEGUE_DEVICE_CPU;
+    const candidate *list = product->half ? TENSOR : PLAIN;
+    size_t count = product->half ? COUNT_OF(TENSOR) : COUNT_OF(PLAIN);
+    candidate only = {for_cpu(limits, product->half), 50, 0};
+    if (on_cpu && (limits->vector_width > 1 || limits->subgroup_size > 1)) {
+        list = &only;
+        count = 1;
+    }
+    uint64_t fewest = most(divide_up(product->depth, MAX_PART_DEPTH), 1);
+    uint64_t room = limits->binding_bytes / sizeof(float) / product->rows / product->columns;
+    uint64_t most_parts = between(room, fewest, MAX_PARTS);
+
+    nn_tiling best = {0};
+    double best_time = INFINITY;
+    for (size_t index = 0; index < count; index++) {
+        candidate choice = list[index];
+        choice.tiling = segue_nn_fit_product(choice.tiling, limits, product);
+        if (index + 1 < count && !fits(choice.tiling, limits))
+            continue;
+        for (uint64_t parts = fewest; parts <= most_parts; parts += 1 + parts / 16) {
+            choice.tiling.parts = possible_parts(choice.tiling, product->depth, parts);
+            double time = nanoseconds(choice, product, limits->compute_units);
+            if (time < best_time) {
+                best = choice.tiling;
+                best_time = time;
+            }
+        }
+    }
+    best.specialised =
+        !on_cpu && 2.0 * product->rows * product->columns * product->depth >= SPECIALISED_FLOPS;
+    return best;
+}

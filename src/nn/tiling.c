@@ -1,0 +1,61 @@
+#include "src/nn/tiling.h"
+
+#include "src/core/sizes.h"
+
+/* Of a compute unit of a slow GPU, without and with tensor cores. */
+static const double FLOPS[] = {3e10, 1.2e11};
+static const double LAUNCH_SECONDS = 0.2;
+
+nn_tiling segue_nn_fit_tiles(nn_tiling tiling, const segue_limits *limits, bool half,
+                             uint32_t teams)
+{
+    tiling.HALVES = half;
+    tiling.PACK = limits->vector_width;
+    if (half) {
+        tiling.TILE_ROWS = limits->tensor_rows;
+        tiling.TILE_COLUMNS = limits->tensor_columns;
+        tiling.threads = teams * limits->subgroup_size;
+    } else if (tiling.PACK > 1) {
+        tiling.TILE_ROWS = 4;
+        tiling.TILE_COLUMNS = tiling.PACK;
+        tiling.threads = 1;
+    } else {
+        tiling.threads = teams * tiling.TILE_ROWS * tiling.TILE_COLUMNS / 16;
+    }
+    return tiling;
+}
+
+nn_tiling segue_nn_fit_product(nn_tiling tiling, const segue_limits *limits,
+                               const nn_product *product)
+{
+    tiling.LEFT_BY_DEPTH = product->left_transposed;
+    tiling.RIGHT_BY_DEPTH = !product->right_transposed;
+    return segue_nn_fit_tiles(tiling, limits, product->half,
+                              tiling.TEAMS_DOWN * tiling.TEAMS_ACROSS);
+}
+
+nn_tiling segue_nn_fit_attention(nn_tiling tiling, const segue_limits *limits, bool half,
+                                 uint32_t head_width, uint32_t pass)
+{
+    tiling = segue_nn_fit_tiles(tiling, limits, half, tiling.TEAMS);
+    tiling.PASS = pass;
+    tiling.HEAD = (uint32_t)round_up(head_width, tiling.TILE_COLUMNS);
+    return tiling;
+}
+
+segue_grid segue_nn_tiled_grid(const segue_work *work, nn_tiling tiling, uint64_t groups,
+                               double flops)
+{
+    uint32_t units = work->device->limits.compute_units;
+    double seconds = flops / (FLOPS[tiling.HALVES] * units);
+    double fitting = LAUNCH_SECONDS / seconds;
+    uint64_t count = fitting < MAX_GROUPS ? most((uint64_t)fitting, units) : MAX_GROUPS;
+    count = least(count, groups);
+    return (segue_grid){
+        .threads = tiling.threads,
+        .groups = {(uint32_t)count},
+        .seconds = seconds * (double)count,
+        .tensor_cores = tiling.HALVES,
+        .no_subgroups = tiling.threads % work->device->limits.subgroup_size != 0,
+    };
+}
