@@ -3,12 +3,12 @@
 #include <inttypes.h>
 #include <string.h>
 
-static const char *dtype_name(segue_dtype dtype)
+const char *segue_dtype_name(segue_dtype dtype)
 {
     return dtype == SEGUE_FLOAT32 ? "float32" : dtype == SEGUE_INT32 ? "int32" : "float64";
 }
 
-static bool same_shape(segue_shape a, segue_shape b)
+bool segue_shapes_equal(segue_shape a, segue_shape b)
 {
     return a.rank == b.rank && memcmp(a.size, b.size, (size_t)a.rank * sizeof a.size[0]) == 0;
 }
@@ -51,8 +51,8 @@ void segue_check_tensor(segue_work *work, segue_arguments *checked, segue_argume
         segue_work_fail(work, SEGUE_BAD_ARGUMENT, "%s belongs to another context", argument.name);
     if (segue_tensor_dtype(tensor) != dtype)
         segue_work_fail(work, SEGUE_BAD_ARGUMENT, "%s is %s; expected %s", argument.name,
-                        dtype_name(segue_tensor_dtype(tensor)), dtype_name(dtype));
-    if (!same_shape(segue_tensor_shape(tensor), shape))
+                        segue_dtype_name(segue_tensor_dtype(tensor)), segue_dtype_name(dtype));
+    if (!segue_shapes_equal(segue_tensor_shape(tensor), shape))
         segue_refuse_shape(work, argument.name, segue_tensor_shape(tensor),
                            segue_shape_format(shape).text);
     if (segue_tensor_is_hosted(tensor) && !(argument.use & SEGUE_MAY_BE_HOSTED))

@@ -124,6 +124,11 @@ const char *segue_context_error(const segue_context *context)
     return context ? context->error.message : "context is NULL";
 }
 
+segue_error *segue_context_message(segue_context *context)
+{
+    return &context->error;
+}
+
 segue_usage segue_context_usage(const segue_context *context)
 {
     return context ? context->usage : (segue_usage){0};

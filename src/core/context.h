@@ -53,6 +53,7 @@ struct segue_context {
     uint64_t recordings_begun;
     bool measuring; /* between segue_measure_begin and _end */
     uint64_t measured_bytes;
+    uint64_t held_bytes; /* by segue_work_hold */
 };
 
 /* Opens a device and its driver for a context to own. `error` outlives both. */
@@ -66,8 +67,5 @@ segue_status segue_context_create_from(segue_device_source *source,
 
 __attribute__((format(printf, 2, 3))) void segue_context_log(const segue_context *context,
                                                              const char *format, ...);
-
-/* Fails between segue_recording_begin and _end, naming `call`. */
-segue_status segue_context_check_not_recording(segue_context *context, const char *call);
 
 #endif

@@ -15,7 +15,8 @@ segue_status segue_recorder_hold_site(segue_recorder *recorder, uint32_t site);
 
 /* The recorded calls share their working memory, as queued calls do through the pool.
  * Taking gives NULL if nothing spare fits. */
-segue_block *segue_recorder_take_scratch(segue_recorder *recorder, uint64_t bytes);
+segue_block *segue_recorder_take_scratch(segue_recorder *recorder, uint64_t bytes,
+                                         uint64_t largest);
 void segue_recorder_return_scratch(segue_recorder *recorder, segue_block *list);
 
 /* Makes segue_recording_end fail with this status and the context's present message. */

@@ -66,13 +66,13 @@ segue_status segue_recorder_hold_site(segue_recorder *recorder, uint32_t site)
     return SEGUE_OK;
 }
 
-segue_block *segue_recorder_take_scratch(segue_recorder *recorder, uint64_t bytes)
+segue_block *segue_recorder_take_scratch(segue_recorder *recorder, uint64_t bytes, uint64_t largest)
 {
     segue_block **best = NULL;
     for (segue_block **link = &recorder->spare_scratch; *link; link = &(*link)->next)
         if ((*link)->range.bytes >= bytes && (!best || (*link)->range.bytes < (*best)->range.bytes))
             best = link;
-    if (!best)
+    if (!best || (*best)->range.bytes > largest)
         return NULL;
     segue_block *block = *best;
     *best = block->next;

@@ -10,7 +10,7 @@ segue_span segue_span_slice(segue_span span, uint64_t offset, uint64_t bytes)
 
 bool segue_spans_overlap(segue_span first, segue_span second)
 {
-    return first.block == second.block &&
+    return first.block && first.block == second.block &&
            most(first.offset, second.offset) <
                least(first.offset + first.bytes, second.offset + second.bytes);
 }

@@ -48,15 +48,11 @@ static segue_status initialise(segue_context *context, segue_span span, const vo
 {
     if (data)
         return segue_queue_upload(&context->queue, segue_span_range(span), data);
-    struct segue_recorder *recorder = context->recorder;
-    bool measuring = context->measuring;
-    context->recorder = NULL;
-    context->measuring = false;
+    segue_mode mode = segue_swap_mode(context, (segue_mode){0});
     segue_work work = segue_work_begin(context);
     segue_work_fill(&work, span, 0);
     segue_status status = segue_work_end(&work);
-    context->recorder = recorder;
-    context->measuring = measuring;
+    segue_swap_mode(context, mode);
     return status;
 }
 
@@ -134,6 +130,16 @@ segue_status segue_tensor_view(segue_tensor *base, int64_t offset, segue_shape s
     if (span.block)
         span.block->references++;
     return wrap(context, base->dtype, shape, span, view);
+}
+
+segue_tensor *segue_work_tensor(segue_work *work, segue_span span, segue_dtype dtype,
+                                segue_shape shape)
+{
+    segue_tensor *tensor = segue_work_host_scratch(work, sizeof *tensor);
+    if (tensor)
+        *tensor =
+            (segue_tensor){.context = work->context, .dtype = dtype, .shape = shape, .span = span};
+    return tensor;
 }
 
 void segue_tensor_destroy(segue_tensor *tensor)

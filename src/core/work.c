@@ -29,20 +29,24 @@ segue_work segue_work_begin(segue_context *context)
     };
 }
 
+static void return_blocks(segue_context *context, segue_block *list)
+{
+    if (context->recorder)
+        segue_recorder_return_scratch(context->recorder, list);
+    else
+        segue_pool_release_list(&context->pool, list);
+}
+
 segue_status segue_work_end(segue_work *work)
 {
     segue_context *context = work->context;
     uint64_t *peak =
         context->measuring ? &context->measured_bytes : &context->usage.peak_working_bytes;
-    *peak = most(*peak, work->scratch_bytes);
+    *peak = most(*peak, context->held_bytes + work->scratch_bytes);
     context->faults.call++;
-    if (context->recorder) {
-        segue_recorder_return_scratch(context->recorder, work->scratch);
-        if (work->status != SEGUE_OK)
-            segue_recorder_spoil(context->recorder, work->status);
-    } else {
-        segue_pool_release_list(&context->pool, work->scratch);
-    }
+    return_blocks(context, work->scratch);
+    if (context->recorder && work->status != SEGUE_OK)
+        segue_recorder_spoil(context->recorder, work->status);
     while (work->host_scratch) {
         segue_host_block *block = work->host_scratch;
         work->host_scratch = block->next;
@@ -58,6 +62,14 @@ bool segue_work_is_measured(const segue_work *work)
     return work->context->measuring;
 }
 
+segue_mode segue_swap_mode(segue_context *context, segue_mode mode)
+{
+    segue_mode before = {context->recorder, context->measuring};
+    context->recorder = mode.recorder;
+    context->measuring = mode.measuring;
+    return before;
+}
+
 void segue_work_fail(segue_work *work, segue_status status, const char *format, ...)
 {
     if (work->status != SEGUE_OK)
@@ -69,6 +81,22 @@ void segue_work_fail(segue_work *work, segue_status status, const char *format, 
     va_end(values);
 }
 
+/* A recording reuses a spare block of up to `largest` bytes. */
+static segue_span take_memory(segue_work *work, uint64_t bytes, uint64_t largest,
+                              const char *purpose)
+{
+    if (work->status != SEGUE_OK || bytes == 0)
+        return (segue_span){0};
+    segue_context *context = work->context;
+    if (context->measuring)
+        return (segue_span){.bytes = bytes};
+    segue_block *block =
+        context->recorder ? segue_recorder_take_scratch(context->recorder, bytes, largest) : NULL;
+    if (!block)
+        work->status = segue_pool_take(&context->pool, bytes, purpose, &block);
+    return work->status == SEGUE_OK ? (segue_span){block, 0, bytes} : (segue_span){0};
+}
+
 segue_span segue_work_scratch(segue_work *work, uint64_t bytes, const char *purpose)
 {
     if (bytes > work->scratch_limit - work->scratch_bytes)
@@ -76,23 +104,30 @@ segue_span segue_work_scratch(segue_work *work, uint64_t bytes, const char *purp
                         "%" PRIu64
                         " bytes for %s would take the working memory past its limit of %" PRIu64,
                         bytes, purpose, work->scratch_limit);
-    if (work->status != SEGUE_OK || bytes == 0)
-        return (segue_span){0};
-    segue_context *context = work->context;
-    if (context->measuring) {
-        work->scratch_bytes += bytes;
-        return (segue_span){.bytes = bytes};
+    segue_span span = take_memory(work, bytes, UINT64_MAX, purpose);
+    if (span.block) {
+        span.block->next = work->scratch;
+        work->scratch = span.block;
     }
-    segue_block *block =
-        context->recorder ? segue_recorder_take_scratch(context->recorder, bytes) : NULL;
-    if (!block)
-        work->status = segue_pool_take(&context->pool, bytes, purpose, &block);
-    if (work->status != SEGUE_OK)
-        return (segue_span){0};
-    block->next = work->scratch;
-    work->scratch = block;
-    work->scratch_bytes += bytes;
-    return (segue_span){block, 0, bytes};
+    work->scratch_bytes += span.bytes;
+    return span;
+}
+
+segue_span segue_work_hold(segue_work *work, uint64_t bytes, const char *purpose)
+{
+    /* A small array that is held for long must not keep a large block from others. */
+    segue_span span = take_memory(work, bytes, 2 * bytes + SEGUE_MAX_ALIGNMENT, purpose);
+    work->context->held_bytes += span.bytes;
+    return span;
+}
+
+void segue_release_held(segue_context *context, segue_span span)
+{
+    context->held_bytes -= span.bytes;
+    if (span.block) {
+        span.block->next = NULL;
+        return_blocks(context, span.block);
+    }
 }
 
 void *segue_work_host_scratch(segue_work *work, uint64_t bytes)
@@ -160,7 +195,7 @@ void segue_work_copy(segue_work *work, segue_span to, segue_span from)
         segue_work_fail(work, SEGUE_BAD_ARGUMENT, "cannot copy %" PRIu64 " bytes into %" PRIu64,
                         from.bytes, to.bytes);
     to = segue_span_slice(to, 0, from.bytes);
-    if (to.block && segue_spans_overlap(to, from))
+    if (segue_spans_overlap(to, from))
         segue_work_fail(work, SEGUE_BAD_ARGUMENT, "cannot copy between spans that overlap");
     add_transfer(work, (segue_command){.kind = SEGUE_COMMAND_COPY}, to, from);
 }

@@ -31,6 +31,8 @@ typedef struct segue_shape_text {
 
 /* As "[2, 100, 4]". */
 segue_shape_text segue_shape_format(segue_shape shape);
+bool segue_shapes_equal(segue_shape a, segue_shape b);
+const char *segue_dtype_name(segue_dtype dtype);
 
 typedef struct segue_work {
     segue_context *context;
@@ -57,12 +59,37 @@ bool segue_work_is_measured(const segue_work *work);
 /* Whether they are being stored for a recording. */
 bool segue_work_is_recorded(const segue_work *work);
 
+/* Fails between segue_recording_begin and _end, naming `call`. */
+segue_status segue_context_check_not_recording(segue_context *context, const char *call);
+
+/* Where the message of a failure goes. */
+segue_error *segue_context_message(segue_context *context);
+
+/* Whether work is being recorded or measured. With the zero value it is queued. */
+typedef struct segue_mode {
+    struct segue_recorder *recorder;
+    bool measuring;
+} segue_mode;
+
+/* Returns the mode that was in force, which the caller must put back. */
+segue_mode segue_swap_mode(segue_context *context, segue_mode mode);
+
 /* Sets the status and the context's message, unless the work has already failed. */
 __attribute__((format(printf, 3, 4))) void segue_work_fail(segue_work *work, segue_status status,
                                                            const char *format, ...);
 
 /* Working memory with undefined contents, aligned to 256 bytes. `purpose` names it in errors. */
 segue_span segue_work_scratch(segue_work *work, uint64_t bytes, const char *purpose);
+
+/* Working memory that outlasts the work, for a call made of many. It counts towards the peak of
+ * each, and must be released before the call returns. */
+segue_span segue_work_hold(segue_work *work, uint64_t bytes, const char *purpose);
+void segue_release_held(segue_context *context, segue_span span);
+
+/* A tensor over `span` that lasts until the work ends, to pass to a public call; NULL once the work
+ * has failed. */
+segue_tensor *segue_work_tensor(segue_work *work, segue_span span, segue_dtype dtype,
+                                segue_shape shape);
 
 /* Host memory that lasts until the work ends; NULL once it has failed. */
 void *segue_work_host_scratch(segue_work *work, uint64_t bytes);
