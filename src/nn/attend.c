@@ -12,7 +12,7 @@
 #define LOG2_E 1.4426950408889634
 
 /* What kernels/attention.inc needs to know of a pass. */
-typedef struct pass {
+typedef struct pass_plan {
     const nn_attention *attention;
     nn_tiling tiling;
     segue_span extents, destination;
@@ -20,7 +20,7 @@ typedef struct pass {
     int32_t before, after;
     bool loose;
     double flops; /* of a workgroup, at most */
-} pass;
+} pass_plan;
 
 static uint32_t words(const nn_attention *attention, uint64_t width)
 {
@@ -43,7 +43,7 @@ static uint32_t words(const nn_attention *attention, uint64_t width)
         .PASS = tiling.PASS, .TEAMS = tiling.TEAMS, .HEAD = tiling.HEAD, .HOLDS = tiling.HOLDS
 
 /* The gradient has no binding to spare, so both sides' extents go in one. */
-static void join_extents(segue_work *work, pass *pass)
+static void join_extents(segue_work *work, pass_plan *pass)
 {
     segue_span queries = pass->attention->queries.extents, keys = pass->attention->keys.extents;
     pass->extents = queries.bytes ? queries : keys;
@@ -76,11 +76,11 @@ static void check_loops(segue_work *work, nn_tiling tiling, uint64_t seen)
                         seen, limit);
 }
 
-static pass begin_pass(segue_work *work, const nn_attention *attention, uint32_t kind,
-                       segue_span destination)
+static pass_plan begin_pass(segue_work *work, const nn_attention *attention, uint32_t kind,
+                            segue_span destination)
 {
     nn_tiling tiling = segue_nn_tile_attention(work->device, attention, kind);
-    pass pass = {.attention = attention, .tiling = tiling, .destination = destination};
+    pass_plan pass = {.attention = attention, .tiling = tiling, .destination = destination};
     if (!tiling.threads)
         segue_work_fail(work, SEGUE_PAST_LIMIT,
                         "a head of width %u needs more than the device's %u bytes of shared memory",
@@ -113,7 +113,7 @@ static pass begin_pass(segue_work *work, const nn_attention *attention, uint32_t
 }
 
 /* The next launch of a pass, which has no workgroups after the last. */
-static segue_grid next_grid(segue_work *work, const pass *pass, uint32_t first_group)
+static segue_grid next_grid(segue_work *work, const pass_plan *pass, uint32_t first_group)
 {
     uint64_t groups = (uint64_t)pass->blocks * pass->attention->heads;
     if (work->status != SEGUE_OK || first_group >= groups)
@@ -131,7 +131,7 @@ static void clear_padding(segue_work *work, const nn_attention *attention,
 
 void segue_nn_run_attention(segue_work *work, const nn_attention *attention)
 {
-    pass pass = begin_pass(work, attention, PASS_FORWARD, attention->result);
+    pass_plan pass = begin_pass(work, attention, PASS_FORWARD, attention->result);
     nn_tiling tiling = pass.tiling;
     clear_padding(work, attention, &attention->queries, attention->result);
     nn_attend_launch launch = {
@@ -153,7 +153,7 @@ void segue_nn_run_attention_backward(segue_work *work, const nn_attention *atten
     if (!segue_spans_overlap(queries_gradient, keys_gradient))
         clear_padding(work, attention, &attention->keys, keys_gradient);
     for (uint32_t kind = PASS_QUERIES; kind <= PASS_KEYS; kind++) {
-        pass pass =
+        pass_plan pass =
             begin_pass(work, attention, kind, kind == PASS_KEYS ? keys_gradient : queries_gradient);
         nn_tiling tiling = pass.tiling;
         pass.loose |= result_gradient.offset % 16 != 0;
