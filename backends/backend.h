@@ -80,7 +80,15 @@ typedef enum segue_command_kind {
     SEGUE_COMMAND_LAUNCH, /* ranges[i] is the kernel's buffer i */
     SEGUE_COMMAND_FILL,   /* ranges[0] with arguments[0] */
     SEGUE_COMMAND_COPY,   /* to ranges[0] from ranges[1]; at most one is in a staging buffer */
+    SEGUE_COMMAND_GEMM,   /* ranges[0] = ranges[2] · ranges[3], with ranges[1] as scratch */
 } segue_command_kind;
+
+/* A float32 product of matrices that are stored by rows. No size is 0. */
+typedef struct segue_gemm {
+    uint32_t rows, columns, depth;
+    uint32_t left_pitch; /* in elements; the other two matrices are dense */
+    bool left_transposed, right_transposed;
+} segue_gemm;
 
 typedef struct segue_command {
     segue_command_kind kind;
@@ -90,7 +98,20 @@ typedef struct segue_command {
     uint32_t groups[3];
     uint32_t arguments[SEGUE_MAX_ARGUMENTS];
     segue_range ranges[SEGUE_MAX_BUFFERS];
+    segue_gemm gemm;
 } segue_command;
+
+/* Another library's matrix product. While it is open, the device takes SEGUE_COMMAND_GEMM. */
+typedef struct segue_gemm_library {
+    /* Whether to use it when the user has not chosen. */
+    bool (*is_preferred)(const segue_device *device);
+    segue_status (*open)(segue_device *device);
+    void (*close)(segue_device *device);
+    /* Never 0, and enough for matrices at any offsets. */
+    segue_status (*scratch_bytes)(segue_device *device, segue_gemm gemm, uint64_t *bytes);
+    /* For the backend's own use. */
+    segue_status (*enqueue)(segue_device *device, const segue_command *command);
+} segue_gemm_library;
 
 /* Nothing is destroyed while an unfinished submission uses it, nor before what was made from it. */
 struct segue_backend {
@@ -131,6 +152,8 @@ struct segue_backend {
     segue_status (*wait_oldest)(segue_device *device);
     /* Submits whatever was added and waits for everything, by the API's quickest way. */
     segue_status (*finish)(segue_device *device);
+
+    const segue_gemm_library *gemm; /* may be NULL */
 };
 
 extern const segue_backend segue_opencl_backend;

@@ -13,6 +13,10 @@ if with_opencl
     'opencl/backend.c', 'opencl/buffer.c', 'opencl/describe.c', 'opencl/device.c',
     'opencl/driver.c', 'opencl/pipeline.c', 'opencl/queue.c',
   )
+  if cc.has_header('clblast_c.h', required: get_option('clblast'))
+    library_arguments += '-DSEGUE_WITH_CLBLAST'
+    library_sources += files('opencl/clblast.c')
+  endif
 endif
 if with_vulkan
   library_arguments += '-DSEGUE_WITH_VULKAN'

@@ -49,4 +49,7 @@ const segue_backend segue_opencl_backend = {
     .submit = segue_opencl_submit,
     .wait_oldest = segue_opencl_wait_oldest,
     .finish = segue_opencl_finish,
+#ifdef SEGUE_WITH_CLBLAST
+    .gemm = &segue_opencl_clblast,
+#endif
 };

@@ -22,7 +22,8 @@
     X(clGetDeviceInfo) X(clGetKernelWorkGroupInfo) X(clGetPlatformIDs) X(clGetPlatformInfo)        \
     X(clGetProgramBuildInfo) X(clGetProgramInfo) X(clReleaseCommandQueue) X(clReleaseContext)      \
     X(clReleaseEvent) X(clReleaseKernel) X(clReleaseMemObject) X(clReleaseProgram)                 \
-    X(clRetainCommandQueue) X(clRetainContext) X(clSetKernelArg) X(clWaitForEvents)
+    X(clRetainCommandQueue) X(clRetainContext) X(clSetKernelArg) X(clWaitForEvents)            \
+    X(clCreateSubBuffer)
 // clang-format on
 
 typedef struct opencl_functions {
@@ -46,12 +47,18 @@ typedef struct opencl_device {
     cl_command_queue queue;               /* in order, so barriers need no command */
     cl_event ends[SEGUE_MAX_SUBMISSIONS]; /* of submission n, at n modulo their number */
     uint64_t submitted, waited;
+    struct opencl_clblast *clblast; /* NULL unless it is open */
 } opencl_device;
 
 typedef struct opencl_buffer {
     segue_buffer base;
     cl_mem memory;
 } opencl_buffer;
+
+static inline cl_mem opencl_memory(segue_range range)
+{
+    return ((opencl_buffer *)range.buffer)->memory;
+}
 
 typedef struct opencl_pipeline {
     segue_pipeline base;
@@ -90,5 +97,6 @@ segue_status segue_opencl_enqueue_batch(segue_device *base, segue_batch *batch, 
 segue_status segue_opencl_submit(segue_device *base);
 segue_status segue_opencl_wait_oldest(segue_device *base);
 segue_status segue_opencl_finish(segue_device *base);
+extern const segue_gemm_library segue_opencl_clblast;
 
 #endif

@@ -17,11 +17,6 @@ typedef struct launch_arguments {
     cl_uint words[SEGUE_MAX_ARGUMENTS];
 } launch_arguments;
 
-static cl_mem memory_of(segue_range range)
-{
-    return ((opencl_buffer *)range.buffer)->memory;
-}
-
 static segue_status launch(opencl_device *device, const segue_command *command)
 {
     const opencl_pipeline *pipeline = (opencl_pipeline *)command->pipeline;
@@ -29,7 +24,7 @@ static segue_status launch(opencl_device *device, const segue_command *command)
     launch_arguments arguments = {0};
     memcpy(arguments.words, command->arguments, sizeof arguments.words);
     for (uint32_t index = 0; index < buffer_count; index++) {
-        cl_mem memory = memory_of(command->ranges[index]);
+        cl_mem memory = opencl_memory(command->ranges[index]);
         arguments.offsets[index] = command->ranges[index].offset;
         SEGUE_TRY(
             OPENCL_CALL(device, clSetKernelArg, pipeline->kernel, index, sizeof(cl_mem), &memory));
@@ -45,15 +40,15 @@ static segue_status launch(opencl_device *device, const segue_command *command)
 static segue_status copy(opencl_device *device, segue_range to, segue_range from)
 {
     if (from.buffer->host)
-        return OPENCL_CALL(device, clEnqueueWriteBuffer, device->queue, memory_of(to), CL_FALSE,
+        return OPENCL_CALL(device, clEnqueueWriteBuffer, device->queue, opencl_memory(to), CL_FALSE,
                            to.offset, to.bytes, (char *)from.buffer->host + from.offset, 0, NULL,
                            NULL);
     if (to.buffer->host)
-        return OPENCL_CALL(device, clEnqueueReadBuffer, device->queue, memory_of(from), CL_FALSE,
-                           from.offset, to.bytes, (char *)to.buffer->host + to.offset, 0, NULL,
-                           NULL);
-    return OPENCL_CALL(device, clEnqueueCopyBuffer, device->queue, memory_of(from), memory_of(to),
-                       from.offset, to.offset, to.bytes, 0, NULL, NULL);
+        return OPENCL_CALL(device, clEnqueueReadBuffer, device->queue, opencl_memory(from),
+                           CL_FALSE, from.offset, to.bytes, (char *)to.buffer->host + to.offset, 0,
+                           NULL, NULL);
+    return OPENCL_CALL(device, clEnqueueCopyBuffer, device->queue, opencl_memory(from),
+                       opencl_memory(to), from.offset, to.offset, to.bytes, 0, NULL, NULL);
 }
 
 segue_status segue_opencl_enqueue(segue_device *base, const segue_command *command)
@@ -61,10 +56,12 @@ segue_status segue_opencl_enqueue(segue_device *base, const segue_command *comma
     opencl_device *device = (opencl_device *)base;
     if (command->kind == SEGUE_COMMAND_LAUNCH)
         return launch(device, command);
+    if (command->kind == SEGUE_COMMAND_GEMM)
+        return base->backend->gemm->enqueue(base, command);
     segue_range to = command->ranges[0];
     if (command->kind == SEGUE_COMMAND_COPY)
         return copy(device, to, command->ranges[1]);
-    return OPENCL_CALL(device, clEnqueueFillBuffer, device->queue, memory_of(to),
+    return OPENCL_CALL(device, clEnqueueFillBuffer, device->queue, opencl_memory(to),
                        command->arguments, sizeof(cl_uint), to.offset, to.bytes, 0, NULL, NULL);
 }
 

@@ -52,6 +52,16 @@ typedef struct segue_device_info {
 SEGUE_API segue_status segue_list_devices(segue_device_info *devices, size_t capacity,
                                           size_t *count, segue_error *error);
 
+/* Whose kernels multiply matrices in float32. */
+typedef enum segue_gemm_choice {
+    /* CLBlast, if it is installed, on OpenCL GPUs other than NVIDIA's. Elsewhere Segue's own. */
+    SEGUE_GEMM_AUTO,
+    SEGUE_GEMM_OWN,
+    /* Without it, or on Vulkan, creating the context fails. CLBlast ignores lowered limits, keeps
+     * no kernels on disk, and prints its own failures. */
+    SEGUE_GEMM_CLBLAST,
+} segue_gemm_choice;
+
 typedef struct segue_context_params {
     /* "auto" (or NULL), "opencl", "vulkan", "opencl:N" or "vulkan:N". */
     const char *device;
@@ -64,6 +74,7 @@ typedef struct segue_context_params {
     /* Told how far a call has come through each of its passes over hosted tensors. */
     void (*progress)(void *user, const char *stage, uint64_t done, uint64_t total);
     void *user;
+    segue_gemm_choice gemm;
 } segue_context_params;
 
 /* `params` may be NULL, for the defaults. */

@@ -1,6 +1,7 @@
 #include "src/core/context.h"
 
 #include "backends/select.h"
+#include "src/core/gemm.h"
 #include "src/core/os.h"
 #include "src/core/recorder.h"
 #include "src/core/sizes.h"
@@ -60,6 +61,7 @@ static segue_status set_up(segue_context *context, segue_device_source *source,
     context->pool.usage = &context->usage;
     SEGUE_TRY(segue_queue_open(&context->queue, device));
     SEGUE_TRY(segue_faults_open(&context->faults, &context->queue));
+    SEGUE_TRY(segue_gemm_open(context, params->gemm));
     return device->backend->buffer_create(device, SEGUE_PLACEHOLDERS * SEGUE_MAX_ALIGNMENT, false,
                                           &context->placeholders);
 }
@@ -107,6 +109,8 @@ void segue_context_destroy(segue_context *context)
         segue_faults_close(&context->faults);
         if (context->placeholders)
             backend->buffer_destroy(context->device, context->placeholders);
+        if (context->gemm)
+            context->gemm->close(context->device);
         backend->device_close(context->device);
         backend->driver_close(context->driver);
     }

@@ -32,7 +32,8 @@ enum { SEGUE_PLACEHOLDERS = 64 };
 struct segue_context {
     segue_driver *driver;
     segue_device *device;
-    segue_device_info info; /* with the limits as lowered */
+    const segue_gemm_library *gemm; /* NULL unless it is in use */
+    segue_device_info info;         /* with the limits as lowered */
     segue_error error;
     segue_usage usage;
     char *cache_folder; /* NULL for none */
@@ -67,5 +68,10 @@ segue_status segue_context_create_from(segue_device_source *source,
 
 __attribute__((format(printf, 2, 3))) void segue_context_log(const segue_context *context,
                                                              const char *format, ...);
+
+/* Readies a span that is not empty for use in a command. */
+segue_range segue_work_use_span(segue_work *work, segue_span span);
+/* Adds it to the queue, or to the recording in progress. */
+void segue_work_add_command(segue_work *work, segue_command *command, double seconds);
 
 #endif

@@ -13,6 +13,9 @@ static uint32_t list_accesses(const segue_command *command, segue_access *access
         written = command->pipeline->kernel->written_buffers;
         /* As far as a driver can tell, a kernel touches all of the aligned range that is bound. */
         alignment = SEGUE_MAX_ALIGNMENT;
+    } else if (command->kind == SEGUE_COMMAND_GEMM) {
+        range_count = 4;
+        written = 1 << 0 | 1 << 1;
     }
     uint32_t count = 0;
     for (uint32_t index = 0; index < range_count; index++) {

@@ -3,6 +3,7 @@ xxhash = dependency('libxxhash', version: '>= 0.8').partial_dependency(compile_a
 library_dependencies += [xxhash, cc.find_library('dl', required: false)]
 
 library_sources += files(
-  'arguments.c', 'context.c', 'disk_cache.c', 'faults.c', 'hazards.c', 'os.c', 'pipelines.c', 'pool.c', 'queue.c',
-  'recording.c', 'shape.c', 'span.c', 'status.c', 'tensor.c', 'transfers.c', 'work.c',
+  'arguments.c', 'context.c', 'disk_cache.c', 'faults.c', 'gemm.c', 'hazards.c', 'os.c',
+  'pipelines.c', 'pool.c', 'queue.c', 'recording.c', 'shape.c', 'span.c', 'status.c', 'tensor.c',
+  'transfers.c', 'work.c',
 )

@@ -17,7 +17,12 @@
 
 const char *segue_os_loader_name(segue_os_loader loader)
 {
-    return loader == SEGUE_OPENCL_LOADER ? "libOpenCL.so.1" : "libvulkan.so.1";
+    static const char *const NAMES[] = {
+        [SEGUE_OPENCL_LOADER] = "libOpenCL.so.1",
+        [SEGUE_VULKAN_LOADER] = "libvulkan.so.1",
+        [SEGUE_CLBLAST_LOADER] = "libclblast.so.1",
+    };
+    return NAMES[loader];
 }
 
 void *segue_os_loader_open(segue_os_loader loader)

@@ -7,7 +7,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-typedef enum segue_os_loader { SEGUE_OPENCL_LOADER, SEGUE_VULKAN_LOADER } segue_os_loader;
+typedef enum segue_os_loader {
+    SEGUE_OPENCL_LOADER,
+    SEGUE_VULKAN_LOADER,
+    SEGUE_CLBLAST_LOADER
+} segue_os_loader;
 typedef void (*segue_os_function)(void);
 
 const char *segue_os_loader_name(segue_os_loader loader);

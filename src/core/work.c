@@ -149,8 +149,7 @@ bool segue_work_is_recorded(const segue_work *work)
     return work->context->recorder != NULL;
 }
 
-/* Readies a span that is not empty for use in a command. */
-static segue_range use_span(segue_work *work, segue_span span)
+segue_range segue_work_use_span(segue_work *work, segue_span span)
 {
     if (span.offset % 4 || span.bytes % 4)
         segue_work_fail(work, SEGUE_BAD_ARGUMENT,
@@ -161,7 +160,7 @@ static segue_range use_span(segue_work *work, segue_span span)
     return segue_span_range(span);
 }
 
-static void add_command(segue_work *work, segue_command *command, double seconds)
+void segue_work_add_command(segue_work *work, segue_command *command, double seconds)
 {
     segue_context *context = work->context;
     if (work->status == SEGUE_OK)
@@ -176,10 +175,12 @@ static void add_transfer(segue_work *work, segue_command command, segue_span to,
         return;
     for (uint64_t done = 0; done < to.bytes && work->status == SEGUE_OK;
          done += MAX_TRANSFER_BYTES) {
-        command.ranges[0] = use_span(work, segue_span_slice(to, done, MAX_TRANSFER_BYTES));
+        command.ranges[0] =
+            segue_work_use_span(work, segue_span_slice(to, done, MAX_TRANSFER_BYTES));
         if (command.kind == SEGUE_COMMAND_COPY)
-            command.ranges[1] = use_span(work, segue_span_slice(from, done, MAX_TRANSFER_BYTES));
-        add_command(work, &command, (double)command.ranges[0].bytes / BYTES_PER_SECOND);
+            command.ranges[1] =
+                segue_work_use_span(work, segue_span_slice(from, done, MAX_TRANSFER_BYTES));
+        segue_work_add_command(work, &command, (double)command.ranges[0].bytes / BYTES_PER_SECOND);
     }
 }
 
@@ -262,7 +263,7 @@ static segue_range bind(segue_work *work, const segue_kernel *kernel, uint32_t i
                         "kernel %s needs %" PRIu64 " bytes in buffer %u, but a binding holds at "
                         "most %" PRIu64,
                         kernel->name, span.bytes, index, work->device->limits.binding_bytes);
-    return use_span(work, span);
+    return segue_work_use_span(work, span);
 }
 
 static segue_pipeline *find_pipeline(segue_work *work, const segue_kernel *kernel, segue_grid grid,
@@ -301,7 +302,7 @@ void segue_work_launch(segue_work *work, const segue_kernel *kernel, segue_grid 
     for (uint32_t index = 0; index < kernel->buffer_count; index++)
         command.ranges[index] = bind(work, kernel, index, buffers[index]);
     command.pipeline = find_pipeline(work, kernel, grid, constants);
-    add_command(work, &command, grid.seconds);
+    segue_work_add_command(work, &command, grid.seconds);
 
     segue_context *context = work->context;
     if (work->status == SEGUE_OK && !context->recorder) {

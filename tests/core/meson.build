@@ -7,6 +7,7 @@ core_sources = [
   'test_devices.c',
   'test_dialect.c',
   'test_faults.c',
+  'test_gemm.c',
   'test_hosted.c',
   'test_limits.c',
   'test_measure.c',
@@ -24,15 +25,20 @@ if with_vulkan
   core_sources += 'test_vulkan.c'
 endif
 
-test(
-  'core',
-  executable(
-    'test_core', core_sources,
-    dependencies: [criterion, libm],
-    include_directories: private_includes,
-    link_with: libsegue.get_static_lib(),
-  ),
-  suite: 'core',
-  is_parallel: false,
-  timeout: 300,
+core_tests = executable(
+  'test_core', core_sources,
+  dependencies: [criterion, libm],
+  include_directories: private_includes,
+  link_with: libsegue.get_static_lib(),
 )
+
+foreach suite, filter : {'core': '!(slow_*)/*', 'slow': 'slow_*/*'}
+  test(
+    suite == 'core' ? suite : 'core-' + suite,
+    core_tests,
+    args: ['--filter', filter],
+    suite: suite,
+    is_parallel: false,
+    timeout: 300,
+  )
+endforeach
