@@ -8,8 +8,12 @@ STRUCT(tile)
     float at[8];
 };
 
-#define left_tile uint4
-#define right_tile uint4
+STRUCT(left_tile)
+{
+    uint4 pairs;
+};
+
+#define right_tile left_tile
 #define FOR_ELEMENTS(i, t) FOR_TILES (i, 8u)
 #define ELEMENT(t, i) t.at[i]
 #define ELEMENT_ROW(i) (LANE / 4u + (i) / 2u % 2u * 8u)
@@ -23,7 +27,7 @@ FUNCTION tile tile_of(float x)
 }
 
 // Four 8 x 8 quarters, down and then across or the other way round. Each lane names one row.
-HELPER uint4 load_quarters(uint place, uint width, bool down_first, bool transposes)
+HELPER left_tile load_quarters(uint place, uint width, bool down_first, bool transposes)
 {
     uint row = down_first ? LANE % 16u : LANE / 16u * 8u + LANE % 8u;
     uint unit = down_first ? LANE / 16u : LANE / 8u % 2u;
@@ -37,7 +41,8 @@ HELPER uint4 load_quarters(uint place, uint width, bool down_first, bool transpo
         __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                          : "=r"(a), "=r"(b), "=r"(c), "=r"(d)
                          : "r"(address));
-    return UINT4(a, b, c, d);
+    left_tile loaded = {UINT4(a, b, c, d)};
+    return loaded;
 }
 
 HELPER left_tile load_left(uint place, uint width, bool by_depth)
@@ -50,27 +55,27 @@ HELPER right_tile load_right(uint place, uint width, bool by_depth)
     return load_quarters(place, width, by_depth, by_depth);
 }
 
-FUNCTION tile multiply(left_tile left, right_tile right, tile sums)
+FUNCTION tile multiply(left_tile left, right_tile right, tile summed)
 {
     FOR_TILES (side, 2u) {
-        float *at = sums.at + 4u * side;
+        float *at = summed.at + 4u * side;
         __asm__ volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3},"
                          " {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
                          : "+f"(at[0]), "+f"(at[1]), "+f"(at[2]), "+f"(at[3])
-                         : "r"(left.x), "r"(left.y), "r"(left.z), "r"(left.w),
-                           "r"(side == 0u ? right.x : right.z),
-                           "r"(side == 0u ? right.y : right.w));
+                         : "r"(left.pairs.x), "r"(left.pairs.y), "r"(left.pairs.z),
+                           "r"(left.pairs.w), "r"(side == 0u ? right.pairs.x : right.pairs.z),
+                           "r"(side == 0u ? right.pairs.y : right.pairs.w));
     }
-    return sums;
+    return summed;
 }
 
 #define PAIRS_AT(place) ((__local float2 *)(staged + (place)))
 
-HELPER void store_tile(tile sums, uint place, uint width)
+HELPER void store_tile(tile summed, uint place, uint width)
 {
     FOR_TILES (pair, 4u)
         PAIRS_AT(place + PANEL(ELEMENT_ROW(2u * pair), width))
-        [ELEMENT_COLUMN(2u * pair) / 2u] = FLOAT2(sums.at[2u * pair], sums.at[2u * pair + 1u]);
+    [ELEMENT_COLUMN(2u * pair) / 2u] = FLOAT2(summed.at[2u * pair], summed.at[2u * pair + 1u]);
 }
 
 HELPER tile by_row(uint place)
@@ -89,13 +94,13 @@ HELPER tile by_column(uint place)
 }
 
 // A left operand has the layout of sums, so nothing need move.
-PRIVATE(uint4, kept_tiles, TILES_DOWN);
+PRIVATE(left_tile, kept_tiles, TILES_DOWN);
 
-HELPER void keep(tile sums, uint index, uint place)
+HELPER void keep(tile summed, uint index, uint place)
 {
-    kept_tiles[index] =
-        UINT4(pack_halves(sums.at[0], sums.at[1]), pack_halves(sums.at[2], sums.at[3]),
-              pack_halves(sums.at[4], sums.at[5]), pack_halves(sums.at[6], sums.at[7]));
+    kept_tiles[index].pairs =
+        UINT4(pack_halves(summed.at[0], summed.at[1]), pack_halves(summed.at[2], summed.at[3]),
+              pack_halves(summed.at[4], summed.at[5]), pack_halves(summed.at[6], summed.at[7]));
 }
 
 HELPER left_tile kept(uint index, uint place, uint depth)

@@ -39,10 +39,10 @@ HELPER right_tile load_right(uint place, uint width, bool by_depth)
     return by_depth ? stored : turned;
 }
 
-HELPER void store_tile(tile sums, uint place, uint width)
+HELPER void store_tile(tile summed, uint place, uint width)
 {
     FOR_TILES (row, 4u)
-        OF_WIDTH(vstore)(sums.at[row], 0, FLOATS_AT(place + row * width));
+        OF_WIDTH(vstore)(summed.at[row], 0, FLOATS_AT(place + row * width));
 }
 
 // The driver's own mad is a call.

@@ -57,18 +57,18 @@ HELPER tile by_column(uint place)
     RETURN_LOADED(tile, place, 0u, false);
 }
 
-HELPER void store_tile(tile sums, uint place, uint width)
+HELPER void store_tile(tile summed, uint place, uint width)
 {
-    STORE_MATRIX(sums, staged, place, PANEL(1u, width), ROW_MAJOR);
+    STORE_MATRIX(summed, staged, place, PANEL(1u, width), ROW_MAJOR);
 }
 
 #ifdef HAS_NV_MATRICES
 #define KEEPS_IN_REGISTERS
 left_tile kept_tiles[TILES_DOWN];
 
-HELPER void keep(tile sums, uint index, uint place)
+HELPER void keep(tile summed, uint index, uint place)
 {
-    kept_tiles[index] = rounded_tile(sums);
+    kept_tiles[index] = rounded_tile(summed);
 }
 
 HELPER left_tile kept(uint index, uint place, uint depth)
@@ -77,9 +77,9 @@ HELPER left_tile kept(uint index, uint place, uint depth)
 }
 #else
 // Here sums and operands are different types, and only memory turns one into the other.
-HELPER void keep(tile sums, uint index, uint place)
+HELPER void keep(tile summed, uint index, uint place)
 {
-    rounded_tile rounded = rounded_tile(sums);
+    rounded_tile rounded = rounded_tile(summed);
     STORE_MATRIX(rounded, staged, place + index * KEPT_UNITS, PANEL(1u, TILE_COLUMNS / UNIT),
                  ROW_MAJOR);
 }

@@ -23,6 +23,7 @@ ACCESS = {"READS": "readonly", "WRITES": "", "EXCHANGES": "coherent"}
 DECLARATION = re.compile(
     rf"^({'|'.join(ACCESS)}|ARGUMENT|CONSTANT|SHARED|PRIVATE)\((.*?)\);", re.M | re.S
 )
+STRUCT = re.compile(r"^STRUCT\((\w+)\)", re.M)
 HELPER = re.compile(r"^HELPER\s+\w+\s+(\w+)\(", re.M)
 
 
@@ -124,9 +125,14 @@ def opencl_source(kernel: Kernel, name: str) -> str:
     """OpenCL C has no global variables, so each HELPER is handed all that the kernel declares."""
     arrays = kernel.declared("SHARED", "PRIVATE")
     space = {"READS": "__global const", "SHARED": "__local", "PRIVATE": ""}
+    # A helper may come before a struct that an array is made of.
+    structs = {name: f"struct {name}" for name in STRUCT.findall(kernel.body)}
 
     def pointers(items: list[Declaration]) -> list[str]:
-        return [f"{space.get(item.kind, '__global')} {item.type} *{item.name}" for item in items]
+        return [
+            f"{space.get(item.kind, '__global')} {structs.get(item.type, item.type)} *{item.name}"
+            for item in items
+        ]
 
     scope = ", ".join([*pointers(kernel.buffers + arrays), "const Arguments args"])
     passed = ", ".join([*(item.name for item in kernel.buffers + arrays), "args"])
@@ -151,6 +157,7 @@ def opencl_source(kernel: Kernel, name: str) -> str:
     ]
     head = [
         f"typedef struct {{ ulong offsets[{MAX_BUFFERS}];{fields} }} Arguments;",
+        *(f"{struct};" for struct in structs.values()),
         f"#define SCOPE {scope}",
         f"#define SCOPE_PASSED {passed}\n",
     ]

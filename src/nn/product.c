@@ -41,8 +41,8 @@ static void multiply(segue_work *work, const nn_product *product, nn_tiling tili
     nn_multiply_launch launch = {
         NN_TILE_CONSTANTS,
         FINISH_FIELDS(product, tiling),
-        .left = product->left,
-        .right = product->right,
+        .left_matrix = product->left,
+        .right_matrix = product->right,
         .depth = product->depth,
         .part_steps = divide_up(divide_up(product->depth, tiling.DEPTH), tiling.parts),
         .left_pitch = nn_row_bytes(left_width, product->half) / 4,

@@ -25,7 +25,7 @@ HELPER void settle_own()
 {
     for (uint number = THREAD; number < NUMBERS; number += THREADS)
         STAGED_FLOAT(NUMBERS_START, number) = FLOAT_BITS(TO_FLOAT(number));
-    FOR_TILES (index, (1u + PASS / PASS_KEYS) * SUM_TILES)
+    FOR_EACH (index, (1u + PASS / PASS_KEYS) * SUM_TILES)
         sums[index] = tile_of(0.0f);
     if (HOLDS != 0u) {
         SYNC_SHARED();
@@ -68,7 +68,7 @@ HELPER void hide_unseen(uint step)
     if (left < TO_INT(TEAM_COLUMNS) || TO_INT(TEAM_ROWS) - 1 - ahead > args.before ||
         TO_INT(TEAM_COLUMNS) - 1 + ahead > args.after) {
         tile row = by_row(NUMBERS_START), column = by_column(NUMBERS_START);
-        FOR_TILES (index, SCORE_TILES) {
+        FOR_EACH (index, SCORE_TILES) {
             int past = TO_INT(index % TILES_ACROSS * TILE_COLUMNS);
             int lead = ahead + past - TO_INT(index / TILES_ACROSS * TILE_ROWS);
             float back = TO_FLOAT(args.before + lead), forth = TO_FLOAT(args.after - lead);
@@ -88,26 +88,31 @@ HELPER void hide_unseen(uint step)
 #define SYNC_KEPT() sync_team()
 #endif
 
+// A CPU's registers hold one column of tiles.
+#define PARTS_AT_ONCE (PACK > 1u ? 1u : HEAD_TILES)
+
 // SUMS(to) += SCORES(from) · streamed panel `panel`.
 HELPER void add_weighted(uint to, uint from, uint panel, uint stage)
 {
-    FOR_TILES (across, TILES_ACROSS) {
-        FOR_TILES (down, TILES_DOWN)
+    FOR_EACH (across, TILES_ACROSS) {
+        FOR_EACH (down, TILES_DOWN)
             keep(SCORES(from, down, across), down, DESK);
         SYNC_KEPT();
-        FOR_DEPTH (depth, TILE_COLUMNS) {
-            left_tile lefts[TILES_DOWN];
-            FOR_TILES (down, TILES_DOWN)
-                lefts[down] = kept(down, DESK, depth);
-            FOR_TILES (part, HEAD_TILES) {
-                uint place = operand_place(HEAD_UNITS, part * TILE_COLUMNS,
-                                           across * TILE_COLUMNS + depth, true);
-                right_tile factor =
-                    load_right(stage + panel * STREAMED_PANEL + place, HEAD_UNITS, true);
+        FOR_EACH (group, HEAD_TILES / PARTS_AT_ONCE)
+            FOR_DEPTH (depth, TILE_COLUMNS) {
+                left_tile lefts[TILES_DOWN];
                 FOR_TILES (down, TILES_DOWN)
-                    SUMS(to, down, part) = multiply(lefts[down], factor, SUMS(to, down, part));
+                    lefts[down] = kept(down, DESK, depth);
+                FOR_TILES (n, PARTS_AT_ONCE) {
+                    uint part = group * PARTS_AT_ONCE + n;
+                    uint place = operand_place(HEAD_UNITS, part * TILE_COLUMNS,
+                                               across * TILE_COLUMNS + depth, true);
+                    right_tile factor =
+                        load_right(stage + panel * STREAMED_PANEL + place, HEAD_UNITS, true);
+                    FOR_TILES (down, TILES_DOWN)
+                        SUMS(to, down, part) = multiply(lefts[down], factor, SUMS(to, down, part));
+                }
             }
-        }
         SYNC_KEPT();
     }
 }
@@ -118,10 +123,10 @@ HELPER void add_weighted(uint to, uint from, uint panel, uint stage)
 // Writes factor * SUMS(set) to the head's part of `destination`, whose heads start at `column`.
 HELPER void write_sums(uint set, float factor, uint pitch, uint column)
 {
-    FOR_TILES (index, SUM_TILES) {
+    FOR_EACH (index, SUM_TILES) {
         store_tile(SUMS(set, 0u, index), DESK, DESK_WIDTH);
         sync_team();
-        FOR_SHARE (uint n = 0u; n < TILE_ROWS * DESK_WIDTH / TEAM_THREADS; ++n) {
+        FOR_EACH (n, TILE_ROWS * DESK_WIDTH / TEAM_THREADS) {
             uint at = n * TEAM_THREADS + LANE;
             float4 quad = factor * DESK_QUAD(at / DESK_WIDTH, at % DESK_WIDTH);
             uint row = BLOCK.first_own + TEAM * TEAM_ROWS + index / HEAD_TILES * TILE_ROWS +

@@ -24,10 +24,10 @@ STRUCT(pending)
     float4 sums, other;
 };
 
-HELPER pending begin_quad(float4 sums, uint row, uint column)
+HELPER pending begin_quad(float4 products, uint row, uint column)
 {
     pending quad;
-    quad.sums = sums;
+    quad.sums = products;
     quad.other = ZEROS4;
     bool inside = row < args.rows && column < args.columns;
     if (DOES(FINISH_BIAS) && inside)

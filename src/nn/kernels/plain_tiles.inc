@@ -74,25 +74,25 @@ HELPER right_tile load_right(uint place, uint width, bool by_depth)
     return right;
 }
 
-HELPER void store_tile(tile sums, uint place, uint width)
+HELPER void store_tile(tile summed, uint place, uint width)
 {
     FOR_TILES (row, 4u)
         staged[place + PANEL(4u * LANE_ROW, width) + row * width + LANE_COLUMN] =
-            FLOAT4_BITS(FLOAT4(sums.at[4u * row], sums.at[4u * row + 1u], sums.at[4u * row + 2u],
-                               sums.at[4u * row + 3u]));
+            FLOAT4_BITS(FLOAT4(summed.at[4u * row], summed.at[4u * row + 1u],
+                               summed.at[4u * row + 2u], summed.at[4u * row + 3u]));
 }
 
 #define element_multiply_add(a, b, c) MULTIPLY_ADD(a, b, c)
 #endif
 
-FUNCTION tile multiply(left_tile left, right_tile right, tile sums)
+FUNCTION tile multiply(left_tile left, right_tile right, tile summed)
 {
     FOR_TILES (depth, 4u)
-        FOR_ELEMENTS (i, sums)
-            sums.at[i] =
-                element_multiply_add(left.at[i / ROW_ELEMENTS * 4u + depth],
-                                     right.at[depth * ROW_ELEMENTS + i % ROW_ELEMENTS], sums.at[i]);
-    return sums;
+        FOR_ELEMENTS (i, summed)
+            summed.at[i] = element_multiply_add(left.at[i / ROW_ELEMENTS * 4u + depth],
+                                                right.at[depth * ROW_ELEMENTS + i % ROW_ELEMENTS],
+                                                summed.at[i]);
+    return summed;
 }
 
 HELPER tile by_column(uint place)
@@ -109,9 +109,9 @@ HELPER tile by_row(uint place)
     return repeated;
 }
 
-HELPER void keep(tile sums, uint index, uint place)
+HELPER void keep(tile summed, uint index, uint place)
 {
-    store_tile(sums, place + index * KEPT_UNITS, TILE_COLUMNS / 4u);
+    store_tile(summed, place + index * KEPT_UNITS, TILE_COLUMNS / 4u);
 }
 
 HELPER left_tile kept(uint index, uint place, uint depth)

@@ -43,9 +43,10 @@ FUNCTION float4 quad_within(float4 quad, uint column, uint width)
     }
 
 #define LOAD_QUAD(buffer, form, row, column, width)                                                \
-    ((form) == FORM_HALF      ? quad_of_halves(LOAD2(buffer, HALF_PLACE(row, column, width)))      \
-     : (form) == FORM_ALIGNED ? LOAD4(buffer, (row) * (width) + (column))                          \
-                              : LOAD_LOOSE(buffer, (row) * (width) + (column), (width) - (column)))
+    ((form) == FORM_HALF ? quad_of_halves(LOAD2(buffer, HALF_PLACE(row, column, width)))           \
+     : (form) == FORM_ALIGNED                                                                      \
+         ? LOAD4(buffer, (row) * (width) + (column))                                               \
+         : LOAD_LOOSE(buffer, (row) * (width) + (column), (width) - (column)))
 
 // A statement. For float32 it does nothing from the width on, so one loop can write both forms.
 #define STORE_QUAD(buffer, form, row, column, width, quad)                                         \

@@ -7,17 +7,17 @@
 
 PRIVATE(uint4, fetched, PIPELINE == PIPELINE_NONE ? 1u : FETCHED_UNITS);
 
-#ifdef VECTOR_LANES
-#define FOR_SHARE FOR_SLOTS
-#else
-#define FOR_SHARE FOR_UNROLLED
-#endif
-
 // A unit of the window comes from its buffer, or else from `fetched`; and goes to the panel at
 // `stage`, or else to `fetched`.
 HELPER void move_panel(window part, uint slot, uint stage, bool from_buffer, bool to_stage)
 {
-    FOR_SHARE (uint n = 0u; n < SHARE(part.rows, part.width); ++n) {
+#ifdef VECTOR_LANES
+    FOR_EACH (row, part.rows)
+        _Pragma("unroll 4") for (uint unit = 0u; unit < part.width; ++unit)
+            staged[stage + part.place + PANEL(row, part.width) + unit] =
+                read_unit(part.source, part.first_row + row, part.first_unit + unit);
+#else
+    FOR_EACH (n, SHARE(part.rows, part.width)) {
         // With this order, the compiler sees that a thread keeps its column.
         bool even = THREADS % part.width == 0u;
         uint at = n * THREADS + THREAD;
@@ -33,6 +33,7 @@ HELPER void move_panel(window part, uint slot, uint stage, bool from_buffer, boo
                 fetched[slot + n] = words;
         }
     }
+#endif
 }
 
 HELPER void move_step(uint step, uint stage, bool from_buffer, bool to_stage)

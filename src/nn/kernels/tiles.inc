@@ -53,7 +53,10 @@ SHARED(uint4, staged, STAGED_UNITS);
 
 #ifdef VECTOR_LANES
 #define element_exp2 pack_exp2
+// A CPU does well enough with arrays in memory, and its driver is slow to build long code.
+#define FOR_EACH(index, count) FOR_ROLLED (uint index = 0u; index < (count); ++index)
 #else
+#define FOR_EACH FOR_TILES
 #define element_exp2 fast_exp2
 #endif
 
