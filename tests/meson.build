@@ -6,5 +6,6 @@ endif
 subdir('core')
 subdir('durations')
 subdir('io')
+subdir('nn')
 subdir('semicrf')
 subdir('tool')

@@ -64,8 +64,8 @@ typedef struct segue_initial {
 SEGUE_API segue_value *segue_graph_parameter(segue_graph *graph, const char *name,
                                              segue_shape shape, segue_initial initial);
 
-/* Has each run write the value to a tensor of its type and shape. What no output and no gradient
- * depends on is not computed. */
+/* Has each run write the value to a tensor of its type and shape. The tensor may not overlap any
+ * other of the graph. What no output and no objective depends on is not computed. */
 SEGUE_API segue_status segue_graph_output(segue_graph *graph, segue_value *value,
                                           segue_tensor *tensor);
 
@@ -83,8 +83,9 @@ SEGUE_API segue_status segue_graph_output_gradient(segue_graph *graph, segue_val
  * measured, or made part of a larger recording. */
 SEGUE_API segue_status segue_graph_run(segue_graph *graph);
 
-/* Of rank 0 for NULL. */
+/* A float32 of rank 0 for NULL. */
 SEGUE_API segue_shape segue_value_shape(const segue_value *value);
+SEGUE_API segue_dtype segue_value_dtype(const segue_value *value);
 
 #ifdef __cplusplus
 }

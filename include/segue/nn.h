@@ -14,6 +14,7 @@ extern "C" {
 #endif
 
 #define SEGUE_NN_MAX_HEAD_WIDTH 256
+#define SEGUE_NN_MAX_NORM_WIDTH 524288
 #define SEGUE_NN_MAX_TOP 1024 /* k, for the top k */
 
 /* Products */

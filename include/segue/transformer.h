@@ -12,7 +12,7 @@
 extern "C" {
 #endif
 
-#define SEGUE_MAX_LAYER_NAME 200 /* bytes */
+#define SEGUE_MAX_LAYER_NAME 255 /* bytes, with all that is added to it */
 
 typedef struct segue_dense_params {
     bool no_bias;

@@ -37,7 +37,7 @@ SEGUE_API segue_status segue_weights_read(segue_weights *weights, const char *na
                                           size_t bytes);
 
 /* Keeps later graphs from differentiating, and so from training, the present parameters whose names
- * begin with `prefix`; or lets them again. */
+ * begin with `prefix`; or lets them again. There must be at least one. */
 SEGUE_API segue_status segue_weights_freeze(segue_weights *weights, const char *prefix,
                                             bool frozen);
 

@@ -38,10 +38,24 @@ struct segue_graph {
     bool is_sealed;
     segue_tensor *own_state; /* NULL if a trainer has given its own */
     segue_span state;
-    uint64_t runs;
+    bool has_run;
     segue_recording *recording;
     struct nn_run *run; /* while one is being queued */
 };
+
+static inline const nn_source *nn_source_of(const nn_node *node)
+{
+    return node->settings;
+}
+
+/* Whether the node's `backward` has anything to do. */
+static inline bool nn_passes_gradient(const nn_node *node)
+{
+    bool is_needed = false;
+    for (int slot = 0; slot < NN_MAX_INPUTS; slot++)
+        is_needed |= nn_needs_gradient(node->inputs[slot]);
+    return is_needed && node->operation->backward;
+}
 
 /* Has the graph use these words of kernels/state.h, which it then never changes: their owner counts
  * the runs, and keeps the memory alive. Call it before the graph is sealed. */

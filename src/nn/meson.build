@@ -1,9 +1,27 @@
 library_sources += files(
-  'attend.c', 'attend_tiling.c', 'product.c', 'product_tiling.c', 'tensor_cores.c', 'tiling.c',
+  'arrays.c',
+  'attend.c',
+  'attend_tiling.c',
+  'chunks.c',
+  'convert.c',
+  'graph.c',
+  'product.c',
+  'product_tiling.c',
+  'run.c',
+  'sequences.c',
+  'tensor_cores.c',
+  'tiling.c',
+  'weights.c',
 )
 library_sources += kernel_compiler.process(
   'kernels/nn_attend.kernel',
   'kernels/nn_attend_backward.kernel',
+  'kernels/nn_convert.kernel',
+  'kernels/nn_count_run.kernel',
+  'kernels/nn_extents.kernel',
   'kernels/nn_finish_product.kernel',
+  'kernels/nn_initialise.kernel',
   'kernels/nn_multiply.kernel',
 )
+
+subdir('ops')

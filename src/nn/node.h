@@ -36,8 +36,8 @@ struct segue_value {
 
     /* The rest is the graph's own. */
     bool is_live, needs_gradient;
-    uint32_t gradient_users; /* inputs of differentiated nodes, the objective, and outputs */
-    nn_node *gradient_user;  /* the node, if there is one user and it is a node */
+    uint32_t gradient_users; /* as the input of a differentiated node, or as the objective */
+    nn_node *gradient_user;  /* the only one, if that is a node and the gradient is no output */
     struct nn_array *array, *gradient, *saved[NN_MAX_SAVED];
 };
 
@@ -63,6 +63,9 @@ bool segue_nn_check(segue_graph *graph, const segue_value *value, const char *na
 bool segue_nn_check_optional(segue_graph *graph, const segue_value *value, const char *name,
                              segue_dtype dtype, segue_shape shape);
 
+/* That a value could have this shape. */
+bool segue_nn_check_size(segue_graph *graph, segue_shape shape, const char *name);
+
 typedef struct nn_definition {
     const nn_operation *operation;
     segue_value *inputs[NN_MAX_INPUTS];
@@ -80,6 +83,11 @@ segue_value *segue_nn_add_node(segue_graph *graph, const nn_definition *definiti
 bool segue_nn_is_training(const segue_graph *graph);
 bool segue_nn_is_mixed(const segue_graph *graph);
 const segue_device_info *segue_nn_device(const segue_graph *graph);
+
+static inline bool nn_is_empty(const segue_value *value)
+{
+    return value->rows == 0 || value->width == 0;
+}
 
 /* Without the last axis, and with another in its place. The rank must be at least 1. */
 static inline segue_shape nn_rows_shape(segue_shape shape)

@@ -27,6 +27,7 @@ typedef struct nn_parameter {
     char *name;
     segue_shape shape;
     segue_initial initial;
+    uint64_t key; /* of its first values: a hash of the seed and the name */
     bool frozen;
     size_t chunk; /* NN_NOWHERE until it is placed, and if it has no elements */
     uint64_t offset, bytes;
@@ -64,6 +65,10 @@ segue_status segue_weights_chunk_span(segue_weights *weights, size_t chunk, nn_p
 /* A placed parameter's part of that. */
 segue_status segue_weights_span(segue_weights *weights, size_t index, nn_plane plane,
                                 segue_span *span);
+
+/* These give the parameters memory first. Reading waits for the queue. */
+segue_status segue_weights_upload(segue_weights *weights, size_t index, const float *values);
+segue_status segue_weights_download(segue_weights *weights, size_t index, float *values);
 
 /* Queues an update of the chunk's shadow from its values, if it has one. */
 void segue_weights_refresh(segue_work *work, const nn_chunk *chunk);

@@ -8,6 +8,8 @@
 #define FORM_ALIGNED 1u
 /* float16, with each row padded by zeros to a multiple of 16 bytes. */
 #define FORM_HALF 2u
+/* There is no such matrix. */
+#define NO_FORM 3u
 
 #define HALF_PITCH(width) (((width) + 7u) / 8u * 8u)
 

@@ -1,0 +1,49 @@
+/* The layers of a transformer in float64, straight from their definitions. */
+#ifndef TESTS_NN_LAYERS_H
+#define TESTS_NN_LAYERS_H
+
+#include <segue/nn.h>
+
+double reference_activation(segue_activation activation, double x);
+
+typedef struct reference_linear {
+    size_t rows, in, out;
+    const double *weight, *bias, *residual;
+    bool transposed;
+    segue_activation activation;
+} reference_linear;
+
+void apply_linear(const reference_linear *layer, const double *x, double *y);
+
+typedef struct reference_norm {
+    size_t rows, width;
+    const double *scale, *shift;
+    double epsilon;
+    bool rms;
+} reference_norm;
+
+void apply_norm(const reference_norm *layer, const double *x, double *y);
+
+/* Of a [B,T,width] or [N,width] array. */
+typedef struct reference_batch {
+    segue_shape shape;
+    const int32_t *lengths; /* or NULL */
+    size_t count;           /* of lengths */
+} reference_batch;
+
+size_t sequences_in(const reference_batch *batch);
+size_t first_row_of(const reference_batch *batch, size_t sequence);
+size_t length_of(const reference_batch *batch, size_t sequence);
+
+typedef struct reference_attention {
+    reference_batch queries, keys;
+    size_t width, heads, window;
+    double scale;
+    bool causal;
+} reference_attention;
+
+/* The queries are the first columns of `x`, and the keys and values the last of `memory`. */
+void apply_attention(const reference_attention *layer, const double *x, const double *memory,
+                     double *y);
+
+#endif

@@ -1,0 +1,21 @@
+nn_tests = executable(
+  'test_nn',
+  '../devices.c',
+  'harness.c',
+  'layers.c',
+  'test_linear.c',
+  'test_norm.c',
+  dependencies: [segue_dep, criterion],
+  include_directories: private_includes,
+)
+
+foreach suite, filter : {'nn': '!(checked|slow_*)/*', 'checked': 'checked/*', 'slow': 'slow_*/*'}
+  test(
+    suite == 'nn' ? suite : 'nn-' + suite,
+    nn_tests,
+    args: ['--filter', filter],
+    suite: suite,
+    is_parallel: false,
+    timeout: 1800,
+  )
+endforeach
