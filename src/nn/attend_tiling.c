@@ -16,7 +16,7 @@ static const nn_tiling PLAIN[] = {
 static const nn_tiling TENSOR[] = {
     {BLOCK(4, 1, 4, TWICE), .HOLDS = 1},
     {BLOCK(4, 1, 2, AHEAD), .HOLDS = 1},
-    {BLOCK(2, 1, 1, NONE), .HOLDS = 1},
+    {BLOCK(1, 2, 1, NONE), .HOLDS = 1},
 };
 static const nn_tiling VECTORS[] = {
     {BLOCK(1, 4, 1, NONE), .RUN = 1},
@@ -49,5 +49,10 @@ nn_tiling segue_nn_tile_attention(const segue_device_info *device, const nn_atte
     size_t count = attention->half            ? COUNT_OF(TENSOR)
                    : limits->vector_width > 1 ? COUNT_OF(VECTORS)
                                               : COUNT_OF(PLAIN);
+    /* Lavapipe takes a subgroup's barrier for the workgroup's, so its teams must not part ways. */
+    if (attention->half && device->kind == SEGUE_DEVICE_CPU) {
+        list += count - 1;
+        count = 1;
+    }
     return first_fit(list, count, limits, attention->half, attention->head_width, pass);
 }

@@ -13,7 +13,7 @@ HELPER void move_panel(window part, uint slot, uint stage, bool from_buffer, boo
 {
 #ifdef VECTOR_LANES
     FOR_EACH (row, part.rows)
-        _Pragma("unroll 4") for (uint unit = 0u; unit < part.width; ++unit)
+        FOR_EACH (unit, part.width)
             staged[stage + part.place + PANEL(row, part.width) + unit] =
                 read_unit(part.source, part.first_row + row, part.first_unit + unit);
 #else

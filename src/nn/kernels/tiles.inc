@@ -53,8 +53,9 @@ SHARED(uint4, staged, STAGED_UNITS);
 
 #ifdef VECTOR_LANES
 #define element_exp2 pack_exp2
-// A CPU does well enough with arrays in memory, and its driver is slow to build long code.
-#define FOR_EACH(index, count) FOR_ROLLED (uint index = 0u; index < (count); ++index)
+// A CPU does well enough with arrays in memory, and its driver is slow to build long code. PoCL
+// would unroll these loops whatever a pragma says, so their length is hidden: GROUP_Z is 0.
+#define FOR_EACH(index, count) FOR_ROLLED (uint index = 0u; index < (count) + GROUP_Z; ++index)
 #else
 #define FOR_EACH FOR_TILES
 #define element_exp2 fast_exp2
