@@ -25,6 +25,7 @@ typedef struct candidate {
 static const candidate PLAIN[] = {
     {{BLOCK(4, 2, 2, 2, 16, TWICE), PLAIN_TILE(16, 32, 4)}, 300, 1000},
     {{BLOCK(4, 1, 1, 2, 16, AHEAD), PLAIN_TILE(16, 32, 4)}, 250, 700},
+    {{BLOCK(2, 1, 1, 1, 32, AHEAD), PLAIN_TILE(16, 32, 4)}, 150, 600},
 };
 static const candidate TENSOR[] = {
     {{BLOCK(2, 2, 4, 4, 32, TWICE)}, 2500, 600},
