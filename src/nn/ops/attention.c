@@ -91,9 +91,8 @@ static bool check_params(segue_graph *graph, const segue_attention_params *given
         return segue_nn_fail(graph, SEGUE_PAST_LIMIT,
                              "a head's width is %" PRId64 "; the limit is %d", width / given->heads,
                              SEGUE_NN_MAX_HEAD_WIDTH);
-    if (!isfinite(given->scale) || given->scale < 0)
-        return segue_nn_fail(graph, SEGUE_BAD_ARGUMENT,
-                             "scale is %g; expected 0, or a finite positive number",
+    if (given->scale != 0 && !(given->scale >= 1e-6F && given->scale <= 1e6F))
+        return segue_nn_fail(graph, SEGUE_BAD_ARGUMENT, "scale is %g; expected 0, or 1e-6 to 1e6",
                              (double)given->scale);
     if (given->window < 0)
         return segue_nn_fail(graph, SEGUE_BAD_ARGUMENT,

@@ -41,7 +41,7 @@ static uint32_t common_form(const nn_node *node, segue_span a, segue_span b, seg
 }
 
 #define SHARED_FIELDS(node, team, to)                                                              \
-    .x = segue_nn_read(work, (node)->inputs[X]),                                                   \
+    .matrix = segue_nn_read(work, (node)->inputs[X]),                                              \
     .scale = segue_nn_read(work, (node)->inputs[SCALE]), .to_full = (to).full,                     \
     .to_half = (to).half, .rows = (node)->rows, .width = (node)->width,                            \
     .is_centred = !((const norm *)(node)->settings)->rms,                                          \
@@ -62,11 +62,11 @@ static void forward(segue_work *work, nn_node *node)
         .epsilon = settings->epsilon,
     };
     launch.has_moments = launch.moments.bytes != 0;
-    launch.FORM = common_form(node, launch.x, launch.scale, launch.shift, to.full, to.addend);
+    launch.FORM = common_form(node, launch.matrix, launch.scale, launch.shift, to.full, to.addend);
     uint64_t layers = divide_up(team.groups, MAX_GROUPS);
     segue_grid grid = {.threads = team.threads,
                        .groups = {(uint32_t)divide_up(team.groups, layers), (uint32_t)layers},
-                       .seconds = nn_seconds_to_move(2 * launch.x.bytes)};
+                       .seconds = nn_seconds_to_move(2 * launch.matrix.bytes)};
     launch_nn_norm(work, grid, &launch);
 }
 
@@ -98,10 +98,11 @@ static void backward(segue_work *work, nn_node *node)
         .has_addend = to.addend.bytes != 0,
         .has_shares = has_shares,
     };
-    launch.FORM = common_form(node, launch.x, launch.scale, launch.gradient, to.full, to.addend);
+    launch.FORM =
+        common_form(node, launch.matrix, launch.scale, launch.gradient, to.full, to.addend);
     segue_grid grid = {.threads = team.threads,
                        .groups = {groups},
-                       .seconds = nn_seconds_to_move(4 * launch.x.bytes)};
+                       .seconds = nn_seconds_to_move(4 * launch.matrix.bytes)};
     launch_nn_norm_backward(work, grid, &launch);
     if (has_shares) {
         nn_column_sums sums = {launch.shares, 2, groups, node->width, false};

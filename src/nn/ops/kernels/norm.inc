@@ -3,7 +3,7 @@
 #include "core/lanes.inc"
 #include "nn/kernels/quads.inc"
 
-READS(float, x);
+READS(float, matrix);
 READS(float, scale);
 WRITES(float, to_full);
 WRITES(float, to_half);
