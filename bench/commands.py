@@ -18,14 +18,14 @@ class CommandError(Exception):
     """A program could not be started, or reported a failure."""
 
 
-def output_of(*command: str | Path, show_errors: bool = False) -> str:
+def output_of(*command: str | Path, show_errors: bool = False, timeout: float | None = None) -> str:
     """The command's standard output. With `show_errors`, its standard error is this program's."""
     stderr = None if show_errors else subprocess.PIPE
     try:
         done = subprocess.run(
-            command, stdout=subprocess.PIPE, stderr=stderr, text=True, check=False
+            command, stdout=subprocess.PIPE, stderr=stderr, text=True, check=False, timeout=timeout
         )
-    except OSError as error:
+    except (OSError, subprocess.TimeoutExpired) as error:
         raise CommandError(str(error)) from error
     if done.returncode != 0:
         words = " ".join(map(str, command))
@@ -35,14 +35,17 @@ def output_of(*command: str | Path, show_errors: bool = False) -> str:
     return done.stdout
 
 
-def shape_options(shapes: Iterable[Shape]) -> list[str]:
+def shape_options(shapes: Iterable[tuple[int, ...]]) -> list[str]:
     """As `segue bench` takes them."""
     return ["--shape=" + ",".join(map(str, shape)) for shape in shapes]
 
 
-def bench_semicrf(tool: str, device: str, *options: str) -> Any:
-    """The rows that `segue bench semicrf` reports."""
-    return json.loads(output_of(tool, "bench", "semicrf", *options, "--device", device, "--json"))
+def run_bench(
+    tool: str, part: str, device: str, *options: str, timeout: float | None = None
+) -> Any:
+    """The rows that `segue bench PART` reports."""
+    words = [tool, "bench", part, *options, "--device", device, "--json"]
+    return json.loads(output_of(*words, timeout=timeout))
 
 
 def load_arrays(folder: Path) -> Arrays:

@@ -15,8 +15,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
-from commands import Arrays, CommandError, Shape, bench_semicrf, load_arrays, output_of, run_crf
+from commands import Arrays, CommandError, Shape, load_arrays, output_of, run_bench, run_crf
 from flash_peer import PRECISIONS, Worker
+from tables import figure, print_cells, print_heading
 
 OPS = ("logz", "grad", "decode")
 SCORE_NAMES = ("emission", "duration", "transition", "start", "end")
@@ -107,33 +108,22 @@ class Report:
         self.complete = True
         self._peer, self._columns, self._json_path = peer, columns_of(devices), json_path
         self._rows: list[Row] = []
-        self._print_cells(["shape", "B, T, K, C", "op", peer, *self._columns])
-        self._print_cells(["---"] * 3 + ["---:"] * (1 + len(self._columns)))
+        print_heading(["shape", "B, T, K, C", "op"], [peer, *self._columns])
 
     def add(self, row: Row) -> None:
         """Reports a row."""
         self._rows.append(row)
         self.complete &= len(row.speed_up) == len(self._columns)
         cells = [row.name + "*" * row.peer_scaled, ", ".join(map(str, row.shape)), row.op]
-        cells.append(self._figure(row.peer_ms))
+        cells.append(figure(row.peer_ms))
         for column in self._columns:
             ratio = row.speed_up.get(column)
-            speed_up = f" ({self._figure(ratio)}\N{MULTIPLICATION SIGN})" if ratio else ""
-            cells.append(self._figure(row.ms.get(column)) + speed_up)
-        self._print_cells(cells)
+            speed_up = f" ({figure(ratio)}\N{MULTIPLICATION SIGN})" if ratio else ""
+            cells.append(figure(row.ms.get(column)) + speed_up)
+        print_cells(cells)
         if self._json_path:
             rows = [{"peer": self._peer, **asdict(row)} for row in self._rows]
             self._json_path.write_text(json.dumps(rows, indent=1) + "\n")
-
-    @staticmethod
-    def _figure(value: float | None) -> str:
-        if value is None:
-            return "failed"
-        return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-
-    @staticmethod
-    def _print_cells(cells: Sequence[str]) -> None:
-        print("| " + " | ".join(cells) + " |", flush=True)
 
 
 def columns_of(devices: Sequence[str]) -> list[str]:
@@ -149,7 +139,7 @@ def time_segue(tool: str, case: Case, column: str, ops: Sequence[str]) -> Times:
     if column != device:
         options.append("--sequential")
     try:
-        entries = bench_semicrf(tool, device, *options)
+        entries = run_bench(tool, "semicrf", device, *options)
     except CommandError as error:
         print(error, file=sys.stderr)
         return {}

@@ -12,7 +12,7 @@ import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from commands import CommandError, Shape, bench_semicrf, output_of, shape_options
+from commands import CommandError, Shape, output_of, run_bench, shape_options
 
 ALLOWED_RATIO = 2
 
@@ -25,12 +25,12 @@ def neighbour(shape: Shape) -> Shape:
     return batch, max(round(positions * share), 1), more_durations, more_labels
 
 
-def run_bench(
+def time_shapes(
     options: argparse.Namespace, device: str, shapes: Sequence[Shape], budget_ms: int
 ) -> dict[tuple[Shape, str], float]:
     """Milliseconds by shape and operation, from one process."""
     arguments = [*shape_options(shapes), *(f"--op={op}" for op in options.ops)]
-    rows = bench_semicrf(options.tool, device, *arguments, f"--budget={budget_ms}")
+    rows = run_bench(options.tool, "semicrf", device, *arguments, f"--budget={budget_ms}")
     return {(tuple(row["shape"]), row["op"]): row["ms"] for row in rows}
 
 
@@ -38,7 +38,7 @@ def warm_kernel_cache(options: argparse.Namespace, device: str, shapes: Sequence
     """Runs the shapes in several processes at once, and ignores their times."""
     shares = [shapes[job :: options.jobs] for job in range(min(options.jobs, len(shapes)))]
     with ThreadPoolExecutor(options.jobs) as pool:
-        list(pool.map(lambda share: run_bench(options, device, share, 0), shares))
+        list(pool.map(lambda share: time_shapes(options, device, share, 0), shares))
 
 
 def compare(options: argparse.Namespace, device: str, shapes: Sequence[Shape]) -> bool:
@@ -46,7 +46,7 @@ def compare(options: argparse.Namespace, device: str, shapes: Sequence[Shape]) -
     distinct = list(dict.fromkeys([*shapes, *map(neighbour, shapes)]))
     if options.jobs > 1:
         warm_kernel_cache(options, device, distinct)
-    times = run_bench(options, device, distinct, options.budget)
+    times = time_shapes(options, device, distinct, options.budget)
 
     print(f"\n| B, T, K, C on {device} | op | ms | neighbour's T, K, C | its ms | ratio |")
     print("| --- | --- | ---: | --- | ---: | ---: |")

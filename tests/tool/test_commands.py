@@ -86,6 +86,8 @@ def test_selftest(device):
     assert chunks.pop("sequential") == 0
     assert chunks.keys() == {"logz", "marginals", "decode", "loss", "entropy", "posteriors"}
     assert chunks["logz"] > 0
+    networks = {check["op"] for check in result["checks"] if check["case"] == "nn, fp32"}
+    assert networks == {"linear", "norm", "attention"}
 
 
 def test_bench(device):
@@ -117,6 +119,40 @@ def test_bench_of_the_ways_to_scan():
 
     assert counts("--sequential") == (0, 0)
     assert counts("--never-forgets")[1] > counts()[1]
+
+
+def bench_graphs(part, *options):
+    return report("bench", part, "--budget", 0, *options)
+
+
+def test_bench_gemm(device):
+    rows = bench_graphs("gemm", "--shape", "75,48,45", "--shape", "75,48,90", "--device", device)
+    assert [row["shape"][2] for row in rows if row["precision"] == "fp32"] == [45, 90]
+    for row in rows:
+        assert (row["op"], row["shape"][:2]) == ("gemm", [75, 48])
+        assert row["device"].startswith(device)
+        assert row["tflops"] * 1e9 * row["ms"] == pytest.approx(2 * 75 * 48 * row["shape"][2])
+    assert "75,48,45 " in segue("bench", "gemm", "--budget", 0, "--shape", "75,48,45").stdout
+
+
+def test_bench_attention_needs_memory_linear_in_the_length():
+    shapes = [f"--shape=1,{length},2,24" for length in (128, 512)]
+    short, long = bench_graphs("attention", *shapes, "--causal", "--op=train", "--precision=fp32")
+    assert 0 < short["working_bytes"] < long["working_bytes"] <= 4.1 * short["working_bytes"]
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "words"),
+    [
+        ("gemm --shape 4,4", 2, "expected M,N,K"),
+        (f"gemm --shape 4,4,{2**31}", 2, "expected M,N,K"),
+        ("gemm --precision half", 2, "expected fp32, mixed or both"),
+        ("gemm --gemm cublas", 2, "expected auto, own or clblast"),
+        ("attention --shape 1,4,1,257", 1, "at most 256"),
+    ],
+)
+def test_bench_of_bad_graphs(line, status, words):
+    assert words in segue("bench", *line.split(), status=status).stderr
 
 
 def test_random_shapes_follow_their_seed():

@@ -3,18 +3,16 @@
 #include "device.h"
 #include "report.h"
 
-#include <math.h>
 #include <segue/alternatives.h>
 #include <segue/uncertainty.h>
-#include <stdlib.h>
-
-enum { MIN_REPEATS = 3, MAX_REPEATS = 5000 };
 
 const char *const OPERATION_NAMES[OPERATIONS] = {"logz",    "grad",       "decode", "loss",
                                                  "entropy", "posteriors", "sample", "nbest"};
 
 /* The arguments of one operation. Those it does not use are NULL. */
 struct operands {
+    segue_context *context;
+    enum operation operation;
     segue_semicrf model;
     segue_tensor *totals, *posteriors;
     segue_tensor *gradient_tensors[SCORE_ARRAYS];
@@ -41,7 +39,9 @@ static struct operands new_operands(const struct problem *problem, enum operatio
                                     int64_t paths)
 {
     segue_context *context = problem->context;
-    struct operands operands = {.model = problem_model(problem),
+    struct operands operands = {.context = context,
+                                .operation = operation,
+                                .model = problem_model(problem),
                                 .totals = problem_new_totals(problem)};
     segue_semicrf_decoding *best = &operands.best;
     if (operation == GRAD || operation == LOSS)
@@ -77,12 +77,13 @@ static void destroy_operands(const struct operands *operands)
         segue_tensor_destroy(operands->gradient_tensors[array]);
 }
 
-static segue_status call(segue_context *context, enum operation operation,
-                         const struct operands *operands)
+static segue_status call(void *user)
 {
+    const struct operands *operands = user;
+    segue_context *context = operands->context;
     const segue_semicrf *model = &operands->model;
     const segue_semicrf_decoding *best = &operands->best;
-    switch (operation) {
+    switch (operands->operation) {
     case LOGZ:
         return segue_semicrf_logz(context, model, operands->totals);
     case GRAD:
@@ -107,45 +108,19 @@ static segue_status call(segue_context *context, enum operation operation,
     }
 }
 
-static double time_call(segue_context *context, enum operation operation,
-                        const struct operands *operands)
-{
-    double begin = now_ms();
-    check(context, call(context, operation, operands));
-    check(context, segue_wait(context));
-    return now_ms() - begin;
-}
-
-static int compare_times(const void *first, const void *second)
-{
-    double one = *(const double *)first, other = *(const double *)second;
-    return (one > other) - (one < other);
-}
-
-struct measurement time_operation(const struct problem *problem, enum operation operation,
-                                  int64_t paths, double budget_ms)
+struct measurement time_operation(const struct bench *bench, const struct problem *problem,
+                                  enum operation operation, int64_t paths)
 {
     segue_context *context = problem->context;
     struct operands operands = new_operands(problem, operation, paths), counting = operands;
 
     /* The first call builds the kernels and fills the memory pool. Only it counts the chunks. */
     segue_tensor *counts = counting.model.options.chunk_counts = new_chunk_counts(context);
-    struct measurement result = {.first_ms = time_call(context, operation, &counting)};
-    result.counts = read_chunk_counts(context, counts);
+    double first_ms = bench_time_once(bench, (struct timed_call){call, &counting});
+    struct measurement result = {.counts = read_chunk_counts(context, counts)};
     segue_tensor_destroy(counts);
 
-    /* A GPU slows its clock while kernels are being built, and takes a while to speed up again. */
-    double warm_up_ms = budget_ms > 0 ? fmax(budget_ms / 3, fmin(result.first_ms / 3, 600)) : 0;
-    for (double warmed = 0; warmed < warm_up_ms;)
-        warmed += time_call(context, operation, &operands);
-
-    double times[MAX_REPEATS], spent = 0;
-    size_t count = 0;
-    for (; count < MIN_REPEATS || (count < MAX_REPEATS && spent < budget_ms); count++)
-        spent += times[count] = time_call(context, operation, &operands);
-    qsort(times, count, sizeof *times, compare_times);
-    result.median_ms = (times[(count - 1) / 2] + times[count / 2]) / 2;
-    result.repeats = count;
+    result.timing = bench_repeat(bench, (struct timed_call){call, &operands}, first_ms);
     destroy_operands(&operands);
     return result;
 }

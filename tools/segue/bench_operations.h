@@ -2,6 +2,7 @@
 #ifndef SEGUE_TOOL_BENCH_OPERATIONS_H
 #define SEGUE_TOOL_BENCH_OPERATIONS_H
 
+#include "bench.h"
 #include "problem.h"
 
 /* Those up to DECODE run by default. */
@@ -11,14 +12,12 @@ extern const char *const OPERATION_NAMES[OPERATIONS];
 #define OPERATION_LIST "logz, grad, decode, loss, entropy, posteriors, sample or nbest"
 
 struct measurement {
-    double median_ms, first_ms;
-    size_t repeats;
+    struct timing timing;
     struct chunk_counts counts;
 };
 
-/* Repeats the operation for about `budget_ms`, and at least three times. `paths` is the number
- * of segmentations that SAMPLE and NBEST give for each sequence. */
-struct measurement time_operation(const struct problem *problem, enum operation operation,
-                                  int64_t paths, double budget_ms);
+/* `paths` is the number of segmentations that SAMPLE and NBEST give for each sequence. */
+struct measurement time_operation(const struct bench *bench, const struct problem *problem,
+                                  enum operation operation, int64_t paths);
 
 #endif

@@ -1,8 +1,7 @@
 #include "bench_shapes.h"
 
-#include "command.h"
+#include "bench.h"
 #include "random.h"
-#include "report.h"
 
 #include <math.h>
 #include <string.h>
@@ -18,17 +17,12 @@ struct shape parse_shape(const char *text)
     for (size_t i = 0; i < COUNT_OF(NAMED_SHAPES); i++)
         if (strcmp(text, NAMED_SHAPES[i].name) == 0)
             return NAMED_SHAPES[i];
-    int64_t size[4];
-    const char *rest = text;
-    for (int i = 0; i < 4; i++) {
-        uint64_t number;
-        if (!scan_number(&rest, &number) || number == 0 || number > INT64_MAX ||
-            *rest++ != (i < 3 ? ',' : '\0'))
-            fail_usage("--shape is '%s'; expected B,T,K,C, all positive, or one of text, speech, "
-                       "batch, wide, genome and long",
-                       text);
-        size[i] = (int64_t)number;
-    }
+    segue_shape sizes;
+    if (!scan_sizes(text, 4, &sizes))
+        fail_usage("--shape is '%s'; expected B,T,K,C, all positive, or one of text, speech, "
+                   "batch, wide, genome and long",
+                   text);
+    const int64_t *size = sizes.size;
     return (struct shape){.sizes = {size[0], size[1], size[2], size[3]}};
 }
 

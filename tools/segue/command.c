@@ -172,3 +172,29 @@ const char *parse_arguments(const struct invocation *call, const struct command_
                        options[i].placeholder, command->name);
     return operand;
 }
+
+const char *parse_joined_arguments(const struct invocation *call, const struct command_option *own,
+                                   size_t own_count, const struct command_option *shared,
+                                   size_t shared_count)
+{
+    size_t count = own_count + shared_count;
+    struct command_option *options = allocate((int64_t)count, sizeof *options);
+    for (size_t i = 0; i < count; i++)
+        options[i] = i < own_count ? own[i] : shared[i - own_count];
+    const char *operand = parse_arguments(call, options, count);
+    free(options);
+    return operand;
+}
+
+int find_choice(const char *option, const char *value, const char *const *choices, size_t count)
+{
+    char expected[256] = "";
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(value, choices[i]) == 0)
+            return (int)i;
+        size_t used = strlen(expected);
+        const char *before = i + 1 < count ? ", " : " or ";
+        snprintf(expected + used, sizeof expected - used, "%s%s", i ? before : "", choices[i]);
+    }
+    fail_usage("--%s is '%s'; expected %s", option, value, expected);
+}

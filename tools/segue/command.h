@@ -47,6 +47,14 @@ struct command_option sequential_option(bool *sequential);
 const char *parse_arguments(const struct invocation *call, const struct command_option *options,
                             size_t count);
 
+/* The same for a command's own options followed by those that it shares with others. */
+const char *parse_joined_arguments(const struct invocation *call, const struct command_option *own,
+                                   size_t own_count, const struct command_option *shared,
+                                   size_t shared_count);
+
+/* The index of an option's value among the choices. Any other value is bad usage. */
+int find_choice(const char *option, const char *value, const char *const *choices, size_t count);
+
 /* Reads the decimal number at `*text` and moves past it. */
 bool scan_number(const char **text, uint64_t *number);
 
@@ -63,5 +71,8 @@ int run_crf_posterior(const struct invocation *call);
 int run_crf_sample(const struct invocation *call);
 int run_crf_nbest(const struct invocation *call);
 int run_bench_semicrf(const struct invocation *call);
+int run_bench_gemm(const struct invocation *call);
+int run_bench_attention(const struct invocation *call);
+int run_bench_transformer(const struct invocation *call);
 
 #endif

@@ -33,12 +33,7 @@ static struct settings parse_settings(struct job *job, const struct invocation *
         device_option(&settings.device),
         json_option(&job->json),
     };
-    size_t count = own_count + COUNT_OF(shared);
-    struct command_option *options = allocate((int64_t)count, sizeof *options);
-    for (size_t i = 0; i < count; i++)
-        options[i] = i < own_count ? own[i] : shared[i - own_count];
-    settings.problem = parse_arguments(call, options, count);
-    free(options);
+    settings.problem = parse_joined_arguments(call, own, own_count, shared, COUNT_OF(shared));
     return settings;
 }
 

@@ -25,6 +25,8 @@ static const struct command COMMANDS[] = {
     {"crf sample", "PROBLEM", "Draw segmentations at random, by their probability", run_crf_sample},
     {"crf nbest", "PROBLEM", "Find the n best segmentations", run_crf_nbest},
     {"bench semicrf", NULL, "Time the Semi-CRF", run_bench_semicrf},
+    {"bench gemm", NULL, "Time the matrix product", run_bench_gemm},
+    {"bench attention", NULL, "Time attention, and measure its memory", run_bench_attention},
 };
 
 /* What follows `word` in the command's name: its second word, "" if none, or NULL on a mismatch. */
@@ -42,7 +44,7 @@ static void print_commands(FILE *stream, const char *group)
     fputs("Usage: segue COMMAND [OPTIONS]\n\nCommands:\n", stream);
     for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
         if (!group || name_after(&COMMANDS[i], group))
-            fprintf(stream, "  %-15s%s\n", COMMANDS[i].name, COMMANDS[i].summary);
+            fprintf(stream, "  %-19s%s\n", COMMANDS[i].name, COMMANDS[i].summary);
     fputs("\n'segue COMMAND --help' lists a command's options; 'segue --version' the version.\n",
           stream);
 }

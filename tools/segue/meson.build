@@ -6,10 +6,12 @@ endif
 segue_tool = executable(
   'segue',
   files(
+    'bench.c', 'bench_graphs.c', 'bench_nn.c',
     'bench_operations.c', 'bench_semicrf.c', 'bench_shapes.c', 'command.c', 'crf.c',
     'crf_paths.c', 'demo.c', 'device.c', 'devices.c', 'inputs.c', 'job.c', 'known_answers.c',
     'main.c', 'mapping.c', 'outputs.c', 'problem.c', 'problem_load.c', 'progress.c', 'random.c',
-    'report.c', 'segments.c', 'selftest.c', 'sources.c', 'synthetic.c', 'temporaries.c',
+    'report.c', 'segments.c', 'selftest.c', 'selftest_nn.c',
+    'sources.c', 'synthetic.c', 'temporaries.c',
   ),
   c_args: '-D_DEFAULT_SOURCE', # for madvise and anonymous mappings
   dependencies: [segue_dep, jansson, libzip, dependency('threads')],

@@ -1,4 +1,6 @@
 /* segue selftest */
+#include "selftest.h"
+
 #include "command.h"
 #include "device.h"
 #include "known_answers.h"
@@ -29,13 +31,21 @@ struct outcome {
     int32_t chunks; /* that were scanned in parallel in time */
 };
 
-/* Each function below returns its worst error as a multiple of the documented tolerance. */
-
-static double worse(double worst, double found, double expected, double tolerance)
+double worse(double worst, double found, double expected, double tolerance)
 {
     double error = fabs(found - expected) / tolerance;
     return fmax(worst, isnan(error) ? INFINITY : error);
 }
+
+json_t *add_check(json_t *checks, const char *name, const char *op, double error)
+{
+    json_t *entry = json_pack("{ss ss sb so si}", "case", name, "op", op, "ok", error <= 1, "error",
+                              json_number_or_null(error), "chunks", 0);
+    json_array_append_new(checks, entry);
+    return entry;
+}
+
+/* Each function below returns its worst error as a multiple of the documented tolerance. */
 
 static double totals_error(const struct problem *problem, const segue_tensor *tensor,
                            const double *expected)
@@ -175,6 +185,17 @@ static void run_case(segue_context *context, struct synthetic synthetic, uint64_
     synthetic_destroy(&synthetic);
 }
 
+static void print_check(const json_t *entry)
+{
+    const json_t *error = json_object_get(entry, "error");
+    printf("%-7s%-12s%-11s%5d chunks, error %.2g of the tolerance\n",
+           json_is_true(json_object_get(entry, "ok")) ? "ok" : "FAILED",
+           json_string_value(json_object_get(entry, "case")),
+           json_string_value(json_object_get(entry, "op")),
+           (int)json_integer_value(json_object_get(entry, "chunks")),
+           json_is_null(error) ? INFINITY : json_number_value(error));
+}
+
 int run_selftest(const struct invocation *call)
 {
     const char *name;
@@ -185,35 +206,32 @@ int run_selftest(const struct invocation *call)
     parse_arguments(call, options, COUNT_OF(options));
 
     segue_context *context = open_device(name);
-    struct outcome outcomes[COUNT_OF(CASES)][CHECKS];
-    for (size_t i = 0; i < COUNT_OF(CASES); i++)
-        run_case(context, CASES[i].form, seed + i, outcomes[i]);
+    json_t *checks = json_array();
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        struct outcome outcomes[CHECKS];
+        run_case(context, CASES[i].form, seed + i, outcomes);
+        for (int kind = 0; kind < CHECKS; kind++)
+            json_object_set_new(
+                add_check(checks, CASES[i].name, CHECK_NAMES[kind], outcomes[kind].error), "chunks",
+                json_integer(outcomes[kind].chunks));
+    }
+    check_networks(context, seed, checks);
     segue_device_info device = *segue_context_device(context);
     segue_context_destroy(context);
 
-    json_t *checks = json ? json_array() : NULL;
-    int passed = 0, failed = 0;
-    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
-        for (int kind = 0; kind < CHECKS; kind++) {
-            double error = outcomes[i][kind].error;
-            int chunks = outcomes[i][kind].chunks;
-            bool ok = error <= 1;
-            passed += ok;
-            failed += !ok;
-            if (json)
-                json_array_append_new(checks,
-                                      json_pack("{ss ss sb so si}", "case", CASES[i].name, "op",
-                                                CHECK_NAMES[kind], "ok", ok, "error",
-                                                json_number_or_null(error), "chunks", chunks));
-            else
-                printf("%-7s%-12s%-11s%5d chunks, error %.2g of the tolerance\n",
-                       ok ? "ok" : "FAILED", CASES[i].name, CHECK_NAMES[kind], chunks, error);
-        }
+    int passed = 0, count = (int)json_array_size(checks);
+    for (int i = 0; i < count; i++) {
+        const json_t *entry = json_array_get(checks, (size_t)i);
+        passed += json_is_true(json_object_get(entry, "ok"));
+        if (!json)
+            print_check(entry);
     }
+    int failed = count - passed;
     if (json)
-        print_json(json_pack("{ss si si so}", "device", device.id, "passed", passed, "failed",
+        print_json(json_pack("{ss si si sO}", "device", device.id, "passed", passed, "failed",
                              failed, "checks", checks));
     else
         printf("%d passed, %d failed on %s, %s\n", passed, failed, device.id, device.name);
+    json_decref(checks);
     return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
