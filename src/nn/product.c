@@ -2,6 +2,7 @@
 
 #include "nn_finish_product.kernel.h"
 #include "nn_multiply.kernel.h"
+#include "src/core/gemm.h"
 #include "src/core/sizes.h"
 #include "src/nn/kernels/finish.h"
 #include "src/nn/tiling.h"
@@ -85,11 +86,39 @@ static void finish(segue_work *work, const nn_product *product, nn_tiling tiling
                              });
 }
 
+/* Returns false if the backend's library is not to take it. */
+static bool multiply_by_library(segue_work *work, const nn_product *product, nn_tiling tiling)
+{
+    segue_plain_product plain = {
+        .rows = product->rows,
+        .columns = product->columns,
+        .depth = product->depth,
+        .left = product->left,
+        .right = product->right,
+        .left_transposed = product->left_transposed,
+        .right_transposed = product->right_transposed,
+        .result = product->to.full,
+    };
+    if (product->half || !segue_work_has_gemm(work, &plain))
+        return false;
+    bool bare = (finish_bits(product) & ~FINISH_LOOSE) == FINISH_FULL;
+    uint64_t bytes = (uint64_t)product->rows * product->columns * sizeof(float);
+    if (!bare)
+        plain.result = segue_work_scratch(work, bytes, "the sums of a product");
+    segue_work_gemm(work, &plain);
+    tiling.parts = 1;
+    if (!bare)
+        finish(work, product, tiling, plain.result);
+    return true;
+}
+
 void segue_nn_run_product(segue_work *work, const nn_product *product)
 {
     if (product->rows == 0 || product->columns == 0)
         return;
     nn_tiling tiling = segue_nn_tile_product(work->device, product);
+    if (multiply_by_library(work, product, tiling))
+        return;
     if (tiling.parts == 1) {
         multiply(work, product, tiling);
         return;

@@ -3,6 +3,7 @@ nn_tests = executable(
   '../devices.c',
   'harness.c',
   'layers.c',
+  'test_gemm_choice.c',
   'test_linear.c',
   'test_norm.c',
   dependencies: [segue_dep, criterion],
