@@ -3,9 +3,12 @@ nn_tests = executable(
   '../devices.c',
   'harness.c',
   'layers.c',
+  'test_attention.c',
   'test_gemm_choice.c',
+  'test_graph.c',
   'test_linear.c',
   'test_norm.c',
+  'test_weights.c',
   dependencies: [segue_dep, criterion],
   include_directories: private_includes,
 )
