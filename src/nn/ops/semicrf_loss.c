@@ -1,0 +1,145 @@
+/* The Semi-CRF's loss. Its gradient is the same call again, weighted by the losses' gradient. */
+#include "src/nn/node.h"
+
+enum { EMISSION, DURATION, TRANSITION, TAIL, START, END, INITIAL, FINAL, SCORES };
+enum { LENGTHS = SCORES, LABELS, ALLOWED, BOUNDARIES, INPUTS };
+
+static bool is_by_position(int input)
+{
+    return input == EMISSION || input == START || input == END || input >= LABELS;
+}
+
+/* Packed rows without lengths are one sequence, which semicrf.h takes as a batch of one. */
+static segue_shape shape_for_call(const nn_node *node, int input)
+{
+    segue_shape shape = node->inputs[input]->shape;
+    if (!is_by_position(input) || node->inputs[LENGTHS] || node->inputs[EMISSION]->shape.rank == 3)
+        return shape;
+    return shape.rank == 1 ? SEGUE_SHAPE(1, shape.size[0])
+                           : SEGUE_SHAPE(1, shape.size[0], shape.size[1]);
+}
+
+/* While measuring, spans have no memory, and would all seem to overlap. */
+static segue_tensor *as_tensor(segue_work *work, segue_span span, segue_dtype dtype,
+                               segue_shape shape)
+{
+    return segue_work_tensor(work, segue_work_is_measured(work) ? (segue_span){0} : span, dtype,
+                             shape);
+}
+
+static void call_loss(segue_work *work, nn_node *node, const segue_tensor *weights,
+                      segue_tensor *loss, const segue_semicrf_gradients *gradients)
+{
+    const segue_nn_semicrf *given = node->settings;
+    const segue_tensor *arrays[INPUTS] = {0};
+    for (int input = 0; input < INPUTS; input++)
+        if (node->inputs[input])
+            arrays[input] = as_tensor(work, segue_nn_read(work, node->inputs[input]),
+                                      node->inputs[input]->dtype, shape_for_call(node, input));
+    segue_semicrf model = {
+        .emission = arrays[EMISSION],
+        .duration = arrays[DURATION],
+        .transition = arrays[TRANSITION],
+        .tail = arrays[TAIL],
+        .start = arrays[START],
+        .end = arrays[END],
+        .initial = arrays[INITIAL],
+        .final = arrays[FINAL],
+        .lengths = arrays[LENGTHS],
+        .max_length = given->sequences.max_length,
+        .centre = given->centre,
+    };
+    if (work->status != SEGUE_OK)
+        return;
+    if (given->partial) {
+        segue_semicrf_constraints known = {arrays[LABELS], arrays[ALLOWED], arrays[BOUNDARIES]};
+        work->status =
+            segue_semicrf_partial_loss(work->context, &model, &known, weights, loss, gradients);
+    } else {
+        segue_semicrf_segmentation path = {arrays[LABELS], arrays[BOUNDARIES]};
+        work->status = segue_semicrf_loss(work->context, &model, &path, weights, loss, gradients);
+    }
+}
+
+static void forward(segue_work *work, nn_node *node)
+{
+    call_loss(work, node, NULL,
+              as_tensor(work, segue_nn_write(work, node), SEGUE_FLOAT32, node->shape), NULL);
+}
+
+static void backward(segue_work *work, nn_node *node)
+{
+    segue_tensor *weights =
+        as_tensor(work, segue_nn_read_gradient(work, node), SEGUE_FLOAT32, node->shape);
+    segue_tensor *shares[SCORES] = {0};
+    for (int input = 0; input < SCORES; input++)
+        if (nn_needs_gradient(node->inputs[input]))
+            shares[input] = as_tensor(work, segue_nn_write_gradient(work, node->inputs[input]),
+                                      SEGUE_FLOAT32, shape_for_call(node, input));
+    call_loss(work, node, weights, NULL,
+              &(segue_semicrf_gradients){shares[EMISSION], shares[DURATION], shares[TRANSITION],
+                                         shares[TAIL], shares[START], shares[END], shares[INITIAL],
+                                         shares[FINAL]});
+}
+
+/* What the definition cannot do without. The call itself checks its limits, before the first run.
+ */
+static bool check_model(segue_graph *graph, const segue_nn_semicrf *model)
+{
+    if (!model)
+        return segue_nn_fail(graph, SEGUE_BAD_ARGUMENT, "model is required");
+    if (!segue_nn_check(graph, model->emission, "emission", SEGUE_FLOAT32) ||
+        !segue_nn_check(graph, model->duration, "duration", SEGUE_FLOAT32) ||
+        !segue_nn_check(graph, model->transition, "transition", SEGUE_FLOAT32))
+        return false;
+    if (model->emission->shape.rank != 2 && model->emission->shape.rank != 3)
+        return segue_nn_refuse_shape(graph, "emission", model->emission->shape,
+                                     "[B, T, C] or [N, C]");
+    if (!model->partial && model->allowed)
+        return segue_nn_fail(graph, SEGUE_BAD_ARGUMENT, "allowed is given, but partial is false");
+    return model->partial || (segue_nn_check(graph, model->labels, "labels", SEGUE_INT32) &&
+                              segue_nn_check(graph, model->boundaries, "boundaries", SEGUE_INT32));
+}
+
+segue_value *segue_nn_semicrf_loss(segue_graph *graph, const segue_nn_semicrf *model)
+{
+    static const nn_operation operation = {forward, backward};
+    if (!segue_nn_begin(graph, __func__) || !check_model(graph, model))
+        return NULL;
+    const segue_shape cells = model->emission->shape, rows = nn_rows_shape(cells);
+    segue_value *lengths = model->sequences.lengths;
+    const int64_t labels = model->emission->width, durations = model->duration->shape.size[0];
+    const int64_t sequences = cells.rank == 3 ? cells.size[0]
+                              : lengths       ? lengths->shape.size[0]
+                                              : 1;
+    const struct {
+        segue_value *value;
+        const char *name;
+        segue_shape shape;
+    } inputs[INPUTS] = {
+        {model->emission, "emission", cells},
+        {model->duration, "duration", SEGUE_SHAPE(durations, labels)},
+        {model->transition, "transition",
+         model->transition->shape.rank == 3 ? SEGUE_SHAPE(durations, labels, labels)
+                                            : SEGUE_SHAPE(labels, labels)},
+        {model->tail, "tail", SEGUE_SHAPE(labels)},
+        {model->start, "start", cells},
+        {model->end, "end", cells},
+        {model->initial, "initial", SEGUE_SHAPE(labels)},
+        {model->final, "final", SEGUE_SHAPE(labels)},
+        {lengths, "sequences.lengths", SEGUE_SHAPE(sequences)},
+        {model->labels, "labels", rows},
+        {model->allowed, "allowed", cells},
+        {model->boundaries, "boundaries", rows},
+    };
+    nn_definition definition = {&operation, .dtype = SEGUE_FLOAT32, .shape = SEGUE_SHAPE(sequences),
+                                NN_SETTINGS(*model)};
+    for (int input = 0; input < INPUTS; input++) {
+        if (!segue_nn_check_optional(graph, inputs[input].value, inputs[input].name,
+                                     input < SCORES ? SEGUE_FLOAT32 : SEGUE_INT32,
+                                     inputs[input].shape))
+            return NULL;
+        definition.inputs[input] = inputs[input].value;
+    }
+    return segue_nn_add_node(graph, &definition);
+}

@@ -1,0 +1,46 @@
+#include "axes.h"
+#include "launch.h"
+#include "nn_swiglu.kernel.h"
+
+/* `gradient` is empty on the way forward. */
+static void gate(segue_work *work, const nn_node *node, segue_span x, segue_span gradient,
+                 nn_matrix result)
+{
+    const bool half = segue_nn_is_mixed(node->graph);
+    launch_nn_swiglu(work, segue_nn_quad_grid(result),
+                     &(nn_swiglu_launch){
+                         NN_MATRIX(result),
+                         .x = x,
+                         .gradient = gradient,
+                         .hidden = node->width,
+                         .x_form = nn_form(x, 2 * node->width, half),
+                         .gradient_form = nn_optional_form(gradient, node->width, half),
+                         .whole_quads = node->width % 4 == 0,
+                     });
+}
+
+static void forward(segue_work *work, nn_node *node)
+{
+    segue_span x = segue_nn_read_as(work, node->inputs[0], segue_nn_is_mixed(node->graph));
+    gate(work, node, x, (segue_span){0}, nn_result_matrix(work, node, NN_ANY_TARGET));
+}
+
+static void backward(segue_work *work, nn_node *node)
+{
+    const bool half = segue_nn_is_mixed(node->graph);
+    segue_span x = segue_nn_read_as(work, node->inputs[0], half);
+    segue_span gradient = segue_nn_read_gradient_as(work, node, half);
+    gate(work, node, x, gradient, nn_gradient_matrix(work, node->inputs[0], NN_ANY_TARGET));
+}
+
+segue_value *segue_nn_swiglu(segue_graph *graph, segue_value *x)
+{
+    static const nn_operation operation = {forward, backward};
+    if (!segue_nn_begin(graph, __func__) || !segue_nn_check_rows(graph, x, "x", SEGUE_FLOAT32))
+        return NULL;
+    if (x->width % 2)
+        return segue_nn_refuse_shape(graph, "x", x->shape, "an even width");
+    return segue_nn_add_node(
+        graph, &(nn_definition){
+                   &operation, {x}, SEGUE_FLOAT32, .shape = nn_with_width(x->shape, x->width / 2)});
+}
