@@ -13,6 +13,7 @@
 #include <segue/status.h>
 #include <segue/stream.h>
 #include <segue/tensor.h>
+#include <segue/training.h>
 #include <segue/transformer.h>
 #include <segue/uncertainty.h>
 

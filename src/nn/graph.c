@@ -13,8 +13,6 @@
 #include <stdio.h>
 #include <string.h>
 
-static const float DEFAULT_LOSS_SCALE = 1024;
-
 static segue_status check_params(segue_context *context, const segue_graph_params *params)
 {
     segue_error *error = segue_context_message(context);
@@ -431,7 +429,7 @@ static void make_state(segue_graph *graph)
 {
     float scale = graph->params.loss_scale;
     if (scale == 0)
-        scale = graph->objective_gradient ? 1 : DEFAULT_LOSS_SCALE;
+        scale = graph->objective_gradient ? 1 : NN_DEFAULT_LOSS_SCALE;
     uint32_t words[STATE_WORDS] = {
         [STATE_KEY] = (uint32_t)graph->params.seed,
         [STATE_KEY + 1] = (uint32_t)(graph->params.seed >> 32),

@@ -6,6 +6,8 @@
 
 #include <segue/recording.h>
 
+#define NN_DEFAULT_LOSS_SCALE 1024.0f
+
 typedef struct nn_output {
     segue_value *value;
     segue_tensor *tensor; /* the graph's own view */

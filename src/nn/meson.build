@@ -25,3 +25,4 @@ library_sources += kernel_compiler.process(
 )
 
 subdir('ops')
+subdir('training')

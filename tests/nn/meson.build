@@ -31,3 +31,5 @@ foreach suite, filter : {'nn': '!(checked|slow_*)/*', 'checked': 'checked/*', 's
     timeout: 1800,
   )
 endforeach
+
+subdir('training')

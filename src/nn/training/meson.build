@@ -1,0 +1,8 @@
+library_sources += files(
+  'checkpoint.c', 'loop.c', 'optimizer.c', 'settings.c', 'trainer.c', 'update.c',
+)
+library_sources += kernel_compiler.process(
+  'kernels/train_decide.kernel',
+  'kernels/train_squares.kernel',
+  'kernels/train_update.kernel',
+)
