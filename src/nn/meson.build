@@ -11,6 +11,7 @@ library_sources += files(
   'sequences.c',
   'tensor_cores.c',
   'tiling.c',
+  'transformer.c',
   'weights.c',
 )
 library_sources += kernel_compiler.process(

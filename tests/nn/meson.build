@@ -4,6 +4,7 @@ nn_tests = executable(
   'harness.c',
   'layers.c',
   'test_attention.c',
+  'test_blocks.c',
   'test_axes.c',
   'test_bad_operands.c',
   'test_elements.c',
