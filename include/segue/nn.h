@@ -77,7 +77,7 @@ typedef struct segue_convolution_params {
 } segue_convolution_params;
 
 /* A 1-D convolution that keeps the length, with zeros beyond each sequence's ends. The weight is
- * [taps, in, out]. */
+ * [taps, in, out]. In padding, the sum over the taps is 0. */
 SEGUE_API segue_value *segue_nn_convolution(segue_graph *graph, segue_value *x, segue_value *weight,
                                             const segue_convolution_params *params);
 
@@ -87,7 +87,8 @@ SEGUE_API segue_value *segue_nn_positions(segue_graph *graph, segue_shape rows,
                                           const segue_sequences *sequences);
 
 /* [..., width] from int32 positions p: columns 2i and 2i+1 are the sine and cosine of
- * p / base^(2i / width). A base of 0 means 10,000. A negative position gives zeros. */
+ * p / base^(2i / width). The base is at least 1, or 0 for 10,000. A negative position gives zeros.
+ */
 SEGUE_API segue_value *segue_nn_sinusoids(segue_graph *graph, segue_value *positions, int64_t width,
                                           float base);
 
@@ -98,7 +99,7 @@ typedef struct segue_rotary_params {
 } segue_rotary_params;
 
 /* Turns columns i and i + d/2 of each head by the angle p / base^(2i / d), for the row's int32
- * position p. */
+ * position p. A row with a negative position is left as it is. */
 SEGUE_API segue_value *segue_nn_rotary(segue_graph *graph, segue_value *x, segue_value *positions,
                                        const segue_rotary_params *params);
 
@@ -114,21 +115,24 @@ typedef struct segue_norm_params {
 SEGUE_API segue_value *segue_nn_norm(segue_graph *graph, segue_value *x,
                                      const segue_norm_params *params);
 
-/* Over the width. -inf rules an entry out; a row of nothing else gives zeros, or -inf as logs. */
+/* Over the width. -inf rules an entry out, and no gradient passes through it. A row of nothing else
+ * gives zeros, or -inf as logs. */
 SEGUE_API segue_value *segue_nn_softmax(segue_graph *graph, segue_value *x);
 SEGUE_API segue_value *segue_nn_log_softmax(segue_graph *graph, segue_value *x);
 
-/* Each row's -log softmax(logits)[target], for int32 targets; 0 where the target is negative. */
+/* Each row's -log softmax(logits)[target], for int32 targets; 0 where the target is negative,
+ * whatever the row holds. A target that is ruled out gives +inf, and its row no gradient. */
 SEGUE_API segue_value *segue_nn_cross_entropy(segue_graph *graph, segue_value *logits,
                                               segue_value *targets);
 
 /* The int32 columns of each row's k largest entries, [..., k], largest first and the lower column
- * first in a tie. segue_nn_pick gives the entries. */
+ * first in a tie. NaN counts as larger than +inf, and -inf is ranked like any number. k is at most
+ * the width. segue_nn_pick gives the entries. */
 SEGUE_API segue_value *segue_nn_top_k(segue_graph *graph, segue_value *x, int64_t k);
 
 /* Gathers. Indices are int32. A negative one gives zeros; one past the end is SEGUE_BAD_VALUE. */
 
-/* The rows of `table` that `ids` name: [..., width] for ids of shape [...]. */
+/* The rows of `table`, [rows, width], that `ids` name: [..., width] for ids of shape [...]. */
 SEGUE_API segue_value *segue_nn_embed(segue_graph *graph, segue_value *table, segue_value *ids);
 
 /* The entries of each row that `columns`, [..., k], name. */
@@ -156,7 +160,8 @@ SEGUE_API segue_value *segue_nn_multiply(segue_graph *graph, segue_value *a, seg
 SEGUE_API segue_value *segue_nn_divide(segue_graph *graph, segue_value *a, segue_value *b);
 
 /* In training, zeroes each element with probability `rate` and divides the rest by 1 - rate. Then
- * adds `residual`, which may be NULL. */
+ * adds `residual`, which may be NULL. The rate is below 1. What is dropped depends on the graph's
+ * seed, the run and the node's place in the graph, and not on the device or the precision. */
 SEGUE_API segue_value *segue_nn_dropout(segue_graph *graph, segue_value *x, float rate,
                                         segue_value *residual);
 
@@ -166,7 +171,8 @@ typedef enum segue_reduction { SEGUE_SUM, SEGUE_MEAN, SEGUE_MAX } segue_reductio
 
 #define SEGUE_ALL_AXES 100
 
-/* Removes the axis. The gradient of a maximum goes to its first place. */
+/* Removes the axis. NaN is the largest number, and the gradient of a maximum goes to its first
+ * place. Over an empty axis the sum and the mean are 0, and the maximum is -inf. */
 SEGUE_API segue_value *segue_nn_reduce(segue_graph *graph, segue_value *x,
                                        segue_reduction reduction, int axis);
 
@@ -192,7 +198,7 @@ typedef struct segue_nn_semicrf {
     bool partial;
 } segue_nn_semicrf;
 
-/* Each sequence's negative log-likelihood, [B]. */
+/* Each sequence's negative log-likelihood, [B]. Packed rows without lengths give [1]. */
 SEGUE_API segue_value *segue_nn_semicrf_loss(segue_graph *graph, const segue_nn_semicrf *model);
 
 #ifdef __cplusplus

@@ -66,22 +66,21 @@ DEVICE_TEST(axes, reduce)
     check_reduce(context, (segue_shape){0}, SEGUE_ALL_AXES, 0);
     check_reduce(context, SEGUE_SHAPE(3, 7001), SEGUE_ALL_AXES, 1);
     check_reduce(context, SEGUE_SHAPE(2, 16388), -1, 3);
-    check_reduce(context, SEGUE_SHAPE(1001, 3), 1, 1);
+    check_reduce(context, SEGUE_SHAPE(66001, 2), 1, 1);
     check_reduce(context, SEGUE_SHAPE(2, 601, 36), 1, 4);
     check_reduce(context, SEGUE_SHAPE(4100, 3), 0, 5);
     check_reduce(context, SEGUE_SHAPE(3, 0, 2), 1, 6);
     check_reduce(context, SEGUE_SHAPE(3, 0, 2), 2, 7);
 }
 
-LIMITED_DEVICE_TEST(checked, reduce, FLOOR_LIMITS)
-{
-    check_reduce(context, SEGUE_SHAPE(2, 517), 1, 1);
-    check_reduce(context, SEGUE_SHAPE(530, 21), 0, 2);
-}
-
 DEVICE_TEST(slow_axes, reduce_a_long_axis)
 {
-    check_reduce(context, SEGUE_SHAPE(10000019), 0, 0);
+    for (int i = 0; i < 2; i++)
+        check_case(context,
+                   &(test_case){"reduce", INPUTS({.shape = SEGUE_SHAPE(10000019)}),
+                                .build = build_reduce, .reference = reference_reduce,
+                                .settings = &(along){.reduction = i ? SEGUE_MAX : SEGUE_SUM},
+                                .forward_only = i});
 }
 
 DEVICE_TEST(axes, the_first_maximum_gets_the_gradient)
@@ -139,12 +138,12 @@ static void reference_splice(const test_data *data, double *y)
             }
 }
 
-DEVICE_TEST(axes, random_shapes)
+static void check_random_shapes(segue_context *context, uint64_t count)
 {
     int32_t integers[9 * 9 * 9];
     for (int i = 0; i < 9 * 9 * 9; i++)
         integers[i] = i % 2 ? -i : i; /* as floats, NaN and subnormals */
-    for (uint64_t seed = 0; seed < 60; seed++) {
+    for (uint64_t seed = 0; seed < count; seed++) {
         uint64_t random = seed;
         segue_shape a = {.rank = (int)draw_between(&random, 1, 3)};
         for (int axis = 0; axis < a.rank; axis++)
@@ -165,4 +164,16 @@ DEVICE_TEST(axes, random_shapes)
         if (seed % 3 == 0)
             check_reduce(context, a, how.axis, seed / 3);
     }
+}
+
+DEVICE_TEST(axes, random_shapes)
+{
+    check_random_shapes(context, 60);
+}
+
+LIMITED_DEVICE_TEST(checked, axes, FLOOR_LIMITS)
+{
+    check_reduce(context, SEGUE_SHAPE(2, 517), 1, 1);
+    check_reduce(context, SEGUE_SHAPE(530, 21), 0, 2);
+    check_random_shapes(context, 4);
 }

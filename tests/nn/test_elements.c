@@ -160,3 +160,9 @@ DEVICE_TEST(elements, random_broadcasts)
         check_arithmetic(context, (int)(seed % SAME_TWICE), shapes[0], shapes[1], seed);
     }
 }
+
+LIMITED_DEVICE_TEST(checked, elements, FLOOR_LIMITS)
+{
+    check_arithmetic(context, DIVIDE, SEGUE_SHAPE(3, 1, 5), SEGUE_SHAPE(2, 1), 1);
+    check_arithmetic(context, SUBTRACT, SEGUE_SHAPE(3, 8), SEGUE_SHAPE(8), 0);
+}

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <segue/nn.h>
 #include <stdlib.h>
+#include <string.h>
 
 static segue_value *build_swiglu(segue_graph *graph, segue_value *const *x, const void *settings)
 {
@@ -149,4 +150,54 @@ DEVICE_TEST(gates, dropout_can_do_nothing)
         cr_expect(x && segue_nn_dropout(graph, x, rate, NULL) == x);
         segue_graph_destroy(graph);
     }
+}
+
+static segue_value *dense(segue_graph *graph, const char *name, segue_value *x, int64_t out)
+{
+    return segue_nn_linear(
+        graph, x, segue_graph_parameter(graph, name, SEGUE_SHAPE(16, out), (segue_initial){0}),
+        NULL);
+}
+
+/* Of a training run of two linear layers with the operation between them, or with none. */
+static uint64_t count_launches(segue_context *context, segue_precision precision,
+                               const char *between)
+{
+    segue_weights *weights = make_weights(context, 0);
+    segue_graph *graph =
+        make_graph(context, (segue_graph_params){weights, precision, .training = true});
+    segue_value *x = segue_graph_input(graph, normal_tensor(context, SEGUE_SHAPE(8, 16), 0));
+    segue_value *y = dense(graph, "first", x, strcmp(between, "swiglu") == 0 ? 32 : 16);
+    if (strcmp(between, "swiglu") == 0)
+        y = segue_nn_swiglu(graph, y);
+    if (strcmp(between, "dropout") == 0)
+        y = segue_nn_dropout(graph, y, 0.5F, x);
+    if (strcmp(between, "rotary") == 0)
+        y = segue_nn_rotary(
+            graph, y,
+            segue_graph_input(graph, make_tensor(context, SEGUE_INT32, SEGUE_SHAPE(8), NULL)),
+            NULL);
+    segue_graph_differentiate(graph, dense(graph, "second", y, 16), NULL);
+    require_ok(context, segue_graph_run(graph));
+    uint64_t before = segue_context_usage(context).dispatches;
+    require_ok(context, segue_graph_run(graph));
+    segue_graph_destroy(graph);
+    segue_weights_destroy(weights);
+    return segue_context_usage(context).dispatches - before;
+}
+
+PRECISION_TEST(gates, one_launch_each_way)
+{
+    const uint64_t plain = count_launches(context, precision, "");
+    cr_expect_eq(count_launches(context, precision, "swiglu"), plain + 2);
+    cr_expect_eq(count_launches(context, precision, "rotary"), plain + 2);
+    cr_expect_eq(count_launches(context, precision, "dropout"), plain + 3, "one counts the runs");
+}
+
+DEVICE_TEST(checked, gates)
+{
+    static masks drawn;
+    check_case(context, &(test_case){"swiglu", INPUTS({.shape = SEGUE_SHAPE(3, 10)}),
+                                     .build = build_swiglu, .reference = reference_swiglu});
+    draw_first_masks(context, (segue_graph_params){.training = true}, 0.5F, &drawn);
 }

@@ -41,7 +41,7 @@ static void check_sinusoids(segue_context *context, int64_t width, float base)
                &(test_case){"sinusoids", INPUTS({SEGUE_SHAPE(3, FAR_COUNT / 3), .integers = FAR}),
                             .build = build_sinusoids, .reference = reference_sinusoids,
                             .settings = &(phases){width, .rotary.base = base}, .forward_only = true,
-                            .tolerance = 1e-6});
+                            .tolerance = 5e-7});
 }
 
 DEVICE_TEST(positions, sinusoids)

@@ -5,12 +5,25 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { K = 2, C = 3, FEATURES = 4, MAX_ROWS = 10 };
-enum { X, WEIGHT, DURATION, TRANSITION, TAIL, EDGE, INITIAL, FINAL, LENGTHS, LABELS, BOUNDARIES };
+enum { K = 5, C = 3, FEATURES = 4, MAX_ROWS = 12 };
+enum {
+    X,
+    WEIGHT,
+    DURATION,
+    TRANSITION,
+    TAIL,
+    EDGE,
+    INITIAL,
+    FINAL,
+    LENGTHS,
+    LABELS,
+    BOUNDARIES,
+    ALLOWED
+};
 
 typedef struct setup {
     reference_batch batch;
-    bool partial;
+    bool partial, centre;
 } setup;
 
 /* `start` and `end` are one value, which so gets two shares of gradient from one call. */
@@ -29,6 +42,8 @@ static segue_value *build(segue_graph *graph, segue_value *const *x, const void 
                                    .sequences.lengths = given->batch.lengths ? x[LENGTHS] : NULL,
                                    .labels = x[LABELS],
                                    .boundaries = given->partial ? NULL : x[BOUNDARIES],
+                                   .allowed = given->partial ? x[ALLOWED] : NULL,
+                                   .centre = given->centre,
                                    .partial = given->partial});
 }
 
@@ -36,7 +51,7 @@ typedef struct sequence {
     const test_data *data;
     const double *emission;
     size_t end; /* the row after its last */
-    bool keeps_labels, keeps_boundaries;
+    bool keeps_labels, keeps_boundaries, keeps_allowed;
 } sequence;
 
 /* The summed weight of the ways to go on from a row, after a segment of that label or -1. */
@@ -53,6 +68,7 @@ static double weight_from(const sequence *rows, size_t begin, int previous)
         for (size_t last = begin, length = 1; last < rows->end; last++, length++) {
             if ((rows->keeps_labels && scores[LABELS][last] >= 0 &&
                  scores[LABELS][last] != label) ||
+                (rows->keeps_allowed && scores[ALLOWED][last * C + label] == 0) ||
                 (rows->keeps_boundaries && (scores[BOUNDARIES][last] != 0) != (last == begin)))
                 break;
             score += rows->emission[last * C + label] + (length > K ? scores[TAIL][label] : 0);
@@ -74,16 +90,24 @@ static void reference(const test_data *data, double *losses)
     for (size_t i = 0; i < sequences_in(&given->batch); i++) {
         size_t first = first_row_of(&given->batch, i);
         sequence all = {data, emission, .end = first + length_of(&given->batch, i)};
-        sequence fitting = {data, emission, all.end, true, !given->partial};
+        sequence fitting = {data, emission, all.end, true, !given->partial, given->partial};
+        double means[C] = {0};
+        for (size_t cell = first * C; given->centre && cell < all.end * C; cell++)
+            means[cell % C] += emission[cell] / (double)(all.end - first);
+        for (size_t cell = first * C; cell < all.end * C; cell++)
+            emission[cell] -= means[cell % C];
         losses[i] = log(weight_from(&all, first, -1) / weight_from(&fitting, first, -1));
     }
 }
 
 static test_case make_case(const setup *given, segue_precision precision)
 {
-    static const int32_t labels[MAX_ROWS] = {1, 1, 1, 0, 0, 2, 2, 0, 1, 1};
-    static const int32_t some_labels[MAX_ROWS] = {1, -1, 1, 0, -1, -1, 2, 2, 1, 1};
-    static const int32_t boundaries[MAX_ROWS] = {1, 0, 0, 1, 1, 1, 0, 1, 1, 0};
+    static const int32_t labels[MAX_ROWS] = {1, 1, 1, 1, 1, 1, 2, 0, 0, 0, 1, 1};
+    static const int32_t some_labels[MAX_ROWS] = {1, -1, 1, -1, -1, -1, 2, 2, 1, 1, 0, -1};
+    static const int32_t boundaries[MAX_ROWS] = {1, 0, 0, 0, 0, 0, 1, 1, 1, 0, 1, 0};
+    static int32_t allowed[MAX_ROWS * C];
+    for (int cell = 0; cell < MAX_ROWS * C; cell++)
+        allowed[cell] = cell != 3 * C;
     segue_shape cells = given->batch.shape, rows = cells;
     cells.size[cells.rank - 1] = C;
     rows.size[--rows.rank] = 0;
@@ -95,7 +119,7 @@ static test_case make_case(const setup *given, segue_precision precision)
                {SEGUE_SHAPE(C), .is_constant = given->partial},
                {SEGUE_SHAPE((int64_t)given->batch.count), .integers = given->batch.lengths},
                {rows, .integers = given->partial ? some_labels : labels},
-               {rows, .integers = boundaries}),
+               {rows, .integers = boundaries}, {cells, .integers = allowed}),
         .build = build,
         .reference = reference,
         .settings = given,
@@ -105,12 +129,13 @@ static test_case make_case(const setup *given, segue_precision precision)
 PRECISION_TEST(semicrf_loss, through_a_linear_layer)
 {
     const reference_batch batches[] = {
-        {SEGUE_SHAPE(2, 5, FEATURES), (int32_t[]){5, 3}, 2},
-        {SEGUE_SHAPE(MAX_ROWS, FEATURES), (int32_t[]){4, 0, 4}, 3},
-        {SEGUE_SHAPE(5, FEATURES), NULL, 0},
+        {SEGUE_SHAPE(2, 6, FEATURES), (int32_t[]){6, 3}, 2},
+        {SEGUE_SHAPE(MAX_ROWS, FEATURES), (int32_t[]){6, 0, 4}, 3},
+        {SEGUE_SHAPE(6, FEATURES), NULL, 0},
+        {SEGUE_SHAPE(2, 0, FEATURES), NULL, 0},
     };
-    for (int i = 0; i < 6; i++) {
-        setup given = {batches[i / 2], i % 2};
+    for (int i = 0; i < 8; i++) {
+        setup given = {batches[i / 2], i % 2, i == 2};
         test_case test = make_case(&given, precision);
         check_case(context, &test);
     }
@@ -118,7 +143,7 @@ PRECISION_TEST(semicrf_loss, through_a_linear_layer)
 
 DEVICE_TEST(semicrf_loss, can_be_measured_and_recorded)
 {
-    const setup given = {{SEGUE_SHAPE(2, 5, FEATURES), (int32_t[]){5, 3}, 2}, false};
+    const setup given = {{SEGUE_SHAPE(2, 6, FEATURES), (int32_t[]){6, 3}, 2}, false, false};
     const test_case test = make_case(&given, SEGUE_FP32);
     segue_graph *graph = make_graph(context, (segue_graph_params){0});
     segue_value *inputs[MAX_INPUTS] = {0};

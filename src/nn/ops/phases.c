@@ -66,11 +66,10 @@ segue_value *segue_nn_sinusoids(segue_graph *graph, segue_value *positions, int6
         return segue_nn_fail(graph, SEGUE_BAD_ARGUMENT, "width is %" PRId64 "; expected 0 or more",
                              width);
     segue_shape shape = positions->shape;
-    if (!segue_nn_add_axis(graph, "positions", &shape, width))
+    if (!segue_nn_add_axis(graph, "positions", &shape, width) ||
+        !segue_nn_check_size(graph, shape, "the result"))
         return NULL;
     segue_value *frequencies = add_frequencies(graph, width, base);
-    if (!segue_nn_begin(graph, __func__))
-        return NULL;
     return segue_nn_add_node(
         graph,
         &(nn_definition){&operation, {positions, frequencies}, SEGUE_FLOAT32, .shape = shape});

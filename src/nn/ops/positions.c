@@ -21,12 +21,8 @@ segue_value *segue_nn_positions(segue_graph *graph, segue_shape rows,
 {
     static const nn_operation operation = {forward, NULL};
     nn_extents extents;
-    if (!segue_nn_begin(graph, __func__))
-        return NULL;
-    if ((rows.rank != 1 && rows.rank != 2) || segue_shape_elements(rows) < 0)
-        return segue_nn_fail(graph, SEGUE_BAD_ARGUMENT,
-                             "rows has rank %d or a bad size; expected [B, T] or [N]", rows.rank);
-    if (!segue_nn_find_extents(graph, rows, sequences, "sequences", &extents))
+    if (!segue_nn_begin(graph, __func__) ||
+        !segue_nn_find_extents(graph, rows, sequences, "sequences", &extents))
         return NULL;
     return segue_nn_add_node(
         graph, &(nn_definition){&operation, {extents.value}, SEGUE_INT32, .shape = rows});

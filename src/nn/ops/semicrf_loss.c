@@ -82,8 +82,7 @@ static void backward(segue_work *work, nn_node *node)
                                          shares[FINAL]});
 }
 
-/* What the definition cannot do without. The call itself checks its limits, before the first run.
- */
+/* Limits on the sizes are left to the call itself. */
 static bool check_model(segue_graph *graph, const segue_nn_semicrf *model)
 {
     if (!model)

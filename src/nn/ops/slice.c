@@ -52,7 +52,7 @@ static void backward(segue_work *work, nn_node *node)
     int64_t start = -(int64_t)settings->start;
     for (int side = 0; side < 2 && node->inputs[side]; side++) {
         segue_value *input = node->inputs[side];
-        if (nn_needs_gradient(input) && nn_elements(input) > 0)
+        if (nn_needs_gradient(input) && !nn_is_empty(input))
             splice(work, node, gradient, (piece){0}, start, input,
                    segue_nn_gradient_target(work, input, NN_FULL | NN_ADDS));
         start += nn_elements(input) / settings->rows;
@@ -61,15 +61,10 @@ static void backward(segue_work *work, nn_node *node)
 
 static const nn_operation SPLICE = {forward, backward};
 
-static bool check_either_type(segue_graph *graph, const segue_value *value, const char *name)
-{
-    return segue_nn_check(graph, value, name, value ? value->dtype : SEGUE_FLOAT32);
-}
-
 segue_value *segue_nn_slice(segue_graph *graph, segue_value *x, int axis, int64_t first,
                             int64_t count)
 {
-    if (!segue_nn_begin(graph, __func__) || !check_either_type(graph, x, "x") ||
+    if (!segue_nn_begin(graph, __func__) || !segue_nn_check(graph, x, "x", segue_value_dtype(x)) ||
         !segue_nn_check_axis(graph, x, "x", &axis))
         return NULL;
     segue_shape shape = x->shape;
@@ -87,7 +82,7 @@ segue_value *segue_nn_slice(segue_graph *graph, segue_value *x, int axis, int64_
 
 segue_value *segue_nn_join(segue_graph *graph, segue_value *a, segue_value *b, int axis)
 {
-    if (!segue_nn_begin(graph, __func__) || !check_either_type(graph, a, "a") ||
+    if (!segue_nn_begin(graph, __func__) || !segue_nn_check(graph, a, "a", segue_value_dtype(a)) ||
         !segue_nn_check(graph, b, "b", a->dtype) || !segue_nn_check_axis(graph, a, "a", &axis))
         return NULL;
     segue_shape shape = a->shape;
