@@ -1,1 +1,9 @@
-test('io', executable('test_io', 'test_npy.c', dependencies: [segue_dep, criterion]), suite: 'io')
+test(
+  'io',
+  executable(
+    'test_io', 'files.c', 'test_npy.c', 'test_safetensors.c',
+    dependencies: [segue_dep, criterion],
+    include_directories: private_includes,
+  ),
+  suite: 'io',
+)
