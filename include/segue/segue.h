@@ -8,6 +8,7 @@
 #include <segue/nn.h>
 #include <segue/notes.h>
 #include <segue/npy.h>
+#include <segue/pretrained.h>
 #include <segue/recording.h>
 #include <segue/semicrf.h>
 #include <segue/status.h>
@@ -16,5 +17,6 @@
 #include <segue/training.h>
 #include <segue/transformer.h>
 #include <segue/uncertainty.h>
+#include <segue/weights_file.h>
 
 #endif

@@ -303,8 +303,7 @@ segue_status segue_safetensors_expect(const segue_safetensors *file, const char 
     const segue_stored *tensor = segue_safetensors_find(file, name);
     if (!tensor)
         return REFUSE(file, error, " has no tensor %s", name);
-    if (tensor->shape.rank != shape.rank ||
-        memcmp(tensor->shape.size, shape.size, (size_t)shape.rank * sizeof *shape.size) != 0)
+    if (!segue_shapes_equal(tensor->shape, shape))
         return REFUSE(file, error, ": tensor %s has shape %s; expected %s", name,
                       segue_shape_format(tensor->shape).text, segue_shape_format(shape).text);
     return SEGUE_OK;

@@ -13,6 +13,7 @@ library_sources += files(
   'tiling.c',
   'transformer.c',
   'weights.c',
+  'weights_file.c',
 )
 library_sources += kernel_compiler.process(
   'kernels/nn_attend.kernel',

@@ -1,0 +1,101 @@
+#include "src/nn/weights_file.h"
+
+#include "src/core/error.h"
+#include "src/io/safetensors.h"
+#include "src/nn/weights.h"
+
+#include <segue/weights_file.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const segue_file_format FORMAT = {"weights", 1};
+
+segue_status segue_weights_check_fit(const segue_weights *weights, const char *name,
+                                     segue_shape shape)
+{
+    segue_shape held;
+    if (!segue_weights_find(weights, name, &held) || segue_shapes_equal(held, shape))
+        return SEGUE_OK;
+    return segue_error_set(segue_context_message(weights->context), SEGUE_BAD_ARGUMENT,
+                           "parameter %s has shape %s in the file, but %s in the weights", name,
+                           segue_shape_format(shape).text, segue_shape_format(held).text);
+}
+
+static segue_status read_parameter(void *user, size_t index, void *values, size_t bytes,
+                                   segue_error *error)
+{
+    (void)error; /* it is the context's */
+    return segue_weights_read(user, segue_weights_name(user, index), values, bytes);
+}
+
+segue_status segue_weights_save(segue_weights *weights, const char *path, const segue_note *notes)
+{
+    if (!weights)
+        return SEGUE_BAD_ARGUMENT;
+    segue_error *error = segue_context_message(weights->context);
+    if (!path)
+        return segue_error_set(error, SEGUE_BAD_ARGUMENT, "path is NULL");
+    segue_to_store *tensors = calloc(weights->count + 1, sizeof *tensors);
+    if (!tensors)
+        return segue_error_no_host_memory(error);
+    for (size_t i = 0; i < weights->count; i++)
+        tensors[i] = (segue_to_store){weights->parameters[i].name, SEGUE_FLOAT32,
+                                      weights->parameters[i].shape};
+    segue_safetensors_contents contents = {
+        .format = FORMAT,
+        .notes = notes,
+        .tensors = tensors,
+        .count = weights->count,
+        .fill = read_parameter,
+        .user = weights,
+    };
+    segue_status status = segue_safetensors_write(path, &contents, error);
+    free(tensors);
+    return status;
+}
+
+static segue_status check_file(const segue_weights *weights, const segue_safetensors *file,
+                               const char *path, segue_error *error)
+{
+    SEGUE_TRY(segue_safetensors_check_format(file, FORMAT, error));
+    for (size_t i = 0; i < segue_safetensors_count(file); i++) {
+        const segue_stored *tensor = segue_safetensors_at(file, i);
+        if (strcmp(tensor->type, "F32") != 0)
+            return segue_error_set(error, SEGUE_BAD_FILE, "%s: tensor %s has type %s; expected F32",
+                                   path, tensor->name, tensor->type);
+        SEGUE_TRY(segue_weights_check_fit(weights, tensor->name, tensor->shape));
+    }
+    return SEGUE_OK;
+}
+
+static segue_status write_parameter(segue_weights *weights, const segue_stored *tensor,
+                                    segue_error *error)
+{
+    float *aligned = malloc(tensor->bytes + sizeof *aligned);
+    if (!aligned)
+        return segue_error_no_host_memory(error);
+    memcpy(aligned, tensor->data, tensor->bytes);
+    segue_status status = segue_weights_write(weights, tensor->name, tensor->shape, aligned);
+    free(aligned);
+    return status;
+}
+
+segue_status segue_weights_load(segue_weights *weights, const char *path, segue_note **notes)
+{
+    if (notes)
+        *notes = NULL;
+    if (!weights)
+        return SEGUE_BAD_ARGUMENT;
+    segue_error *error = segue_context_message(weights->context);
+    if (!path)
+        return segue_error_set(error, SEGUE_BAD_ARGUMENT, "path is NULL");
+    segue_safetensors *file;
+    SEGUE_TRY(segue_safetensors_open(path, &file, error));
+    segue_status status = check_file(weights, file, path, error);
+    for (size_t i = 0; i < segue_safetensors_count(file) && status == SEGUE_OK; i++)
+        status = write_parameter(weights, segue_safetensors_at(file, i), error);
+    if (status == SEGUE_OK && notes)
+        status = segue_safetensors_copy_notes(file, notes, error);
+    segue_safetensors_close(file);
+    return status;
+}

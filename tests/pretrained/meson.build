@@ -1,0 +1,12 @@
+test(
+  'pretrained',
+  executable(
+    'test_pretrained', '../devices.c', '../io/files.c', 'test_models.c', 'test_weights_file.c',
+    c_args: '-DFIXTURES="@0@"'.format(meson.current_source_dir()),
+    dependencies: [segue_dep, criterion],
+    include_directories: private_includes,
+  ),
+  suite: 'pretrained',
+  is_parallel: false,
+  timeout: 300,
+)
