@@ -24,6 +24,8 @@ static const struct command COMMANDS[] = {
      run_crf_posterior},
     {"crf sample", "PROBLEM", "Draw segmentations at random, by their probability", run_crf_sample},
     {"crf nbest", "PROBLEM", "Find the n best segmentations", run_crf_nbest},
+    {"encode", "MODEL_DIR", "Compute the hidden states of a BERT, DistilBERT, GPT-2 or ViT",
+     run_encode},
     {"bench semicrf", NULL, "Time the Semi-CRF", run_bench_semicrf},
     {"bench gemm", NULL, "Time the matrix product", run_bench_gemm},
     {"bench attention", NULL, "Time attention, and measure its memory", run_bench_attention},

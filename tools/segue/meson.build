@@ -10,6 +10,7 @@ segue_tool = executable(
     'bench_operations.c', 'bench_semicrf.c', 'bench_shapes.c', 'command.c', 'crf.c',
     'crf_paths.c', 'demo.c', 'device.c', 'devices.c', 'inputs.c', 'job.c', 'known_answers.c',
     'main.c', 'mapping.c', 'outputs.c', 'problem.c', 'problem_load.c', 'progress.c', 'random.c',
+    'encode.c', 'encoder_inputs.c',
     'report.c', 'segments.c', 'selftest.c', 'selftest_nn.c',
     'sources.c', 'synthetic.c', 'temporaries.c',
   ),

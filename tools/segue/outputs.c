@@ -8,6 +8,7 @@
 #include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -52,8 +53,9 @@ static void check_destination(const char *path)
         fail("cannot write %s: it is a folder", path);
 }
 
-struct output *outputs_add(struct outputs *outputs, const char *name, segue_dtype dtype,
-                           segue_shape shape)
+/* Takes over `path`. */
+static struct output *add(struct outputs *outputs, const char *name, char *path, segue_dtype dtype,
+                          segue_shape shape)
 {
     assert(outputs->count < MAX_OUTPUTS);
     temporaries_lock();
@@ -63,7 +65,7 @@ struct output *outputs_add(struct outputs *outputs, const char *name, segue_dtyp
     struct output *output = &outputs->items[outputs->count++];
     *output = (struct output){
         .name = name,
-        .path = format_text("%s/%s.npy", outputs->folder, name),
+        .path = path,
         .staged_path = format_text("%s/%s.npy", outputs->staging, name),
         .dtype = dtype,
         .shape = shape,
@@ -74,6 +76,31 @@ struct output *outputs_add(struct outputs *outputs, const char *name, segue_dtyp
     check_written(output, output->descriptor >= 0);
     temporaries_add(output->staged_path);
     temporaries_unlock();
+    return output;
+}
+
+struct output *outputs_add(struct outputs *outputs, const char *name, segue_dtype dtype,
+                           segue_shape shape)
+{
+    return add(outputs, name, format_text("%s/%s.npy", outputs->folder, name), dtype, shape);
+}
+
+struct output *outputs_add_only(struct outputs *outputs, const char *path, segue_dtype dtype,
+                                segue_shape shape)
+{
+    /* Renaming would replace a pipe or a link, where the user means what is behind it. */
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    if (path[strlen(path) - 1] == '/' || (exists && !S_ISREG(status.st_mode)))
+        fail("cannot write %s: it is not a regular file", path);
+    char *target = exists ? realpath(path, NULL) : format_text("%s", path);
+    if (!target)
+        fail("cannot write %s: %s", path, strerror(errno));
+    char *folder = format_text("%s", target);
+    outputs->folder = dirname(folder);
+    struct output *output = add(outputs, "output", target, dtype, shape);
+    outputs->folder = NULL;
+    free(folder);
     return output;
 }
 

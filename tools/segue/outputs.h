@@ -28,6 +28,10 @@ struct outputs {
 struct output *outputs_add(struct outputs *outputs, const char *name, segue_dtype dtype,
                            segue_shape shape);
 
+/* The same for a command's one file, at a path of the user's. */
+struct output *outputs_add_only(struct outputs *outputs, const char *path, segue_dtype dtype,
+                                segue_shape shape);
+
 void output_write(const struct output *output, int64_t first, int64_t count, const void *values);
 
 /* A hosted tensor, of the output's present shape, whose elements are those in the file. */
