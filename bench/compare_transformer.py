@@ -5,6 +5,7 @@ Prints a Markdown table for each, a row at a time. A case that fails is marked, 
 """
 
 import argparse
+import subprocess
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -90,6 +91,8 @@ class Column:
             return {(tuple(row["shape"]), row["op"]): row for row in rows}
         except CommandError as error:
             print(error, file=sys.stderr)
+            if isinstance(error.__cause__, subprocess.TimeoutExpired):
+                return {}
         found: Rows = {}
         for shape in shapes if len(shapes) > 1 else ():
             found |= self.time(part, [shape], budget_ms)

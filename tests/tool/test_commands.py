@@ -141,6 +141,12 @@ def test_bench_attention_needs_memory_linear_in_the_length():
     assert 0 < short["working_bytes"] < long["working_bytes"] <= 4.1 * short["working_bytes"]
 
 
+def test_bench_transformer():
+    infer, train = bench_graphs("transformer", "--shape", "2,64,2,9", "--precision", "fp32")
+    assert (infer["op"], train["op"], train["shape"]) == ("infer", "train", [2, 64, 2, 9])
+    assert 0 < infer["working_bytes"] < train["working_bytes"]
+
+
 @pytest.mark.parametrize(
     ("line", "status", "words"),
     [
@@ -148,6 +154,9 @@ def test_bench_attention_needs_memory_linear_in_the_length():
         (f"gemm --shape 4,4,{2**31}", 2, "expected M,N,K"),
         ("gemm --precision half", 2, "expected fp32, mixed or both"),
         ("gemm --gemm cublas", 2, "expected auto, own or clblast"),
+        ("transformer --op decode", 2, "expected infer or train"),
+        ("transformer --shape 1,65,1,1", 2, "multiple of 64"),
+        (f"transformer --shape 1,64,{2**30},{2**30}", 1, "shape"),
         ("attention --shape 1,4,1,257", 1, "at most 256"),
     ],
 )

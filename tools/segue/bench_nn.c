@@ -88,3 +88,44 @@ int run_bench_attention(const struct invocation *call)
     };
     return run_graph_bench(call, &ATTENTION);
 }
+
+/* The model of PyTorch's nn.TransformerEncoder, with GELU and without dropout. */
+static segue_value *build_transformer(struct trial *trial)
+{
+    int64_t layers = trial->sizes.size[0], width = trial->sizes.size[1];
+    int64_t batch = trial->sizes.size[2], length = trial->sizes.size[3];
+    if (width % HEAD_WIDTH)
+        fail_usage("the width is %" PRId64 "; expected a multiple of %d", width, HEAD_WIDTH);
+    segue_value *x = trial_input(trial, SEGUE_SHAPE(batch, length, width));
+    segue_block_params block = {
+        .post_norm = true, .heads = width / HEAD_WIDTH, .causal = trial->causal};
+    return segue_transformer_stack(trial->graph, "encoder", x, layers, &block);
+}
+
+static double transformer_flops(const struct trial *trial)
+{
+    const int64_t *size = trial->sizes.size;
+    double width = (double)size[1], length = (double)size[3], weights = 12 * width * width;
+    return (double)(size[0] * size[2]) * length *
+           (2 * weights + attention_flops_per_row(trial, length, width));
+}
+
+int run_bench_transformer(const struct invocation *call)
+{
+    static const struct sample_shape SAMPLES[] = {
+        {"tiny", {4, {2, 128, 8, 64}}, ON_CPU},   {"bert-1", {4, {12, 768, 1, 128}}, ON_GPU},
+        {"small", {4, {6, 256, 64, 64}}, ON_GPU}, {"bert-32", {4, {12, 768, 32, 128}}, ON_GPU},
+        {"long", {4, {4, 512, 1, 8192}}, ON_GPU},
+    };
+    static const struct graph_part TRANSFORMER = {
+        .axes = "L,W,B,T",
+        .shape_help =
+            "L layers of width W, or tiny, bert-1, small, bert-32 or long; may be repeated",
+        .samples = SAMPLES,
+        .sample_count = COUNT_OF(SAMPLES),
+        .attends = true,
+        .build = build_transformer,
+        .flops = transformer_flops,
+    };
+    return run_graph_bench(call, &TRANSFORMER);
+}

@@ -29,6 +29,7 @@ static const struct command COMMANDS[] = {
     {"bench semicrf", NULL, "Time the Semi-CRF", run_bench_semicrf},
     {"bench gemm", NULL, "Time the matrix product", run_bench_gemm},
     {"bench attention", NULL, "Time attention, and measure its memory", run_bench_attention},
+    {"bench transformer", NULL, "Time a transformer encoder", run_bench_transformer},
 };
 
 /* What follows `word` in the command's name: its second word, "" if none, or NULL on a mismatch. */
