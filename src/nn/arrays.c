@@ -216,6 +216,17 @@ segue_span segue_nn_load(segue_work *work, nn_node *node, uint32_t slot)
     return read_array(work, node->graph->run, node->saved[slot], false);
 }
 
+segue_span segue_nn_lingering_scratch(segue_work *work, const nn_node *node, uint64_t bytes)
+{
+    nn_run *run = node->graph->run;
+    nn_array *array = next_array(work, run, 1, bytes / 4);
+    if (!array)
+        return (segue_span){0};
+    segue_span span = allot(work, run, array, false);
+    array->copies[0].last_step = run->step + 1;
+    return span;
+}
+
 nn_target segue_nn_gradient_target(segue_work *work, segue_value *input, unsigned abilities)
 {
     if (!nn_needs_gradient(input))

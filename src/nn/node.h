@@ -114,6 +114,10 @@ segue_span segue_nn_write(segue_work *work, nn_node *node);
 segue_span segue_nn_save(segue_work *work, nn_node *node, uint32_t slot, uint64_t bytes);
 segue_span segue_nn_load(segue_work *work, nn_node *node, uint32_t slot);
 
+/* Scratch that the next node will not reuse, so that it need not wait for this one's last launch.
+ * Only for `backward`. */
+segue_span segue_nn_lingering_scratch(segue_work *work, const nn_node *node, uint64_t bytes);
+
 /* False for NULL. For the node itself, it says whether `backward` is to come. */
 static inline bool nn_needs_gradient(const segue_value *value)
 {

@@ -174,10 +174,8 @@ PRECISION_TEST(attention, steep_scores)
 
 static void check_wide_heads(segue_context *context, segue_precision precision)
 {
-    static const int64_t widths[] = {24, 64, 256};
-    for (size_t i = 0; i < sizeof widths / sizeof *widths; i++)
-        check(context, precision,
-              (attention_case){2, widths[i], {2, 70, LENGTHS(70, 33)}, .causal = i % 2});
+    check(context, precision, (attention_case){2, 24, .queries = {2, 70, LENGTHS(70, 33)}});
+    check(context, precision, (attention_case){2, 64, {2, 70, LENGTHS(70, 33)}, .causal = true});
     check(context, precision, (attention_case){2, 8, {2, .rows = 9}, .unaligned = true});
 }
 
@@ -229,6 +227,13 @@ LIMITED_DEVICE_TEST(slow_attention, wide_heads_and_tile_edges, MANY_UNITS)
         check_tile_edges(context, precision);
         check_random(context, precision, 2, 20);
     }
+}
+
+DEVICE_TEST(slow_attention, the_widest_head)
+{
+    for (segue_precision precision = SEGUE_FP32; precision <= SEGUE_MIXED; precision++)
+        check(context, precision,
+              (attention_case){2, SEGUE_NN_MAX_HEAD_WIDTH, .queries = {2, 70, LENGTHS(70, 33)}});
 }
 
 LIMITED_DEVICE_TEST(slow_attention, at_the_floor, FLOOR_LIMITS)

@@ -117,7 +117,7 @@ static void backward(segue_work *work, nn_node *node)
     segue_span gradient = gradient_before_activation(work, node, half);
     nn_column_sums sums = {gradient, 1, node->rows, node->width, half};
     if (nn_needs_gradient(inputs[BIAS]))
-        sums = segue_nn_start_column_sums(work, sums);
+        sums = segue_nn_start_column_sums(work, node, sums);
     if (nn_needs_gradient(inputs[X]))
         differentiate_x(work, node, gradient, half);
     if (nn_needs_gradient(inputs[WEIGHT]))

@@ -3,8 +3,8 @@
 #include "nn_norm_backward.kernel.h"
 #include "src/core/sizes.h"
 #include "src/nn/convert.h"
-#include "src/nn/node.h"
 #include "src/nn/ops/column_sums.h"
+#include "src/nn/ops/launch.h"
 
 #include <math.h>
 
@@ -27,7 +27,7 @@ static teams form_teams(const segue_work *work, const nn_node *node)
     teams team = {.threads = segue_nn_group_threads(work)};
     uint64_t quads = HALF_PITCH(node->width) / 4;
     uint64_t lanes = most(divide_up(quads, MAX_KEPT), least(quads, MIN_LANES));
-    team.lanes = (uint32_t)least(power_of_two_above(lanes), team.threads);
+    team.lanes = segue_nn_team_lanes(work, lanes);
     team.kept = team.threads == 1 ? 0 : (uint32_t)least(divide_up(quads, team.lanes), MAX_KEPT);
     team.groups = divide_up(node->rows, team.threads / team.lanes);
     return team;
@@ -63,10 +63,7 @@ static void forward(segue_work *work, nn_node *node)
     };
     launch.has_moments = launch.moments.bytes != 0;
     launch.FORM = common_form(node, launch.matrix, launch.scale, launch.shift, to.full, to.addend);
-    uint64_t layers = divide_up(team.groups, MAX_GROUPS);
-    segue_grid grid = {.threads = team.threads,
-                       .groups = {(uint32_t)divide_up(team.groups, layers), (uint32_t)layers},
-                       .seconds = nn_seconds_to_move(2 * launch.matrix.bytes)};
+    segue_grid grid = segue_nn_team_grid(work, node->rows, team.lanes, nn_elements(node) / 2);
     launch_nn_norm(work, grid, &launch);
 }
 
@@ -82,8 +79,8 @@ static uint32_t count_turns(const segue_work *work, const nn_node *node, teams t
 static void backward(segue_work *work, nn_node *node)
 {
     teams team = form_teams(work, node);
-    uint32_t turns = count_turns(work, node, team),
-             groups = (uint32_t)divide_up(team.groups, turns);
+    uint32_t turns = count_turns(work, node, team);
+    uint32_t groups = (uint32_t)divide_up(team.groups, turns);
     bool has_shares =
         nn_needs_gradient(node->inputs[SCALE]) || nn_needs_gradient(node->inputs[SHIFT]);
     uint64_t share_bytes = has_shares ? 2 * nn_row_bytes(node->width, false) * groups : 0;
@@ -93,7 +90,7 @@ static void backward(segue_work *work, nn_node *node)
         .gradient = segue_nn_read_gradient(work, node),
         .addend = to.addend,
         .moments = segue_nn_load(work, node, MOMENTS),
-        .shares = segue_work_scratch(work, share_bytes, "a norm's partial sums"),
+        .shares = segue_nn_lingering_scratch(work, node, share_bytes),
         .turns = turns,
         .has_addend = to.addend.bytes != 0,
         .has_shares = has_shares,
@@ -106,7 +103,7 @@ static void backward(segue_work *work, nn_node *node)
     launch_nn_norm_backward(work, grid, &launch);
     if (has_shares) {
         nn_column_sums sums = {launch.shares, 2, groups, node->width, false};
-        sums = segue_nn_start_column_sums(work, sums);
+        sums = segue_nn_start_column_sums(work, node, sums);
         segue_span of_scale = segue_nn_write_gradient(work, node->inputs[SCALE]);
         segue_nn_finish_column_sums(work, sums, of_scale,
                                     segue_nn_write_gradient(work, node->inputs[SHIFT]));
