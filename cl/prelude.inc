@@ -22,6 +22,7 @@
 #define AT(buffer, index) buffer[index]
 #define LOAD4(buffer, index) (*(__global const float4 *)(buffer + (index)))
 #define STORE4(buffer, index, value) (*(__global float4 *)(buffer + (index)) = (value))
+#define QUAD_AT(buffer, index) ((__global const float4 *)buffer)[index]
 #define LOAD2(buffer, index) (*(__global const float2 *)(buffer + (index)))
 #define STORE2(buffer, index, value) (*(__global float2 *)(buffer + (index)) = (value))
 #define ATOMIC_MIN(place, value) atomic_min(&(place), value)

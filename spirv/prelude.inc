@@ -64,6 +64,7 @@ layout(constant_id = 1) const uint SUBGROUP_SIZE = 1u;
 #define AT(name, index) name##_items[name##_offset() + (index)]
 #define LOAD4(name, index) name##_quads[(name##_offset() + (index)) / 4u]
 #define STORE4(name, index, value) (LOAD4(name, index) = (value))
+#define QUAD_AT(name, index) name##_quads[name##_offset() / 4u + (index)]
 #define LOAD2(name, index) name##_pairs[(name##_offset() + (index)) / 2u]
 #define STORE2(name, index, value) (LOAD2(name, index) = (value))
 #define ATOMIC_MIN(place, value) atomicMin(place, value)

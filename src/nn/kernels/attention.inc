@@ -120,31 +120,38 @@ HELPER void find_block()
 #define KEY_COLUMN(source) (args.key_pitch - (3u - (source)) * args.result_pitch)
 #define HEAD_PLACE(extent, row, pitch)                                                             \
     (((extent).x + (row)) * (pitch) + BLOCK.head * args.head_words)
-#define READ_HEAD(buffer, extent, pitch, column, row, unit)                                        \
-    ((row) < (extent).y && 4u * (unit) < args.head_words                                           \
-         ? READ_UNIT(buffer, HEAD_PLACE(extent, row, pitch) + (column) + 4u * (unit),              \
-                     args.head_words - 4u * (unit))                                                \
-         : NO_UNIT)
 
-HELPER uint4 read_input(uint source, uint row, uint unit)
+// `rows` rows of this head in one of the matrices, from the sequence's row `first` on.
+HELPER window head_window(uint source, uint first, uint rows, uint place)
 {
-    if (source == FROM_QUERIES)
-        return READ_HEAD(queries, BLOCK.of_queries, args.query_pitch, 0u, row, unit);
-    return READ_HEAD(keys, BLOCK.of_keys, args.key_pitch, KEY_COLUMN(source), row, unit);
+    bool of_keys = source == FROM_KEYS || source == FROM_VALUES;
+    uint2 extent = of_keys ? BLOCK.of_keys : BLOCK.of_queries;
+    window part;
+    part.source = source;
+    part.pitch = of_keys                  ? args.key_pitch
+                 : source == FROM_QUERIES ? args.query_pitch
+                                          : args.result_pitch;
+    part.start = HEAD_PLACE(extent, first, part.pitch) + (of_keys ? KEY_COLUMN(source) : 0u);
+    part.rows_left = TO_INT(extent.y - first);
+    part.words_left = TO_INT(args.head_words);
+    part.rows = rows;
+    part.width = HEAD_UNITS;
+    part.place = place;
+    return part;
 }
+
+HELPER float4 read_input(window part, uint row, uint unit)
+{
+    return part.source == FROM_QUERIES ? READ_UNIT(queries, part, row, unit)
+                                       : READ_UNIT(keys, part, row, unit);
+}
+
+#define FIRST_STREAMED(step) (BLOCK.first_other + (step)*TEAM_COLUMNS)
 
 // The panels of a step are two matrices of the other side, and in PASS_KEYS its terms.
 HELPER window streamed_panel(uint source, uint index, uint step)
 {
-    uint first = BLOCK.first_other + step * TEAM_COLUMNS;
-    window part;
-    part.source = source;
-    part.first_row = index < 2u ? first : 0u;
-    part.first_unit = index < 2u ? 0u : step * (TEAM_COLUMNS / 4u);
-    part.rows = index < 2u ? TEAM_COLUMNS : TERM_ROWS;
-    part.width = index < 2u ? HEAD_UNITS : TEAM_COLUMNS / 4u;
-    part.place = index * STREAMED_PANEL;
-    return part;
+    return head_window(source, FIRST_STREAMED(step), TEAM_COLUMNS, index * STREAMED_PANEL);
 }
 
 #define STAGE_UNITS ATTENTION_STAGE

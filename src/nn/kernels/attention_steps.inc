@@ -3,14 +3,11 @@
 
 HELPER void stage_own(uint set, uint source)
 {
-    window part;
-    part.source = source;
-    part.first_row = BLOCK.first_own;
-    part.first_unit = 0u;
-    part.rows = OWN_ROWS;
-    part.width = HEAD_UNITS;
-    part.place = OWN_START + set * OWN_PANEL;
-    move_panel(part, 0u, 0u, true, true);
+    window part = head_window(source, BLOCK.first_own, OWN_ROWS, OWN_START + set * OWN_PANEL);
+    if (is_whole(part))
+        move_panel(part, 0u, 0u, true, true, true);
+    else
+        move_panel(part, 0u, 0u, true, true, false);
 }
 
 HELPER left_tile load_own(uint set, uint down, uint depth)
@@ -62,7 +59,7 @@ HELPER void find_scores(uint set, uint stage)
 // Lowers by FAR each of SCORES(0) whose rows do not see each other.
 HELPER void hide_unseen(uint step)
 {
-    int first = TO_INT(BLOCK.first_other + step * TEAM_COLUMNS);
+    int first = TO_INT(FIRST_STREAMED(step));
     int ahead = first - PLACE_ACROSS(BLOCK.first_own + TEAM * TEAM_ROWS);
     int left = TO_INT(OTHER_EXTENT.y) - first;
     if (left < TO_INT(TEAM_COLUMNS) || TO_INT(TEAM_ROWS) - 1 - ahead > args.before ||

@@ -1,34 +1,49 @@
 // Bringing the panels of each step from buffers into shared memory, as PIPELINE says.
 //
 // The kernel defines STAGE_UNITS, its STEP_PANELS, and these, before including this file:
-//   uint4 read_unit(source, row, unit)   16 bytes of one of its matrices, or zeros outside it
+//   float4 read_unit(window, row, unit)  READ_UNIT of the window's buffer
 //   window step_panel(index, step)       what goes into a panel of a stage
 //   FETCHED_UNITS                        the sum of SHARE(rows, width) over those panels
 
-PRIVATE(uint4, fetched, PIPELINE == PIPELINE_NONE ? 1u : FETCHED_UNITS);
+PRIVATE(float4, fetched, PIPELINE == PIPELINE_NONE ? 1u : FETCHED_UNITS);
+
+HELPER float4 read_or_zero(window part, uint row, uint unit)
+{
+    float4 words = ZEROS4;
+    if (max(TO_INT(row) - part.rows_left, TO_INT(4u * unit) - part.words_left) < 0)
+        words = read_unit(part, row, unit);
+    return words;
+}
+
+FUNCTION bool is_whole(window part)
+{
+    return min(part.rows_left - TO_INT(part.rows), part.words_left - TO_INT(4u * part.width)) >= 0;
+}
 
 // A unit of the window comes from its buffer, or else from `fetched`; and goes to the panel at
-// `stage`, or else to `fetched`.
-HELPER void move_panel(window part, uint slot, uint stage, bool from_buffer, bool to_stage)
+// `stage`, or else to `fetched`. Tests of each unit would cost more than its load, so a window
+// that is `whole` has none.
+HELPER void move_panel(window part, uint slot, uint stage, bool from_buffer, bool to_stage,
+                       bool whole)
 {
 #ifdef VECTOR_LANES
     FOR_EACH (row, part.rows)
         FOR_EACH (unit, part.width)
             staged[stage + part.place + PANEL(row, part.width) + unit] =
-                read_unit(part.source, part.first_row + row, part.first_unit + unit);
+                FLOAT4_BITS(whole ? read_unit(part, row, unit) : read_or_zero(part, row, unit));
 #else
-    FOR_EACH (n, SHARE(part.rows, part.width)) {
-        // With this order, the compiler sees that a thread keeps its column.
+    FOR_TILES (n, SHARE(part.rows, part.width)) {
+        // Put this way, the compiler sees that a thread keeps its column.
         bool even = THREADS % part.width == 0u;
         uint at = n * THREADS + THREAD;
         uint row = even ? n * (THREADS / part.width) + THREAD / part.width : at / part.width;
         uint unit = (even ? THREAD : at) % part.width;
         if ((n + 1u) * THREADS <= part.rows * part.width || row < part.rows) {
-            uint4 words = from_buffer
-                              ? read_unit(part.source, part.first_row + row, part.first_unit + unit)
-                              : fetched[slot + n];
+            float4 words = !from_buffer ? fetched[slot + n]
+                           : whole      ? read_unit(part, row, unit)
+                                        : read_or_zero(part, row, unit);
             if (to_stage)
-                staged[stage + part.place + PANEL(row, part.width) + unit] = words;
+                staged[stage + part.place + PANEL(row, part.width) + unit] = FLOAT4_BITS(words);
             else
                 fetched[slot + n] = words;
         }
@@ -36,20 +51,31 @@ HELPER void move_panel(window part, uint slot, uint stage, bool from_buffer, boo
 #endif
 }
 
-HELPER void move_step(uint step, uint stage, bool from_buffer, bool to_stage)
+HELPER void move_panels(uint step, uint stage, bool from_buffer, bool to_stage, bool whole)
 {
     uint slot = 0u;
     FOR_TILES (index, STEP_PANELS) {
         window part = step_panel(index, step);
-        move_panel(part, slot, stage, from_buffer, to_stage);
+        move_panel(part, slot, stage, from_buffer, to_stage, whole);
         slot += SHARE(part.rows, part.width);
     }
+}
+
+HELPER void read_step(uint step, uint stage, bool to_stage)
+{
+    bool whole = true;
+    FOR_TILES (index, STEP_PANELS)
+        whole = is_whole(step_panel(index, step)) && whole;
+    if (whole)
+        move_panels(step, stage, true, to_stage, true);
+    else
+        move_panels(step, stage, true, to_stage, false);
 }
 
 HELPER void begin_steps()
 {
     if (PIPELINE != PIPELINE_NONE)
-        move_step(0u, 0u, true, false);
+        move_panels(0u, 0u, true, false, false);
 }
 
 // Returns where the step's panels are.
@@ -58,9 +84,12 @@ HELPER uint stage_step(uint step, uint steps)
     uint stage = step % STAGES * STAGE_UNITS;
     if (STAGES == 1u)
         SYNC_SHARED();
-    move_step(step, stage, PIPELINE == PIPELINE_NONE, true);
+    if (PIPELINE == PIPELINE_NONE)
+        read_step(step, stage, true);
+    else
+        move_panels(step, stage, false, true, true);
     SYNC_SHARED();
     if (PIPELINE != PIPELINE_NONE && step + 1u < steps)
-        move_step(step + 1u, 0u, true, false);
+        read_step(step + 1u, 0u, false);
     return stage;
 }

@@ -56,8 +56,21 @@ SHARED(uint4, staged, STAGED_UNITS);
 // A CPU does well enough with arrays in memory, and its driver is slow to build long code. PoCL
 // would unroll these loops whatever a pragma says, so their length is hidden: GROUP_Z is 0.
 #define FOR_EACH(index, count) FOR_ROLLED (uint index = 0u; index < (count) + GROUP_Z; ++index)
+#define UP_TO_FOUR(index, count, call)                                                             \
+    FOR_EACH (index, count)                                                                        \
+    call
 #else
 #define FOR_EACH FOR_TILES
+// A loop that is written out. NVIDIA's Vulkan driver will not unroll a long body, and the arrays
+// that the loop indexes then leave the registers.
+#define CALL_IF(index, value, count, call)                                                         \
+    if (value < (count)) {                                                                         \
+        uint index = value;                                                                        \
+        call;                                                                                      \
+    }
+#define UP_TO_FOUR(index, count, call)                                                             \
+    CALL_IF(index, 0u, count, call)                                                                \
+    CALL_IF(index, 1u, count, call) CALL_IF(index, 2u, count, call) CALL_IF(index, 3u, count, call)
 #define element_exp2 fast_exp2
 #endif
 
