@@ -46,7 +46,8 @@ static void check_rows(segue_context *context, int64_t rows, int64_t width, bool
     cr_assert(x && targets);
     for (int64_t i = 0; i < rows * width; i++) {
         bool is_out = rules_out && (i / width == rows - 1 || draw_between(&random, 0, 2) == 0);
-        x[i] = is_out ? -INFINITY : (float)(3 * draw_normal(&random) + 200 * (i / width % 3 - 1));
+        x[i] = is_out ? -INFINITY
+                      : (float)(3 * draw_normal(&random) + 200 * (double)(i / width % 3 - 1));
     }
     for (int64_t row = 0; row < rows; row++)
         targets[row] = row % 4 == 2 ? -100 : (int32_t)draw_between(&random, 0, width - 1);

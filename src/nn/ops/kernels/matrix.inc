@@ -32,15 +32,13 @@ FUNCTION float4 quad_filled(float4 quad, uint column, uint width, float filler)
                   column + 2u < width ? quad.z : filler, column + 3u < width ? quad.w : filler);
 }
 
-FUNCTION float4 quad_from(float4 quad, uint i)
+// By bits, as Oclgrind gets a switch on two of them wrong.
+FUNCTION float4 quad_from(float4 quad, uint column)
 {
-    return FLOAT4(i == 0u   ? quad.x
-                  : i == 1u ? quad.y
-                  : i == 2u ? quad.z
-                            : quad.w,
-                  quad.y, quad.z, quad.w);
+    float2 halved = (column & 2u) != 0u ? quad.zw : quad.xy;
+    return FLOAT4((column & 1u) != 0u ? halved.y : halved.x, quad.y, quad.z, quad.w);
 }
 
 // LOAD_QUAD at any column. Unless that is a multiple of 4, only the first of the four counts.
 #define LOAD_FROM(buffer, form, row, column, width)                                                \
-    quad_from(LOAD_QUAD(buffer, form, row, (column) & ~3u, width), (column)&3u)
+    quad_from(LOAD_QUAD(buffer, form, row, (column) & ~3u, width), column)
