@@ -20,8 +20,9 @@ if test_python.found()
         'SEGUE_TOOL': segue_tool.full_path(),
         'SEGUE_EXAMPLE': segment_example.full_path(),
         'SEGUE_STREAM_EXAMPLE': stream_example.full_path(),
+        'SEGUE_TRAIN_EXAMPLE': train_example.full_path(),
       },
-      depends: [segue_tool, segment_example, stream_example],
+      depends: [segue_tool, segment_example, stream_example, train_example],
       suite: suite,
       timeout: 900,
     )

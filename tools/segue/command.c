@@ -44,6 +44,25 @@ struct command_option sequential_option(bool *sequential)
                                    .flag = sequential};
 }
 
+static const char *const PRECISIONS[] = {[SEGUE_FP32] = "fp32", [SEGUE_MIXED] = "mixed"};
+
+struct command_option precision_option(const char **name)
+{
+    *name = PRECISIONS[SEGUE_FP32];
+    return (struct command_option){"precision", "NAME",
+                                   "fp32, or mixed for tensor cores (default: fp32)", .text = name};
+}
+
+segue_precision parse_precision(const char *name)
+{
+    return (segue_precision)find_choice("precision", name, PRECISIONS, COUNT_OF(PRECISIONS));
+}
+
+const char *precision_name(segue_precision precision)
+{
+    return PRECISIONS[precision];
+}
+
 bool scan_number(const char **text, uint64_t *number)
 {
     if (!isdigit((unsigned char)**text))

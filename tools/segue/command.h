@@ -2,6 +2,7 @@
 #ifndef SEGUE_TOOL_COMMAND_H
 #define SEGUE_TOOL_COMMAND_H
 
+#include <segue/graph.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -42,6 +43,10 @@ struct command_option device_option(const char **device); /* defaults to $SEGUE_
 struct command_option seed_option(uint64_t *seed);
 struct command_option json_option(bool *json);
 struct command_option sequential_option(bool *sequential);
+struct command_option precision_option(const char **name);
+
+segue_precision parse_precision(const char *name);
+const char *precision_name(segue_precision precision);
 
 /* Stores the options' values and returns the operand. Ends the process on --help or bad usage. */
 const char *parse_arguments(const struct invocation *call, const struct command_option *options,
@@ -59,6 +64,7 @@ int find_choice(const char *option, const char *value, const char *const *choice
 bool scan_number(const char **text, uint64_t *number);
 
 int run_demo(const struct invocation *call);
+int run_demo_train(const struct invocation *call);
 int run_devices(const struct invocation *call);
 int run_selftest(const struct invocation *call);
 int run_crf_logz(const struct invocation *call);

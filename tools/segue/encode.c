@@ -48,9 +48,9 @@ static bool has_extension(const char *path, const char *extension)
 
 static struct settings parse_settings(const struct invocation *call)
 {
-    struct settings settings = {.progress = "auto"};
+    struct settings settings = {0};
     struct encoder_paths *paths = &settings.paths;
-    const char *precision = "fp32";
+    const char *precision;
     const struct command_option options[] = {
         {"out", "FILE", "the last hidden states, [B, T, width]", .required = true,
          .text = &settings.out},
@@ -61,12 +61,10 @@ static struct settings parse_settings(const struct invocation *call)
         {"mask", "FILE", "or an attention mask, [B, T]: ones, then zeros", .text = &paths->mask},
         {"token-types", "IDS", "for BERT: a file like the tokens' (default: zeros)",
          .text = &paths->token_types},
-        {"precision", "NAME", "fp32, or mixed for tensor cores (default: fp32)",
-         .text = &precision},
+        precision_option(&precision),
         {"batch", "N", "sequences to encode at once (default: by the device)",
          .number = &settings.piece},
-        {"progress", "WHEN", PROGRESS_MODES " (default: auto, after a second)",
-         .text = &settings.progress},
+        progress_option(&settings.progress),
         device_option(&settings.device),
         json_option(&settings.json),
     };
@@ -79,10 +77,7 @@ static struct settings parse_settings(const struct invocation *call)
         fail_usage("--lengths, --mask and --token-types go with --tokens");
     if (has_extension(settings.out, ".safetensors") || has_extension(settings.out, ".json"))
         fail_usage("--out is '%s', a name for a model's file; it gets a .npy file", settings.out);
-    if (strcmp(precision, "mixed") == 0)
-        settings.precision = SEGUE_MIXED;
-    else if (strcmp(precision, "fp32") != 0)
-        fail_usage("--precision is '%s'; expected fp32 or mixed", precision);
+    settings.precision = parse_precision(precision);
     return settings;
 }
 
@@ -190,7 +185,7 @@ static void print_summary(const struct encoder *encoder, const struct settings *
 {
     const struct encoder_inputs *inputs = &encoder->inputs;
     const char *device = segue_context_device(encoder->context)->id;
-    const char *precision = segue_graph_precision(encoder->graph) == SEGUE_MIXED ? "mixed" : "fp32";
+    const char *precision = precision_name(segue_graph_precision(encoder->graph));
     if (!settings->json) {
         printf("wrote to %s: [%" PRId64 ", %" PRId64 ", %" PRId64 "], from %s in %s on %s\n",
                settings->out, inputs->batch, inputs->length, inputs->model->width,

@@ -18,7 +18,7 @@ struct settings {
 static struct settings parse_settings(struct job *job, const struct invocation *call,
                                       const struct command_option *own, size_t own_count)
 {
-    struct settings settings = {.progress = "auto"};
+    struct settings settings = {0};
     const struct command_option shared[] = {
         {"out", "DIR", "folder for the results", .required = true, .text = &job->outputs.folder},
         {"known", "PATH", "constraints: a folder or .npz of labels, allowed and boundaries",
@@ -28,8 +28,7 @@ static struct settings parse_settings(struct job *job, const struct invocation *
         {"memory", "SIZE", "a cap on all device memory, such as 1G or 512MiB",
          .bytes = &settings.memory_bytes},
         sequential_option(&settings.sequential),
-        {"progress", "WHEN", PROGRESS_MODES " (default: auto, after a second)",
-         .text = &settings.progress},
+        progress_option(&settings.progress),
         device_option(&settings.device),
         json_option(&job->json),
     };

@@ -9,6 +9,7 @@
 
 static const struct command COMMANDS[] = {
     {"demo", NULL, "Segment a generated signal and compare with the truth", run_demo},
+    {"demo train", NULL, "Train a small transformer to sort digits", run_demo_train},
     {"devices", NULL, "List the devices, and which one 'auto' takes", run_devices},
     {"selftest", NULL, "Check a device against known answers", run_selftest},
     {"crf logz", "PROBLEM", "Compute log Z for a folder of .npy files or an .npz", run_crf_logz},
@@ -57,7 +58,8 @@ static int dispatch(int argc, char **argv)
     const char *first = argc > 1 ? argv[1] : "";
     const char *second = argc > 2 ? argv[2] : "";
     const char *group = NULL;
-    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++) {
+    /* Backwards, so that "demo train" is tried before "demo". */
+    for (size_t i = COUNT_OF(COMMANDS); i-- > 0;) {
         const char *rest = name_after(&COMMANDS[i], first);
         if (!rest)
             continue;

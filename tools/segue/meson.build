@@ -12,7 +12,7 @@ segue_tool = executable(
     'main.c', 'mapping.c', 'outputs.c', 'problem.c', 'problem_load.c', 'progress.c', 'random.c',
     'encode.c', 'encoder_inputs.c',
     'report.c', 'segments.c', 'selftest.c', 'selftest_nn.c',
-    'sources.c', 'synthetic.c', 'temporaries.c',
+    'sources.c', 'synthetic.c', 'temporaries.c', 'training.c', 'demo_train.c',
   ),
   c_args: '-D_DEFAULT_SOURCE', # for madvise and anonymous mappings
   dependencies: [segue_dep, jansson, libzip, dependency('threads')],

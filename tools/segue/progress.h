@@ -2,10 +2,7 @@
 #ifndef SEGUE_TOOL_PROGRESS_H
 #define SEGUE_TOOL_PROGRESS_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
-#define PROGRESS_MODES "auto, always or never"
+#include "command.h"
 
 struct progress {
     const char *task; /* names the library call that is running */
@@ -18,8 +15,14 @@ struct progress {
     double first_ms;
 };
 
+struct command_option progress_option(const char **mode);
+
 /* "auto" stays silent for the first second. */
 struct progress progress_begin(const char *mode);
+
+/* Shows nothing until it is due. `seconds_left` is -1 if unknown. */
+void progress_show(struct progress *progress, const char *stage, uint64_t done, uint64_t total,
+                   double seconds_left);
 
 /* For segue_context_params.progress, with a struct progress as `user`. */
 void progress_report(void *user, const char *stage, uint64_t done, uint64_t total);

@@ -1,15 +1,23 @@
 #include "temporaries.h"
 
+#include "device.h"
 #include "report.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 static const int INTERRUPTS[] = {SIGHUP, SIGINT, SIGTERM};
 
+/* `timeout`, for one, signals both the process and its group. */
+enum { ECHO_MS = 1000 };
+
+static bool deferring;
+static atomic_int pending;
 static sigset_t watched;
 static pthread_mutex_t lock;
 static struct temporary {
@@ -52,16 +60,47 @@ static void remove_all(void)
         remove(each->path);
 }
 
-/* A thread and not a handler, since drivers install handlers of their own. */
-static void *await_interrupt(void *unused)
+static void end_by(int number)
 {
-    int number;
-    if (sigwait(&watched, &number) != 0)
-        return unused;
     remove_all();
     signal(number, SIG_DFL);
     pthread_sigmask(SIG_UNBLOCK, &watched, NULL);
     raise(number);
+}
+
+void interrupts_defer(void)
+{
+    temporaries_lock();
+    deferring = true;
+    temporaries_unlock();
+}
+
+bool interrupt_is_pending(void)
+{
+    return pending != 0;
+}
+
+void interrupts_resume(void)
+{
+    temporaries_lock();
+    deferring = false;
+    if (pending)
+        end_by(pending);
+    temporaries_unlock();
+}
+
+/* A thread and not a handler, since drivers install handlers of their own. */
+static void *await_interrupt(void *unused)
+{
+    double insistent_ms = INFINITY;
+    for (int number; sigwait(&watched, &number) == 0;) {
+        temporaries_lock();
+        if (!deferring || now_ms() > insistent_ms)
+            end_by(number);
+        insistent_ms = fmin(insistent_ms, now_ms() + ECHO_MS);
+        pending = number;
+        temporaries_unlock();
+    }
     return unused;
 }
 
