@@ -8,3 +8,5 @@ executable(
   override_options: ['optimization=3'],
   build_by_default: false,
 )
+
+executable('train_transformer', 'train_transformer.c', dependencies: segue_dep)
