@@ -14,7 +14,8 @@ void on_each_device(void (*body)(segue_context *context), segue_limits limits)
     const char *device = strtok_r(list, ",", &rest);
     cr_assert_not_null(device, "SEGUE_TEST_DEVICES names no device");
     for (; device; device = strtok_r(NULL, ",", &rest)) {
-        segue_context_params params = {.device = device, .limits = limits};
+        segue_context_params params = {
+            .device = device, .cache_folder = getenv("SEGUE_TEST_CACHE"), .limits = limits};
         segue_context *context;
         segue_error error = {{0}};
         segue_status status = segue_context_create(&params, &context, &error);

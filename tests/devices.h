@@ -1,4 +1,5 @@
-/* One test body for every device in SEGUE_TEST_DEVICES, a comma list. A missing device fails. */
+/* One test body for every device in SEGUE_TEST_DEVICES, a comma list. A missing device fails.
+ * SEGUE_TEST_CACHE, if it is set, is the contexts' cache_folder. */
 #ifndef TESTS_DEVICES_H
 #define TESTS_DEVICES_H
 

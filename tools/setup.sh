@@ -72,11 +72,13 @@ quietly() {
     }
 }
 
-# build NAME MESON_OPTION...: brings $builds/NAME up to date.
+# build NAME MESON_OPTION...: brings $builds/NAME up to date; or, if it is set, only
+# the array $targets.
 build() {
     local name=$1 folder=$builds/$1
     shift
     local settings="$root ${CC:-} $*"
+    local ninja=(ninja -C "$folder" ${targets[@]+"${targets[@]}"})
     {
         flock 9
         if [[ $(cat "$folder/settings" 2>/dev/null) != "$settings" ]]; then
@@ -88,9 +90,9 @@ build() {
             fi
             echo "$settings" >"$folder/settings"
         fi
-        if [[ $(ninja -C "$folder" -n 2>&1) != *"no work to do"* ]]; then
+        if [[ $("${ninja[@]}" -n 2>&1) != *"no work to do"* ]]; then
             say "building in $folder"
-            if [[ -t 2 ]]; then ninja -C "$folder" >&2; else quietly ninja -C "$folder"; fi
+            if [[ -t 2 ]]; then "${ninja[@]}" >&2; else quietly "${ninja[@]}"; fi
         fi
     } 9>"$folder.lock"
 }

@@ -22,7 +22,13 @@ nn_tests = executable(
   include_directories: private_includes,
 )
 
-foreach suite, filter : {'nn': '!(checked|slow_*)/*', 'checked': 'checked/*', 'slow': 'slow_*/*'}
+nn_suites = {
+  'nn': '!(checked|mixed|slow_*)/*',
+  'checked': 'checked/*',
+  'mixed': 'mixed/*',
+  'slow': 'slow_*/*',
+}
+foreach suite, filter : nn_suites
   test(
     suite == 'nn' ? suite : 'nn-' + suite,
     nn_tests,

@@ -38,14 +38,14 @@ semicrf_tests = executable(
   dependencies: [segue_dep, criterion, xxhash],
 )
 
-# Criterion spreads the tests over the cores itself.
+# Criterion spreads the tests over the cores itself. The tool's tests use one, so they run alongside.
 foreach suite, filter : {'semicrf': '!(checked|slow_*)/*', 'checked': 'checked/*', 'slow': 'slow_*/*'}
   test(
     suite == 'semicrf' ? suite : 'semicrf-' + suite,
     semicrf_tests,
     args: ['--filter', filter],
     suite: suite,
-    is_parallel: false,
+    priority: suite == 'checked' ? 0 : 1,
     timeout: 1800,
   )
 endforeach

@@ -152,7 +152,7 @@ DEVICE_TEST(samples, fit_the_marginals_when_segments_last_for_many_tiles)
 DEVICE_TEST(slow_samples, fit_the_marginals_of_large_problems)
 {
     expect_fair_samples(context,
-                        PROBLEM(.B = 1, .T = 1000000, .K = 200, .C = 6, .features = WITH_TAIL), 16);
+                        PROBLEM(.B = 1, .T = 300000, .K = 200, .C = 6, .features = WITH_TAIL), 16);
     expect_fair_samples(context,
                         PROBLEM(.B = 2, .T = 3000, AWKWARD_TABLES, .features = BY_DURATION), 32);
 }

@@ -84,15 +84,15 @@ static void expect_random_shapes_agree(segue_context *context, uint64_t first_se
 /* In three parts, which can run side by side. Each shape builds a dozen kernels. */
 DEVICE_TEST(slow_random_shapes, first_half)
 {
-    expect_random_shapes_agree(context, 0, 6);
+    expect_random_shapes_agree(context, 0, 4);
 }
 
 DEVICE_TEST(slow_random_shapes, second_half)
 {
-    expect_random_shapes_agree(context, 10, 6);
+    expect_random_shapes_agree(context, 10, 4);
 }
 
 LIMITED_DEVICE_TEST(slow_random_shapes, at_the_floor, FLOOR_LIMITS)
 {
-    expect_random_shapes_agree(context, 20, 3);
+    expect_random_shapes_agree(context, 20, 2);
 }

@@ -24,6 +24,7 @@ if test_python.found()
       },
       depends: [segue_tool, segment_example, stream_example, train_example],
       suite: suite,
+      priority: 2,
       timeout: 900,
     )
   endforeach
