@@ -29,7 +29,7 @@ static teams form_teams(const segue_work *work, const nn_node *node)
     uint64_t lanes = most(divide_up(quads, MAX_KEPT), least(quads, MIN_LANES));
     team.lanes = segue_nn_team_lanes(work, lanes);
     team.kept = team.threads == 1 ? 0 : (uint32_t)least(divide_up(quads, team.lanes), MAX_KEPT);
-    team.groups = divide_up(node->rows, team.threads / team.lanes);
+    team.groups = divide_up((uint64_t)node->rows * team.lanes, team.threads);
     return team;
 }
 
