@@ -14,6 +14,7 @@ enum { FINISH_THREADS = 128, CPU_FINISH_TURNS = 1024 };
     .bias = (product)->bias, .addend = (product)->to.addend, .slopes = (product)->slopes,          \
     .full = (product)->to.full, .halves = (product)->to.half, .rows = (product)->rows,             \
     .columns = (product)->columns, .finish = finish_bits(product),                                 \
+    .activation = (product)->activation,                                                           \
     .FINISH = (tiling).specialised ? finish_bits(product) : FINISH_ANY
 
 static uint32_t finish_bits(const nn_product *product)

@@ -12,6 +12,7 @@ WRITES(float, halves);
 ARGUMENT(uint, rows);
 ARGUMENT(uint, columns);
 ARGUMENT(uint, finish);
+ARGUMENT(uint, activation); // again, as Oclgrind gets a switch on a few bits wrong
 CONSTANT(FINISH);
 
 #define FINISH_BITS (FINISH == FINISH_ANY ? args.finish : FINISH)
@@ -45,7 +46,7 @@ HELPER void end_quad(pending quad, uint row, uint column, uint skipped)
     if (row < args.rows && column < HALF_PITCH(args.columns)) {
         float4 result = quad.sums;
         if (DOES(FINISH_ACTIVATION)) {
-            uint activation = FINISH_BITS & FINISH_ACTIVATION;
+            uint activation = FINISH == FINISH_ANY ? args.activation : FINISH & FINISH_ACTIVATION;
             float2 x = activate(activation, result.x), y = activate(activation, result.y);
             float2 z = activate(activation, result.z), w = activate(activation, result.w);
             result = FLOAT4(x.x, y.x, z.x, w.x);
