@@ -13,11 +13,7 @@ enum {
 };
 
 /* What a variant needs of the device. */
-enum {
-    SEGUE_FEATURE_SUBGROUPS = 1,
-    SEGUE_FEATURE_NV_MATRICES = 2,
-    SEGUE_FEATURE_KHR_MATRICES = 4,
-};
+enum { SEGUE_FEATURE_SUBGROUPS = 1, SEGUE_FEATURE_TENSOR_CORES = 2 };
 
 typedef struct segue_spirv {
     uint32_t features;

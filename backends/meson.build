@@ -25,21 +25,12 @@ if with_vulkan
     'vulkan/driver.c', 'vulkan/encoder.c', 'vulkan/matrices.c', 'vulkan/pipeline.c',
     'vulkan/queue.c',
   )
-  # Toolchains differ in which of the two extensions for tensor cores they know.
-  foreach vendor : get_option('cooperative_matrices')
-    name = vendor.to_upper()
-    probe = run_command(
-      glslc, '-fshader-stage=compute', '--target-env=vulkan1.1', '-DHAS_@0@_MATRICES'.format(name),
-      files('../spirv/probe.comp'), '-S', '-o', '-',
-      check: false,
-    )
-    if probe.returncode() == 0 and cc.has_header_symbol(
-      'vulkan/vulkan_core.h', 'VK_@0@_cooperative_matrix'.format(name),
-    )
-      library_arguments += '-DSEGUE_WITH_@0@_MATRICES'.format(name)
-      matrix_arguments += ['--matrices', name]
-    endif
-  endforeach
+  # An older glslc knows only NVIDIA's cooperative matrices; see tools/khr_matrices.py.
+  probe = run_command(
+    glslc, '--target-env=vulkan1.1', files('../spirv/probe.comp'), '-S', '-o', '-',
+    check: false,
+  )
+  matrix_arguments = probe.returncode() == 0 ? [] : ['--nv-matrices']
 endif
 
 # NAME.kernel becomes NAME.kernel.c, and NAME.kernel.h with the function launch_NAME.

@@ -108,4 +108,4 @@ HELPER left_tile kept(uint index, uint place, uint depth)
     return kept_tiles[index];
 }
 
-#define KEEPS_IN_REGISTERS
+#define KEEPS_IN_REGISTERS true

@@ -7,15 +7,13 @@
 #extension GL_KHR_shader_subgroup_shuffle : require
 #extension GL_KHR_shader_subgroup_vote : require
 #endif
-#ifdef HAS_NV_MATRICES
-#extension GL_NV_cooperative_matrix : require
-#define HAS_TENSOR_CORES
-#endif
-#ifdef HAS_KHR_MATRICES
-#extension GL_KHR_cooperative_matrix : require
-#define HAS_TENSOR_CORES
-#endif
 #ifdef HAS_TENSOR_CORES
+#ifdef NV_MATRICES
+#extension GL_NV_cooperative_matrix : require
+#else
+#extension GL_KHR_cooperative_matrix : require
+#endif
+#pragma use_vulkan_memory_model
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #extension GL_KHR_memory_scope_semantics : require
 #endif

@@ -1,7 +1,11 @@
-// nn/kernels/tiles.inc on cooperative matrices, of either extension.
+// nn/kernels/tiles.inc on cooperative matrices.
 
-#ifdef HAS_NV_MATRICES
-#define MATRIX(bits, rows, use) fcoopmatNV<bits, gl_ScopeSubgroup, rows, TILE_COLUMNS>
+#ifdef NV_MATRICES
+// tools/khr_matrices.py turns these into the others.
+layout(constant_id = 100) const int SCOPE_OF_A = gl_ScopeSubgroup;
+layout(constant_id = 101) const int SCOPE_OF_B = gl_ScopeSubgroup;
+layout(constant_id = 102) const int SCOPE_OF_Accumulator = gl_ScopeSubgroup;
+#define MATRIX(bits, rows, use) fcoopmatNV<bits, SCOPE_OF_##use, rows, TILE_COLUMNS>
 #define LOAD_MATRIX coopMatLoadNV
 #define STORE_MATRIX coopMatStoreNV
 #define ROW_MAJOR false
@@ -62,30 +66,27 @@ HELPER void store_tile(tile summed, uint place, uint width)
     STORE_MATRIX(summed, staged, place, PANEL(1u, width), ROW_MAJOR);
 }
 
-#ifdef HAS_NV_MATRICES
-#define KEEPS_IN_REGISTERS
+// Sums and operands are different types, and in general only memory turns one into the other.
+#define KEEPS_IN_REGISTERS (ALIKE != 0u)
 left_tile kept_tiles[TILES_DOWN];
 
 HELPER void keep(tile summed, uint index, uint place)
 {
-    kept_tiles[index] = rounded_tile(summed);
-}
-
-HELPER left_tile kept(uint index, uint place, uint depth)
-{
-    return kept_tiles[index];
-}
-#else
-// Here sums and operands are different types, and only memory turns one into the other.
-HELPER void keep(tile summed, uint index, uint place)
-{
     rounded_tile rounded = rounded_tile(summed);
-    STORE_MATRIX(rounded, staged, place + index * KEPT_UNITS, PANEL(1u, TILE_COLUMNS / UNIT),
-                 ROW_MAJOR);
+    if (KEEPS_IN_REGISTERS) {
+        left_tile left = left_tile(0.0f);
+        FOR_ELEMENTS (i, left)
+            left[i] = rounded[i];
+        kept_tiles[index] = left;
+    } else {
+        STORE_MATRIX(rounded, staged, place + index * KEPT_UNITS, PANEL(1u, TILE_COLUMNS / UNIT),
+                     ROW_MAJOR);
+    }
 }
 
 HELPER left_tile kept(uint index, uint place, uint depth)
 {
+    if (KEEPS_IN_REGISTERS)
+        return kept_tiles[index];
     return load_left(place + index * KEPT_UNITS, TILE_COLUMNS / UNIT, false);
 }
-#endif

@@ -13,6 +13,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import khr_matrices
+
 ROOT = Path(__file__).resolve().parent.parent
 MAX_BUFFERS, MAX_ARGUMENTS, MAX_CONSTANTS = 8, 30, 16
 FAULT_BUFFER = "fault_record"
@@ -33,7 +35,6 @@ class Variant:
 
     features: tuple[str, ...]
     marker: str
-    matrices: str = ""  # the extension that the toolchain must know
 
     @property
     def mask(self) -> str:
@@ -42,8 +43,7 @@ class Variant:
 
 # The most demanding first.
 VARIANTS = [
-    Variant(("SUBGROUPS", "NV_MATRICES"), "HAS_TENSOR_CORES", "NV"),
-    Variant(("SUBGROUPS", "KHR_MATRICES"), "HAS_TENSOR_CORES", "KHR"),
+    Variant(("SUBGROUPS", "TENSOR_CORES"), "HAS_TENSOR_CORES"),
     Variant(("SUBGROUPS",), "subgroup_read|subgroup_any"),
     Variant((), ""),
 ]
@@ -164,13 +164,16 @@ def opencl_source(kernel: Kernel, name: str) -> str:
     return kernel.prelude + "\n".join(head) + body + "\n".join(entry)
 
 
-def compile_spirv(glslc: str, source: Path, variant: Variant) -> list[int]:
-    command = [glslc, "-fshader-stage=compute", "--target-env=vulkan1.1", "-O", "-Werror"]
-    command += [f"-DHAS_{feature}" for feature in variant.features] + [str(source), "-o", "-"]
+def compile_spirv(options: argparse.Namespace, source: Path, variant: Variant) -> list[int]:
+    translates = options.nv_matrices and "TENSOR_CORES" in variant.features
+    command = [options.glslc, "-fshader-stage=compute", "--target-env=vulkan1.1", "-O", "-Werror"]
+    command += [f"-DHAS_{feature}" for feature in variant.features]
+    command += ["-DNV_MATRICES"] * translates + [str(source), "-o", "-"]
     result = subprocess.run(command, stdout=subprocess.PIPE, check=False)
     if result.returncode:
         sys.exit(result.returncode)
-    return array.array("I", result.stdout).tolist()
+    words = array.array("I", result.stdout).tolist()
+    return khr_matrices.translate(words) if translates else words
 
 
 def c_array(declaration: str, values: list[int]) -> str:
@@ -213,11 +216,7 @@ static inline void launch_{name}(segue_work *work, segue_grid grid, const {name}
 
 def embedding(kernel: Kernel, options: argparse.Namespace, opencl: Path | None, glsl: Path) -> str:
     name = options.name
-    variants = [
-        variant
-        for variant in VARIANTS
-        if re.search(variant.marker, kernel.body) and variant.matrices in ["", *options.matrices]
-    ]
+    variants = [variant for variant in VARIANTS if re.search(variant.marker, kernel.body)]
     names = [item.name for item in kernel.buffers]
     written = sum(1 << at for at, item in enumerate(kernel.buffers) if item.kind != "READS")
     constant_names = "".join(f'"{item.name}", ' for item in kernel.constants)
@@ -239,7 +238,7 @@ def embedding(kernel: Kernel, options: argparse.Namespace, opencl: Path | None, 
     if options.glslc:
         entries = ""
         for index, variant in enumerate(variants):
-            words = compile_spirv(options.glslc, glsl, variant)
+            words = compile_spirv(options, glsl, variant)
             text += c_array(f"uint32_t words_{index}", words)
             entries += f"{{{variant.mask}, words_{index}, {len(words)}}}, "
         text += f"static const segue_spirv spirv[] = {{{entries}}};\n"
@@ -254,9 +253,7 @@ def main() -> None:
     parser.add_argument("--name", required=True, help="the kernel's name in C")
     parser.add_argument("--folder", type=Path, required=True, help="where NAME.kernel.* go")
     parser.add_argument("--glslc", default="", help="embed SPIR-V, compiled by this program")
-    parser.add_argument(
-        "--matrices", action="append", default=[], help="NV or KHR, if glslc knows that extension"
-    )
+    parser.add_argument("--nv-matrices", action="store_true", help="glslc lacks the KHR ones")
     parser.add_argument("--opencl", action="store_true", help="embed OpenCL C")
     options = parser.parse_args()
 

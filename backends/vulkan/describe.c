@@ -82,16 +82,25 @@ static bool gather(const vulkan_instance_functions *vk, VkPhysicalDevice physica
     return true;
 }
 
+/* One without graphics if there is one: on the others, NVIDIA's GPUs keep much of their shared
+ * memory back, and so run fewer workgroups at once. */
 static bool find_queue_family(const vulkan_instance_functions *vk, VkPhysicalDevice physical,
                               uint32_t *family)
 {
     VkQueueFamilyProperties families[16];
     uint32_t count = COUNT_OF(families);
     vk->vkGetPhysicalDeviceQueueFamilyProperties(physical, &count, families);
-    for (*family = 0; *family < count; ++*family)
-        if (families[*family].queueFlags & VK_QUEUE_COMPUTE_BIT)
-            return true;
-    return false;
+    bool found = false;
+    for (uint32_t index = 0; index < count; index++) {
+        VkQueueFlags flags = families[index].queueFlags;
+        if (!(flags & VK_QUEUE_COMPUTE_BIT))
+            continue;
+        *family = index;
+        found = true;
+        if (!(flags & VK_QUEUE_GRAPHICS_BIT))
+            break;
+    }
+    return found;
 }
 
 static segue_device_kind find_kind(const facts *found)
@@ -194,7 +203,7 @@ bool segue_vulkan_describe(const vulkan_instance_functions *vk, VkPhysicalDevice
     *info = (segue_device_info){.kind = find_kind(&found)};
     info->limits = find_limits(&found, traits, info->kind == SEGUE_DEVICE_CPU);
     info->limits.compute_units = find_compute_units(&found, info->kind);
-    traits->matrices = segue_vulkan_find_matrices(vk, physical, found.extensions, &info->limits);
+    segue_vulkan_find_matrices(vk, physical, found.extensions, &info->limits);
     free(found.extensions.items);
     snprintf(info->name, sizeof info->name, "%s", core->deviceName);
     if (found.driver.driverName[0])

@@ -34,8 +34,8 @@ static segue_status create_handle(const vulkan_driver *driver, uint32_t index, s
         extensions[info.enabledExtensionCount++] = VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME;
         info.pNext = &subgroups;
     }
-    if (traits->matrices) {
-        segue_vulkan_request_matrices(traits->matrices, &matrices);
+    if (driver->base.devices[index].limits.tensor_rows > 1) {
+        segue_vulkan_request_matrices(&matrices);
         for (size_t at = 0; at < COUNT_OF(matrices.extensions); at++)
             extensions[info.enabledExtensionCount++] = matrices.extensions[at];
         subgroups.pNext = &matrices.matrices;

@@ -49,10 +49,7 @@ static segue_status load(vulkan_driver *driver, segue_error *error)
 #define LOAD(name) driver->vk.name = (PFN_##name)find(instance, #name);
     VULKAN_INSTANCE_FUNCTIONS(LOAD)
 #undef LOAD
-    driver->vk.list_nv_matrices =
-        find(instance, "vkGetPhysicalDeviceCooperativeMatrixPropertiesNV");
-    driver->vk.list_khr_matrices =
-        find(instance, "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR");
+    driver->vk.list_matrices = find(instance, "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR");
     add_devices(driver);
     return SEGUE_OK;
 }

@@ -37,8 +37,7 @@
 #define DECLARE(name) PFN_##name name;
 typedef struct vulkan_instance_functions {
     VULKAN_INSTANCE_FUNCTIONS(DECLARE)
-    /* Of extensions that older headers lack. Either may be NULL. */
-    PFN_vkVoidFunction list_nv_matrices, list_khr_matrices;
+    PFN_vkVoidFunction list_matrices; /* older headers lack its type; it may be NULL */
 } vulkan_instance_functions;
 
 typedef struct vulkan_device_functions {
@@ -53,7 +52,6 @@ typedef struct vulkan_traits {
     uint32_t alignment; /* of a bound range */
     bool push_descriptors;
     bool chooses_subgroup_size; /* it has several, so each pipeline must ask for one */
-    uint32_t matrices;          /* the SEGUE_FEATURE of its tensor cores, or 0 */
     uint64_t loop_budget;
     uint8_t cache_uuid[VK_UUID_SIZE];
     VkPhysicalDeviceMemoryProperties memory;
@@ -128,11 +126,12 @@ typedef struct vulkan_extensions {
 
 bool segue_vulkan_lists(vulkan_extensions extensions, const char *name);
 
-/* Sets the tensor cores in the limits, and returns their SEGUE_FEATURE or 0. */
-uint32_t segue_vulkan_find_matrices(const vulkan_instance_functions *vk, VkPhysicalDevice physical,
-                                    vulkan_extensions extensions, segue_limits *limits);
+/* Sets the tensor cores in the limits. */
+void segue_vulkan_find_matrices(const vulkan_instance_functions *vk, VkPhysicalDevice physical,
+                                vulkan_extensions extensions, segue_limits *limits);
 
-/* A chain of the features that cooperative matrices need. The two extensions' structs are alike. */
+/* A chain of the features that cooperative matrices need, from `matrices` on. The KHR extension's
+ * struct, which older headers lack, has the fields of NVIDIA's. */
 typedef struct vulkan_matrix_features {
     VkPhysicalDeviceCooperativeMatrixFeaturesNV matrices;
     VkPhysicalDeviceShaderFloat16Int8FeaturesKHR halves;
@@ -140,8 +139,7 @@ typedef struct vulkan_matrix_features {
     const char *extensions[3];
 } vulkan_matrix_features;
 
-/* Enables them for that SEGUE_FEATURE. The chain starts at `matrices`. */
-void segue_vulkan_request_matrices(uint32_t feature, vulkan_matrix_features *request);
+void segue_vulkan_request_matrices(vulkan_matrix_features *request);
 
 /* The first of the `allowed` types that has all of `flags`, or -1. */
 int segue_vulkan_memory_type(const VkPhysicalDeviceMemoryProperties *memory, uint32_t allowed,

@@ -6,11 +6,11 @@
 
 enum { BUILT_IN_CONSTANTS = 2 }; /* THREADS and SUBGROUP_SIZE */
 
-static const segue_spirv *choose_variant(const vulkan_device *device, const segue_recipe *recipe)
+static const segue_spirv *choose_variant(const segue_recipe *recipe)
 {
     uint32_t available = recipe->subgroup_size > 1 ? SEGUE_FEATURE_SUBGROUPS : 0;
     if (recipe->tensor_cores)
-        available |= device->traits.matrices;
+        available |= SEGUE_FEATURE_TENSOR_CORES;
     const segue_spirv *variant = recipe->kernel->spirv;
     while (variant->features & ~available)
         variant++;
@@ -63,7 +63,7 @@ static segue_status build(vulkan_device *device, vulkan_pipeline *pipeline,
         VULKAN_CALL(device, vkCreatePipelineCache, device->handle, &cache_info, NULL, &cache));
     pipeline->cache = cache;
 
-    const segue_spirv *variant = choose_variant(device, recipe);
+    const segue_spirv *variant = choose_variant(recipe);
     VkShaderModuleCreateInfo code = {
         .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
         .codeSize = variant->word_count * sizeof *variant->words,

@@ -181,19 +181,19 @@ segue_status segue_context_trim(segue_context *context)
     return segue_pool_trim(&context->pool);
 }
 
-bool segue_context_trust_tensor_cores(segue_context *context, bool (*trial)(segue_context *))
+int segue_context_try_tensor_cores(segue_context *context, int (*trial)(segue_context *))
 {
     segue_limits *limits = &context->info.limits;
-    if (limits->tensor_rows > 1 && !context->tensor_cores_tried) {
-        context->tensor_cores_tried = true;
+    if (limits->tensor_rows > 1 && !context->tensor_core_verdict) {
         segue_mode mode = segue_swap_mode(context, (segue_mode){0});
-        if (!trial(context)) {
+        context->tensor_core_verdict = trial(context);
+        segue_swap_mode(context, mode);
+        if (!context->tensor_core_verdict) {
             segue_context_log(context, "the tensor cores failed a trial, and will not be used");
             limits->tensor_rows = limits->tensor_columns = 1;
         }
-        segue_swap_mode(context, mode);
     }
-    return limits->tensor_rows > 1;
+    return context->tensor_core_verdict;
 }
 
 void segue_context_log(const segue_context *context, const char *format, ...)

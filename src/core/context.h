@@ -47,7 +47,7 @@ struct segue_context {
     segue_faults faults;
     segue_buffer *placeholders;
     uint32_t placeholders_used;
-    bool tensor_cores_tried;
+    int tensor_core_verdict; /* 0 until they have passed their trial */
 
     segue_link tensors, recordings;
     struct segue_recorder *recorder; /* between segue_recording_begin and _end */

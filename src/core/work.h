@@ -121,9 +121,10 @@ uint32_t segue_work_watch(segue_work *work, const char *name, segue_shape shape,
 /* Reserves the sites that core/checked_scores.inc reports to. NULL has none. */
 uint32_t segue_work_watch_scores(segue_work *work, const char *name, const segue_tensor *scores);
 
-/* Whether the device has tensor cores that pass `trial`, which is run once for a context, outside
- * any recording or measurement. If they fail, the device's limits are lowered to do without. */
-bool segue_context_trust_tensor_cores(segue_context *context, bool (*trial)(segue_context *));
+/* What `trial` makes of the tensor cores; 0 if there are none. It is run once for a context,
+ * outside any recording or measurement. If it gives 0, the device's limits are lowered to do
+ * without. */
+int segue_context_try_tensor_cores(segue_context *context, int (*trial)(segue_context *));
 
 typedef struct segue_grid {
     uint32_t threads; /* in a workgroup; a multiple of the subgroup size if the kernel uses them */

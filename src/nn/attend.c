@@ -65,10 +65,16 @@ static uint64_t longest(const nn_attention *attention, const nn_attention_side *
 
 static void check_loops(segue_work *work, nn_tiling tiling, uint64_t seen)
 {
-    uint64_t depth = 2 * (tiling.HEAD + TEAM_COLUMNS);
-    uint64_t step_loops = 8 + 4 * tiling.TILES_DOWN +
-                          (tiling.HALVES ? 0 : depth / 4 / tiling.RUN + 2 * tiling.TILES_ACROSS);
-    uint64_t limit = work->loop_budget / step_loops * TEAM_COLUMNS;
+    /* A bound on the iterations of all the loops of a step that may stay rolled. */
+    uint64_t head_tiles = tiling.HEAD / tiling.TILE_COLUMNS, loops = 8 + 4 * tiling.TILES_DOWN;
+    if (!tiling.HALVES)
+        loops += (tiling.HEAD + TEAM_COLUMNS) / 2 / tiling.RUN + 2 * tiling.TILES_ACROSS + 4;
+    uint64_t share = divide_up(TEAM_COLUMNS * HEAD_UNITS, tiling.threads);
+    if (share > 16)
+        loops += 2 * share;
+    if (!tiling.HALVES && tiling.TILE_ROWS * tiling.TILE_COLUMNS <= 64)
+        loops += head_tiles * (5 + tiling.TILE_COLUMNS / 2) + 24;
+    uint64_t limit = (work->loop_budget - 200 - 4 * loops) / loops * TEAM_COLUMNS;
     if (seen > limit)
         segue_work_fail(work, SEGUE_PAST_LIMIT,
                         "attention spans up to %" PRIu64
@@ -80,6 +86,7 @@ static pass_plan begin_pass(segue_work *work, const nn_attention *attention, uin
                             segue_span destination)
 {
     nn_tiling tiling = segue_nn_tile_attention(work->device, attention, kind);
+    tiling.ALIKE = attention->half && segue_nn_tensor_cores(work->context) == NN_ALIKE_TILES;
     pass_plan pass = {.attention = attention, .tiling = tiling, .destination = destination};
     if (!tiling.threads)
         segue_work_fail(work, SEGUE_PAST_LIMIT,

@@ -41,7 +41,7 @@ segue_status segue_graph_create(segue_context *context, const segue_graph_params
     segue_graph_params chosen = params ? *params : (segue_graph_params){0};
     SEGUE_TRY(check_params(context, &chosen));
     segue_mode mode = segue_swap_mode(context, (segue_mode){0});
-    if (chosen.precision == SEGUE_MIXED && !segue_nn_has_tensor_cores(context))
+    if (chosen.precision == SEGUE_MIXED && segue_nn_tensor_cores(context) == NN_NO_TENSOR_CORES)
         chosen.precision = SEGUE_FP32;
     segue_swap_mode(context, mode);
     *graph = malloc(sizeof **graph);

@@ -24,6 +24,7 @@ library_sources += kernel_compiler.process(
   'kernels/nn_finish_product.kernel',
   'kernels/nn_initialise.kernel',
   'kernels/nn_multiply.kernel',
+  'kernels/nn_try_tiles.kernel',
 )
 
 subdir('ops')

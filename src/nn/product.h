@@ -23,8 +23,13 @@ typedef struct nn_product {
 
 void segue_nn_run_product(segue_work *work, const nn_product *product);
 
-/* Whether the device has tensor cores that give right answers. The first call on a context tries
- * them, and waits. */
-bool segue_nn_has_tensor_cores(segue_context *context);
+typedef enum nn_tensor_cores {
+    NN_NO_TENSOR_CORES, /* or none that give right answers */
+    NN_UNLIKE_TILES,
+    NN_ALIKE_TILES, /* a thread has the same elements of sums and of left operands */
+} nn_tensor_cores;
+
+/* The first call on a context tries them, and waits. */
+nn_tensor_cores segue_nn_tensor_cores(segue_context *context);
 
 #endif

@@ -1,53 +1,63 @@
 /* Some drivers offer tensor cores that give wrong answers, so they are tried before they are used.
- */
-#include "src/core/work.h"
-#include "src/nn/product.h"
+ * The trial also finds whether sums can become operands where they are, which no API tells. */
+#include "nn_try_tiles.kernel.h"
+#include "src/nn/tiling.h"
 
-enum { SIZE = 48, ELEMENTS = SIZE * SIZE, LARGEST = 4 };
+enum { MAX_SIZE = 16, LARGEST = 4 };
 
-/* 0 to LARGEST as float16. All their sums here are exact. */
-static const uint16_t HALVES[LARGEST + 1] = {0, 0x3c00, 0x4000, 0x4200, 0x4400};
+/* 0 to LARGEST as float16. */
+static const uint16_t AS_HALF[LARGEST + 1] = {0, 0x3c00, 0x4000, 0x4200, 0x4400};
 
-/* Not symmetric, nor periodic in any size of tile. */
-static int entry(int row, int column)
+/* Not symmetric, and no two rows or columns are the same. */
+static uint32_t entry(uint32_t row, uint32_t column)
 {
-    return (row * row + 3 * column + row * column / 7) % (LARGEST + 1);
+    return (row * row + 3 * column + row * column / 3 + row / 5 + column / 5) % (LARGEST + 1);
 }
 
-static bool is_square(const float *product)
+static float expected(uint32_t row, uint32_t column, uint32_t size)
 {
-    for (int at = 0; at < ELEMENTS; at++) {
-        int sum = 0;
-        for (int depth = 0; depth < SIZE; depth++)
-            sum += entry(at / SIZE, depth) * entry(depth, at % SIZE);
-        if (product[at] != (float)sum)
-            return false;
+    uint32_t total = column;
+    for (uint32_t middle = 0; middle < size; middle++) {
+        uint32_t sum = row;
+        for (uint32_t depth = 0; depth < size; depth++)
+            sum += entry(row, depth) * entry(middle, depth);
+        total += sum * entry(middle, column);
     }
-    return true;
+    return (float)total;
 }
 
-static bool multiplies_rightly(segue_context *context)
+static bool passes(segue_context *context, bool alike)
 {
-    uint16_t matrix[ELEMENTS];
-    float product[ELEMENTS];
-    for (int at = 0; at < ELEMENTS; at++)
-        matrix[at] = HALVES[entry(at / SIZE, at % SIZE)];
     segue_work work = segue_work_begin(context);
-    segue_span operand = segue_work_scratch(&work, sizeof matrix, "a trial of the tensor cores");
-    segue_span result = segue_work_scratch(&work, sizeof product, "a trial of the tensor cores");
-    segue_work_write(&work, operand, matrix);
-    segue_nn_run_product(&work, &(nn_product){.rows = SIZE,
-                                              .columns = SIZE,
-                                              .depth = SIZE,
-                                              .half = true,
-                                              .left = operand,
-                                              .right = operand,
-                                              .to.full = result});
-    segue_work_read(&work, product, result);
-    return segue_work_end(&work) == SEGUE_OK && is_square(product);
+    nn_tiling tiling = segue_nn_fit_tiles((nn_tiling){.TILES_DOWN = 1, .ALIKE = alike},
+                                          &work.device->limits, true, 1);
+    uint32_t size = tiling.TILE_COLUMNS;
+    uint16_t square[MAX_SIZE * MAX_SIZE];
+    float result[MAX_SIZE * MAX_SIZE];
+    for (uint32_t at = 0; at < MAX_SIZE * MAX_SIZE; at++)
+        square[at] = AS_HALF[entry(at / size, at % size)];
+    nn_try_tiles_launch launch = {
+        NN_TILE_CONSTANTS,
+        .square = segue_work_scratch(&work, sizeof square, "a trial of the tensor cores"),
+        .result = segue_work_scratch(&work, sizeof result, "a trial of the tensor cores"),
+    };
+    segue_work_write(&work, launch.square, square);
+    launch_nn_try_tiles(&work, segue_nn_tiled_grid(&work, tiling, 1, 1), &launch);
+    segue_work_read(&work, result, launch.result);
+    bool right = segue_work_end(&work) == SEGUE_OK;
+    for (uint32_t at = 0; at < tiling.TILE_ROWS * size; at++)
+        right = right && result[at] == expected(at / size, at % size, size);
+    return right;
 }
 
-bool segue_nn_has_tensor_cores(segue_context *context)
+static int try_tensor_cores(segue_context *context)
 {
-    return segue_context_trust_tensor_cores(context, multiplies_rightly);
+    return passes(context, true)    ? NN_ALIKE_TILES
+           : passes(context, false) ? NN_UNLIKE_TILES
+                                    : NN_NO_TENSOR_CORES;
+}
+
+nn_tensor_cores segue_nn_tensor_cores(segue_context *context)
+{
+    return (nn_tensor_cores)segue_context_try_tensor_cores(context, try_tensor_cores);
 }

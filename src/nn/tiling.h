@@ -12,7 +12,7 @@ typedef struct nn_tiling {
     uint32_t TEAMS_DOWN, TEAMS_ACROSS, DEPTH; /* of a product */
     uint32_t TEAMS, HOLDS;                    /* of attention */
     /* These follow from the job and the device. */
-    uint32_t HALVES, PACK, LEFT_BY_DEPTH, RIGHT_BY_DEPTH, PASS, HEAD;
+    uint32_t HALVES, ALIKE, PACK, LEFT_BY_DEPTH, RIGHT_BY_DEPTH, PASS, HEAD;
     uint32_t threads;
     uint32_t parts;   /* into which a product's depth is split */
     bool specialised; /* a product is worth a kernel built for its own last steps */
@@ -25,7 +25,7 @@ typedef struct nn_tiling {
 #define NN_TILE_CONSTANTS                                                                          \
     .HALVES = tiling.HALVES, .TILE_ROWS = tiling.TILE_ROWS, .TILE_COLUMNS = tiling.TILE_COLUMNS,   \
     .TILES_DOWN = tiling.TILES_DOWN, .TILES_ACROSS = tiling.TILES_ACROSS, .PACK = tiling.PACK,     \
-    .RUN = tiling.RUN, .PIPELINE = tiling.PIPELINE
+    .ALIKE = tiling.ALIKE, .RUN = tiling.RUN, .PIPELINE = tiling.PIPELINE
 
 /* Fills in HALVES, PACK and `threads`, and the size of a tile where the hardware decides it. */
 nn_tiling segue_nn_fit_tiles(nn_tiling tiling, const segue_limits *limits, bool half,

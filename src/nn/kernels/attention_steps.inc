@@ -79,22 +79,22 @@ HELPER void hide_unseen(uint step)
     }
 }
 
-#ifdef KEEPS_IN_REGISTERS
-#define SYNC_KEPT()
-#else
-#define SYNC_KEPT() sync_team()
-#endif
+HELPER void sync_kept()
+{
+    if (!KEEPS_IN_REGISTERS)
+        sync_team();
+}
 
-// A CPU's registers hold one column of tiles.
-#define PARTS_AT_ONCE (PACK > 1u ? 1u : HEAD_TILES)
+// Where arrays are in memory, the registers hold one column of tiles.
+#define PARTS_AT_ONCE (IS_COMPACT ? 1u : HEAD_TILES)
 
 // SUMS(to) += SCORES(from) · streamed panel `panel`.
 HELPER void add_weighted(uint to, uint from, uint panel, uint stage)
 {
-    FOR_EACH (across, TILES_ACROSS) {
+    FOR_TILES (across, TILES_ACROSS) {
         FOR_EACH (down, TILES_DOWN)
             keep(SCORES(from, down, across), down, DESK);
-        SYNC_KEPT();
+        sync_kept();
         FOR_EACH (group, HEAD_TILES / PARTS_AT_ONCE)
             FOR_DEPTH (depth, TILE_COLUMNS) {
                 left_tile lefts[TILES_DOWN];
@@ -110,7 +110,7 @@ HELPER void add_weighted(uint to, uint from, uint panel, uint stage)
                         SUMS(to, down, part) = multiply(lefts[down], factor, SUMS(to, down, part));
                 }
             }
-        SYNC_KEPT();
+        sync_kept();
     }
 }
 
@@ -120,7 +120,7 @@ HELPER void add_weighted(uint to, uint from, uint panel, uint stage)
 // Writes factor * SUMS(set) to the head's part of `destination`, whose heads start at `column`.
 HELPER void write_sums(uint set, float factor, uint pitch, uint column)
 {
-    FOR_EACH (index, SUM_TILES) {
+    FOR_HIDDEN (THREADS == 1u, index, SUM_TILES) {
         store_tile(SUMS(set, 0u, index), DESK, DESK_WIDTH);
         sync_team();
         FOR_EACH (n, TILE_ROWS * DESK_WIDTH / TEAM_THREADS) {

@@ -109,6 +109,8 @@ HELPER tile by_row(uint place)
     return repeated;
 }
 
+#define KEEPS_IN_REGISTERS false
+
 HELPER void keep(tile summed, uint index, uint place)
 {
     store_tile(summed, place + index * KEPT_UNITS, TILE_COLUMNS / 4u);

@@ -32,7 +32,8 @@ HELPER void move_panel(window part, uint slot, uint stage, bool from_buffer, boo
             staged[stage + part.place + PANEL(row, part.width) + unit] =
                 FLOAT4_BITS(whole ? read_unit(part, row, unit) : read_or_zero(part, row, unit));
 #else
-    FOR_TILES (n, SHARE(part.rows, part.width)) {
+    uint share = SHARE(part.rows, part.width);
+    FOR_HIDDEN (from_buffer &&to_stage &&share > 16u, n, share) {
         // Put this way, the compiler sees that a thread keeps its column.
         bool even = THREADS % part.width == 0u;
         uint at = n * THREADS + THREAD;

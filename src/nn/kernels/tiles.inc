@@ -15,6 +15,7 @@
 //   kept(index, place, depth)     given back; `place` has room for KEPT_UNITS an index
 
 CONSTANT(HALVES); // 1 on tensor cores, where operands are float16
+CONSTANT(ALIKE);  // 1 if a thread has the same elements of their sums and left operands
 CONSTANT(TILE_ROWS);
 CONSTANT(TILE_COLUMNS);
 CONSTANT(TILES_DOWN); // that a team holds
@@ -51,27 +52,36 @@ SHARED(uint4, staged, STAGED_UNITS);
 #include "plain_tiles.inc"
 #endif
 
+// A team of few threads has much to hold, so its arrays are in memory, and unrolling would only
+// make code that is slow to build. Some drivers unroll whatever they are told, so the length of
+// such a loop is hidden from them: GROUP_Z is 0.
+#define IS_COMPACT (TEAM_THREADS <= 4u && HALVES == 0u)
+#define FOR_EACH(index, count) FOR_HIDDEN (IS_COMPACT, index, count)
+#define HIDDEN_LOOP(hidden, index, count)                                                          \
+    uint index = 0u;                                                                               \
+    index < (count) + ((hidden) ? GROUP_Z : 0u);                                                   \
+    ++index
+
 #ifdef VECTOR_LANES
 #define element_exp2 pack_exp2
-// A CPU does well enough with arrays in memory, and its driver is slow to build long code. PoCL
-// would unroll these loops whatever a pragma says, so their length is hidden: GROUP_Z is 0.
-#define FOR_EACH(index, count) FOR_ROLLED (uint index = 0u; index < (count) + GROUP_Z; ++index)
+#define FOR_HIDDEN(hidden, index, count) FOR_ROLLED (HIDDEN_LOOP(hidden, index, count))
 #define UP_TO_FOUR(index, count, call)                                                             \
     FOR_EACH (index, count)                                                                        \
     call
 #else
-#define FOR_EACH FOR_TILES
+#define element_exp2 fast_exp2
+#define FOR_HIDDEN(hidden, index, count) FOR_UNROLLED (HIDDEN_LOOP(hidden, index, count))
 // A loop that is written out. NVIDIA's Vulkan driver will not unroll a long body, and the arrays
-// that the loop indexes then leave the registers.
+// that the loop indexes then leave the registers. Even a call that is never made must index within
+// them, or Mesa's compiler crashes.
 #define CALL_IF(index, value, count, call)                                                         \
     if (value < (count)) {                                                                         \
-        uint index = value;                                                                        \
+        uint index = value % (count);                                                              \
         call;                                                                                      \
     }
 #define UP_TO_FOUR(index, count, call)                                                             \
     CALL_IF(index, 0u, count, call)                                                                \
     CALL_IF(index, 1u, count, call) CALL_IF(index, 2u, count, call) CALL_IF(index, 3u, count, call)
-#define element_exp2 fast_exp2
 #endif
 
 // Makes a team's writes to shared memory visible within it. All threads must reach it, unless the
