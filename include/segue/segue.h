@@ -8,6 +8,7 @@
 #include <segue/nn.h>
 #include <segue/notes.h>
 #include <segue/npy.h>
+#include <segue/pal.h>
 #include <segue/pretrained.h>
 #include <segue/recording.h>
 #include <segue/semicrf.h>
