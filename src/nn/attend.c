@@ -74,7 +74,7 @@ static void check_loops(segue_work *work, nn_tiling tiling, uint64_t seen)
         loops += 2 * share;
     if (!tiling.HALVES && tiling.TILE_ROWS * tiling.TILE_COLUMNS <= 64)
         loops += head_tiles * (5 + tiling.TILE_COLUMNS / 2) + 24;
-    uint64_t limit = (work->loop_budget - 200 - 4 * loops) / loops * TEAM_COLUMNS;
+    uint64_t limit = (work->loop_budget - 1000 - 4 * loops) / loops * TEAM_COLUMNS;
     if (seen > limit)
         segue_work_fail(work, SEGUE_PAST_LIMIT,
                         "attention spans up to %" PRIu64

@@ -12,24 +12,28 @@ enum {
 
 typedef struct candidate {
     nn_tiling tiling;
-    double rate;    /* flops a nanosecond of a busy compute unit */
-    double latency; /* nanoseconds for a step of a workgroup that is alone on it */
+    double rate;       /* flops a nanosecond of a busy compute unit */
+    double latency;    /* nanoseconds for a step, if the unit has nothing else to do */
+    uint32_t resident; /* workgroups that a unit runs at once */
 } candidate;
 
 #define BLOCK(teams_down, teams_across, down, across, depth, pipeline)                             \
     .TEAMS_DOWN = (teams_down), .TEAMS_ACROSS = (teams_across), .TILES_DOWN = (down),              \
     .TILES_ACROSS = (across), .DEPTH = (depth), .PIPELINE = PIPELINE_##pipeline
-#define PLAIN_TILE(rows, columns, run) .TILE_ROWS = (rows), .TILE_COLUMNS = (columns), .RUN = (run)
 
-/* The last of each list fits every device. */
+/* The figures here and in `nanoseconds` were fitted to 700 timings on an H100, and choose within 3%
+ * of the best on average. The last of each list fits every device. */
 static const candidate PLAIN[] = {
-    {{BLOCK(4, 2, 2, 2, 16, TWICE), PLAIN_TILE(16, 32, 4)}, 300, 1000},
-    {{BLOCK(4, 1, 1, 2, 16, AHEAD), PLAIN_TILE(16, 32, 4)}, 250, 700},
-    {{BLOCK(2, 1, 1, 1, 32, AHEAD), PLAIN_TILE(16, 32, 4)}, 150, 600},
+    {{BLOCK(4, 2, 2, 2, 32, AHEAD), NN_PLAIN_TILE(16, 32, 8)}, 350, 990, 1},
+    {{BLOCK(4, 1, 2, 2, 16, TWICE), NN_PLAIN_TILE(16, 32, 4)}, 345, 610, 2},
+    {{BLOCK(2, 1, 2, 2, 16, TWICE), NN_PLAIN_TILE(16, 32, 4)}, 335, 780, 4},
+    {{BLOCK(2, 2, 1, 1, 32, TWICE), NN_PLAIN_TILE(16, 32, 4)}, 260, 590, 6},
+    {{BLOCK(2, 2, 1, 1, 16, AHEAD), NN_PLAIN_TILE(16, 32, 4)}, 200, 590, 6},
 };
 static const candidate TENSOR[] = {
-    {{BLOCK(2, 2, 4, 4, 32, TWICE)}, 2500, 600},
-    {{BLOCK(2, 1, 2, 2, 32, AHEAD)}, 1000, 600},
+    {{BLOCK(2, 2, 4, 4, 64, AHEAD)}, 2580, 550, 2}, {{BLOCK(2, 4, 4, 3, 64, AHEAD)}, 2680, 600, 1},
+    {{BLOCK(2, 2, 4, 2, 64, AHEAD)}, 2150, 430, 3}, {{BLOCK(2, 2, 2, 2, 64, TWICE)}, 1680, 240, 4},
+    {{BLOCK(2, 2, 1, 1, 128, TWICE)}, 690, 360, 5}, {{BLOCK(2, 1, 2, 2, 32, AHEAD)}, 500, 400, 4},
 };
 
 /* Drivers that run threads on a CPU build small kernels much sooner, and run them no slower. */
@@ -38,7 +42,7 @@ static nn_tiling for_cpu(const segue_limits *limits, bool half)
     if (half)
         return (nn_tiling){BLOCK(2, 1, 2, 2, 32, AHEAD)};
     if (limits->vector_width == 1)
-        return (nn_tiling){BLOCK(2, 2, 2, 1, 16, NONE), PLAIN_TILE(8, 16, 1)};
+        return (nn_tiling){BLOCK(2, 2, 2, 1, 16, NONE), NN_PLAIN_TILE(8, 16, 1)};
     uint32_t down = limits->vector_width == 16 ? 4 : 2, across = 64 / limits->vector_width;
     uint32_t depth = limits->shared_bytes < 32768 ? 16 : 64;
     return (nn_tiling){BLOCK(16 / down, across, down, 1, depth, NONE), .RUN = 1};
@@ -56,18 +60,16 @@ static double nanoseconds(candidate choice, const nn_product *product, uint32_t 
     nn_tiling tiling = choice.tiling;
     uint64_t blocks =
         divide_up(product->rows, PRODUCT_ROWS) * divide_up(product->columns, PRODUCT_COLUMNS);
-    double each_unit = (double)divide_up(blocks * tiling.parts, units);
-    double steps = (double)divide_up(divide_up(product->depth, tiling.DEPTH), tiling.parts);
-    double step = 2.0 * PRODUCT_ROWS * PRODUCT_COLUMNS * tiling.DEPTH / choice.rate;
-    double time = (steps + 3) * fmax(each_unit * step, choice.latency);
-    if (tiling.parts > 1)
-        time += 3000 + 0.4 * tiling.parts * product->rows * product->columns / units;
-    return time;
-}
-
-static bool fits(nn_tiling tiling, const segue_limits *limits)
-{
-    return tiling.threads <= limits->threads && 16 * PRODUCT_UNITS < limits->shared_bytes;
+    uint64_t each_unit = divide_up(blocks * tiling.parts, units);
+    double busy =
+        2.0 * (double)each_unit * PRODUCT_ROWS * PRODUCT_COLUMNS * tiling.DEPTH / choice.rate;
+    double waiting = (double)divide_up(each_unit, choice.resident) * choice.latency;
+    /* Starting and finishing a block costs as much as this much more depth. */
+    double steps = (tiling.HALVES ? 174.0 : 45.0) / tiling.DEPTH +
+                   (double)divide_up(divide_up(product->depth, tiling.DEPTH), tiling.parts);
+    double adding_parts =
+        3700 + tiling.parts * (25 + 0.1 * product->rows * product->columns / units);
+    return steps * hypot(busy, waiting) + (tiling.parts > 1 ? adding_parts : 0);
 }
 
 nn_tiling segue_nn_tile_product(const segue_device_info *device, const nn_product *product)
@@ -76,7 +78,7 @@ nn_tiling segue_nn_tile_product(const segue_device_info *device, const nn_produc
     bool on_cpu = device->kind == SEGUE_DEVICE_CPU;
     const candidate *list = product->half ? TENSOR : PLAIN;
     size_t count = product->half ? COUNT_OF(TENSOR) : COUNT_OF(PLAIN);
-    candidate only = {for_cpu(limits, product->half), 50, 0};
+    candidate only = {for_cpu(limits, product->half), 50, 0, 1};
     if (on_cpu && (limits->vector_width > 1 || limits->subgroup_size > 1)) {
         list = &only;
         count = 1;
@@ -89,8 +91,9 @@ nn_tiling segue_nn_tile_product(const segue_device_info *device, const nn_produc
     double best_time = INFINITY;
     for (size_t index = 0; index < count; index++) {
         candidate choice = list[index];
-        choice.tiling = segue_nn_fit_product(choice.tiling, limits, product);
-        if (index + 1 < count && !fits(choice.tiling, limits))
+        nn_tiling tiling = segue_nn_fit_product(choice.tiling, limits, product);
+        choice.tiling = tiling;
+        if (index + 1 < count && !NN_FITS(PRODUCT_UNITS, limits))
             continue;
         for (uint64_t parts = fewest; parts <= most_parts; parts += 1 + parts / 16) {
             choice.tiling.parts = possible_parts(choice.tiling, product->depth, parts);

@@ -21,6 +21,13 @@ typedef struct nn_tiling {
 #define GIVEN(name) (tiling.name)
 #include "src/nn/kernels/tiling.h"
 
+#define NN_PLAIN_TILE(rows, columns, run)                                                          \
+    .TILE_ROWS = (rows), .TILE_COLUMNS = (columns), .RUN = (run)
+
+/* Drivers keep a few bytes of shared memory for themselves. */
+#define NN_FITS(units, limits)                                                                     \
+    (tiling.threads <= (limits)->threads && 16 * (units) < (limits)->shared_bytes)
+
 /* Initialises the constants of kernels/tiles.inc in a launch. */
 #define NN_TILE_CONSTANTS                                                                          \
     .HALVES = tiling.HALVES, .TILE_ROWS = tiling.TILE_ROWS, .TILE_COLUMNS = tiling.TILE_COLUMNS,   \

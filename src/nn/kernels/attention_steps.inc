@@ -117,28 +117,31 @@ HELPER void add_weighted(uint to, uint from, uint panel, uint stage)
 #define DESK_WIDTH (TILE_COLUMNS / 4u)
 #define DESK_QUAD(row, unit) STAGED_QUAD(DESK + PANEL(row, DESK_WIDTH) + (unit))
 
+HELPER void write_strip(uint set, uint down, float factor, uint pitch, uint column)
+{
+    uint strip = TEAM * HEAD_STRIP, width = HEAD / 4u;
+    SYNC_SHARED();
+    FOR_EACH (part, HEAD_TILES)
+        store_tile(SUMS(set, down, part), strip + part * DESK_WIDTH, width);
+    sync_team();
+    FOR_ROLLED (uint at = LANE; at < TILE_ROWS * width; at += TEAM_THREADS) {
+        float4 quad = factor * STAGED_QUAD(strip + PANEL(at / width, width) + at % width);
+        uint row = BLOCK.first_own + TEAM * TEAM_ROWS + down * TILE_ROWS + at / width;
+        uint word = at % width * (16u / UNIT);
+        uint place = HEAD_PLACE(OWN_EXTENT, row, pitch) + column + word;
+        if (row < OWN_EXTENT.y && word < args.head_words) {
+            if (HALVES != 0u)
+                STORE2(destination, place, halves_of_quad(quad));
+            else if (LOOSE == 0u)
+                STORE4(destination, place, quad);
+            else
+                STORE_LOOSE(destination, place, args.head_words - word, quad)
+        }
+    }
+}
+
 // Writes factor * SUMS(set) to the head's part of `destination`, whose heads start at `column`.
 HELPER void write_sums(uint set, float factor, uint pitch, uint column)
 {
-    FOR_HIDDEN (THREADS == 1u, index, SUM_TILES) {
-        store_tile(SUMS(set, 0u, index), DESK, DESK_WIDTH);
-        sync_team();
-        FOR_EACH (n, TILE_ROWS * DESK_WIDTH / TEAM_THREADS) {
-            uint at = n * TEAM_THREADS + LANE;
-            float4 quad = factor * DESK_QUAD(at / DESK_WIDTH, at % DESK_WIDTH);
-            uint row = BLOCK.first_own + TEAM * TEAM_ROWS + index / HEAD_TILES * TILE_ROWS +
-                       at / DESK_WIDTH;
-            uint word = (index % HEAD_TILES * DESK_WIDTH + at % DESK_WIDTH) * (16u / UNIT);
-            uint place = HEAD_PLACE(OWN_EXTENT, row, pitch) + column + word;
-            if (row < OWN_EXTENT.y && word < args.head_words) {
-                if (HALVES != 0u)
-                    STORE2(destination, place, halves_of_quad(quad));
-                else if (LOOSE == 0u)
-                    STORE4(destination, place, quad);
-                else
-                    STORE_LOOSE(destination, place, args.head_words - word, quad)
-            }
-        }
-        sync_team();
-    }
+    UP_TO_FOUR(down, TILES_DOWN, write_strip(set, down, factor, pitch, column));
 }

@@ -33,7 +33,8 @@ HELPER void move_panel(window part, uint slot, uint stage, bool from_buffer, boo
                 FLOAT4_BITS(whole ? read_unit(part, row, unit) : read_or_zero(part, row, unit));
 #else
     uint share = SHARE(part.rows, part.width);
-    FOR_HIDDEN (from_buffer &&to_stage &&share > 16u, n, share) {
+    bool is_long = from_buffer && to_stage && share > 16u;
+    FOR_HIDDEN (is_long, n, share) {
         // Put this way, the compiler sees that a thread keeps its column.
         bool even = THREADS % part.width == 0u;
         uint at = n * THREADS + THREAD;

@@ -58,8 +58,8 @@ SHARED(uint4, staged, STAGED_UNITS);
 #define IS_COMPACT (TEAM_THREADS <= 4u && HALVES == 0u)
 #define FOR_EACH(index, count) FOR_HIDDEN (IS_COMPACT, index, count)
 #define HIDDEN_LOOP(hidden, index, count)                                                          \
-    uint index = 0u;                                                                               \
-    index < (count) + ((hidden) ? GROUP_Z : 0u);                                                   \
+    uint index = 0u, end_ = (count) + TO_UINT(hidden) * GROUP_Z;                                   \
+    index < end_;                                                                                  \
     ++index
 
 #ifdef VECTOR_LANES

@@ -46,7 +46,10 @@
 #define ATTENTION_STAGE (2u * STREAMED_PANEL + PANEL(TERM_ROWS, TEAM_COLUMNS / 4u))
 /* The stages come first. Own panels that are then held in registers share their place. */
 #define OWN_START ((1u - GIVEN(HOLDS)) * STAGES * ATTENTION_STAGE)
-#define NUMBERS_START LARGER((STAGES * ATTENTION_STAGE), OWN_START + OWN_PANELS * OWN_PANEL)
+#define PANELS_END LARGER((STAGES * ATTENTION_STAGE), OWN_START + OWN_PANELS * OWN_PANEL)
+/* At the end their place takes a row of each team's tiles on its way out. */
+#define HEAD_STRIP PANEL(GIVEN(TILE_ROWS), GIVEN(HEAD) / 4u)
+#define NUMBERS_START LARGER(PANELS_END, GIVEN(TEAMS) * HEAD_STRIP)
 #define NUMBERS 32u /* the most rows or columns in a tile */
 #define OWN_TERMS_START (NUMBERS_START + NUMBERS / 4u)
 #define DESKS_START (OWN_TERMS_START + 2u * OWN_ROWS / 4u)
