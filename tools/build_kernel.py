@@ -44,7 +44,7 @@ class Variant:
 # The most demanding first.
 VARIANTS = [
     Variant(("SUBGROUPS", "TENSOR_CORES"), "HAS_TENSOR_CORES"),
-    Variant(("SUBGROUPS",), "subgroup_read|subgroup_any"),
+    Variant(("SUBGROUPS",), "subgroup_read|subgroup_any|SYNC_SUBGROUP"),
     Variant((), ""),
 ]
 

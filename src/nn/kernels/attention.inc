@@ -42,7 +42,7 @@ ARGUMENT(float, scale); // to bits
 #define HELD(set, down, depth) held[(((set)*TILES_DOWN + (down)) * HEAD + (depth)) / TILE_DEPTH]
 // Two floats for each own row: the place of those of a team's row of tiles.
 #define OWN_TERMS(set, down)                                                                       \
-    (OWN_TERMS_START + ((set)*OWN_ROWS + TEAM * TEAM_ROWS + (down)*TILE_ROWS) / 4u)
+    (TERMS_START + ((set)*OWN_ROWS + TEAM * TEAM_ROWS + (down)*TILE_ROWS) / 4u)
 #define FAR 3e38f
 
 #define FROM_QUERIES 0u
@@ -148,12 +148,10 @@ HELPER float4 read_input(window part, uint row, uint unit)
 
 #define FIRST_STREAMED(step) (BLOCK.first_other + (step)*TEAM_COLUMNS)
 
-// The panels of a step are two matrices of the other side, and in PASS_KEYS its terms.
 HELPER window streamed_panel(uint source, uint index, uint step)
 {
     return head_window(source, FIRST_STREAMED(step), TEAM_COLUMNS, index * STREAMED_PANEL);
 }
 
 #define STAGE_UNITS ATTENTION_STAGE
-#define STEP_PANELS (2u + PASS / PASS_KEYS)
-#define FETCHED_UNITS (2u * SHARE(TEAM_COLUMNS, HEAD_UNITS) + SHARE(TERM_ROWS, TEAM_COLUMNS / 4u))
+#define FETCHED_UNITS (2u * SHARE(TEAM_COLUMNS, HEAD_UNITS))

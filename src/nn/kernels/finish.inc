@@ -30,12 +30,14 @@ HELPER pending begin_quad(float4 products, uint row, uint column)
     pending quad;
     quad.sums = products;
     quad.other = ZEROS4;
-    bool inside = row < args.rows && column < args.columns;
-    if (DOES(FINISH_BIAS) && inside)
+    // Outside the result any place will do: a load that needs no test can overlap the others.
+    row = min(row, args.rows - 1u);
+    column = column < args.columns ? column : 0u;
+    if (DOES(FINISH_BIAS))
         quad.sums += LOAD_QUAD(bias, FULL_FORM, 0u, column, args.columns);
-    if (DOES(FINISH_READS_SLOPES) && inside)
+    if (DOES(FINISH_READS_SLOPES))
         quad.other = LOAD_QUAD(slopes, SLOPES_FORM, row, column, args.columns);
-    else if (DOES(FINISH_ADDEND) && inside)
+    else if (DOES(FINISH_ADDEND))
         quad.other = LOAD_QUAD(addend, FULL_FORM, row, column, args.columns);
     return quad;
 }

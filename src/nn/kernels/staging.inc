@@ -1,6 +1,6 @@
-// Bringing the panels of each step from buffers into shared memory, as PIPELINE says.
+// Bringing the two panels of each step from buffers into shared memory, as PIPELINE says.
 //
-// The kernel defines STAGE_UNITS, its STEP_PANELS, and these, before including this file:
+// The kernel defines STAGE_UNITS and these before including this file:
 //   float4 read_unit(window, row, unit)  READ_UNIT of the window's buffer
 //   window step_panel(index, step)       what goes into a panel of a stage
 //   FETCHED_UNITS                        the sum of SHARE(rows, width) over those panels
@@ -55,20 +55,15 @@ HELPER void move_panel(window part, uint slot, uint stage, bool from_buffer, boo
 
 HELPER void move_panels(uint step, uint stage, bool from_buffer, bool to_stage, bool whole)
 {
-    uint slot = 0u;
-    FOR_TILES (index, STEP_PANELS) {
-        window part = step_panel(index, step);
-        move_panel(part, slot, stage, from_buffer, to_stage, whole);
-        slot += SHARE(part.rows, part.width);
-    }
+    window first = step_panel(0u, step);
+    move_panel(first, 0u, stage, from_buffer, to_stage, whole);
+    move_panel(step_panel(1u, step), SHARE(first.rows, first.width), stage, from_buffer, to_stage,
+               whole);
 }
 
 HELPER void read_step(uint step, uint stage, bool to_stage)
 {
-    bool whole = true;
-    FOR_TILES (index, STEP_PANELS)
-        whole = is_whole(step_panel(index, step)) && whole;
-    if (whole)
+    if (is_whole(step_panel(0u, step)) && is_whole(step_panel(1u, step)))
         move_panels(step, stage, true, to_stage, true);
     else
         move_panels(step, stage, true, to_stage, false);

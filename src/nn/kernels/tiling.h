@@ -42,8 +42,7 @@
 #define OWN_PANELS (1u + (GIVEN(PASS) + 1u) / 2u)
 #define OWN_PANEL PANEL(OWN_ROWS, HEAD_UNITS)
 #define STREAMED_PANEL PANEL(TEAM_COLUMNS, HEAD_UNITS)
-#define TERM_ROWS (GIVEN(PASS) / PASS_KEYS * 2u)
-#define ATTENTION_STAGE (2u * STREAMED_PANEL + PANEL(TERM_ROWS, TEAM_COLUMNS / 4u))
+#define ATTENTION_STAGE (2u * STREAMED_PANEL)
 /* The stages come first. Own panels that are then held in registers share their place. */
 #define OWN_START ((1u - GIVEN(HOLDS)) * STAGES * ATTENTION_STAGE)
 #define PANELS_END LARGER((STAGES * ATTENTION_STAGE), OWN_START + OWN_PANELS * OWN_PANEL)
@@ -51,8 +50,10 @@
 #define HEAD_STRIP PANEL(GIVEN(TILE_ROWS), GIVEN(HEAD) / 4u)
 #define NUMBERS_START LARGER(PANELS_END, GIVEN(TEAMS) * HEAD_STRIP)
 #define NUMBERS 32u /* the most rows or columns in a tile */
-#define OWN_TERMS_START (NUMBERS_START + NUMBERS / 4u)
-#define DESKS_START (OWN_TERMS_START + 2u * OWN_ROWS / 4u)
+#define TERMS_START (NUMBERS_START + NUMBERS / 4u)
+/* Two floats for each query: the own ones, or those of two steps. */
+#define TERMS (GIVEN(PASS) == PASS_KEYS ? 4u * TEAM_COLUMNS : 2u * OWN_ROWS)
+#define DESKS_START (TERMS_START + TERMS / 4u)
 #define KEPT_UNITS PANEL(GIVEN(TILE_ROWS), GIVEN(TILE_COLUMNS) / UNIT)
 #define DESK_UNITS                                                                                 \
     LARGER(PANEL(GIVEN(TILE_ROWS), GIVEN(TILE_COLUMNS) / 4u), GIVEN(TILES_DOWN) * KEPT_UNITS)

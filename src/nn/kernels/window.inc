@@ -11,9 +11,7 @@ STRUCT(window)
 #define SHARE(rows, width) (((rows) * (width) + THREADS - 1u) / THREADS)
 
 // A unit that is at least partly in the matrix.
-#define READ_LOOSE(buffer, part, row, unit)                                                        \
-    LOAD_LOOSE(buffer, part.start + (row)*part.pitch + 4u * (unit),                                \
-               TO_UINT(part.words_left) - 4u * (unit))
 #define READ_UNIT(buffer, part, row, unit)                                                         \
-    (LOOSE != 0u ? READ_LOOSE(buffer, part, row, unit)                                             \
+    (LOOSE != 0u ? LOAD_LOOSE(buffer, part.start + (row)*part.pitch + 4u * (unit),                 \
+                              TO_UINT(part.words_left) - 4u * (unit))                              \
                  : QUAD_AT(buffer, part.start / 4u + (row) * (part.pitch / 4u) + (unit)))

@@ -10,7 +10,7 @@
 
 enum { X, SCALE, SHIFT };
 enum { MOMENTS };
-enum { MAX_KEPT = 4, MIN_LANES = 32, GROUPS_PER_UNIT = 2 };
+enum { FORWARD_KEPT = 6, BACKWARD_KEPT = 3, MIN_LANES = 32, GROUPS_PER_UNIT = 3 };
 
 typedef struct norm {
     float epsilon;
@@ -22,13 +22,13 @@ typedef struct teams {
     uint64_t groups; /* if each team took one row */
 } teams;
 
-static teams form_teams(const segue_work *work, const nn_node *node)
+static teams form_teams(const segue_work *work, const nn_node *node, uint32_t max_kept)
 {
     teams team = {.threads = segue_nn_group_threads(work)};
     uint64_t quads = HALF_PITCH(node->width) / 4;
-    uint64_t lanes = most(divide_up(quads, MAX_KEPT), least(quads, MIN_LANES));
+    uint64_t lanes = most(divide_up(quads, max_kept), least(quads, MIN_LANES));
     team.lanes = segue_nn_team_lanes(work, lanes);
-    team.kept = team.threads == 1 ? 0 : (uint32_t)least(divide_up(quads, team.lanes), MAX_KEPT);
+    team.kept = team.threads == 1 ? 0 : (uint32_t)least(divide_up(quads, team.lanes), max_kept);
     team.groups = divide_up((uint64_t)node->rows * team.lanes, team.threads);
     return team;
 }
@@ -52,7 +52,7 @@ static uint32_t common_form(const nn_node *node, segue_span a, segue_span b, seg
 static void forward(segue_work *work, nn_node *node)
 {
     const norm *settings = node->settings;
-    teams team = form_teams(work, node);
+    teams team = form_teams(work, node, FORWARD_KEPT);
     nn_target to = segue_nn_target(work, node, NN_FULL | NN_HALF);
     nn_norm_launch launch = {
         SHARED_FIELDS(node, team, to),
@@ -78,7 +78,7 @@ static uint32_t count_turns(const segue_work *work, const nn_node *node, teams t
 
 static void backward(segue_work *work, nn_node *node)
 {
-    teams team = form_teams(work, node);
+    teams team = form_teams(work, node, BACKWARD_KEPT);
     uint32_t turns = count_turns(work, node, team);
     uint32_t groups = (uint32_t)divide_up(team.groups, turns);
     bool has_shares =

@@ -25,6 +25,9 @@ CONSTANT(FORM);
 // Zeros past the width.
 #define QUAD(buffer, row, column)                                                                  \
     ((column) < args.width ? LOAD_QUAD(buffer, FORM, row, column, args.width) : ZEROS4)
+// Past the width it repeats the first quad: a load that needs no test can overlap the others.
+#define KEPT_QUAD(buffer, row, slot)                                                               \
+    LOAD_QUAD(buffer, FORM, row, COLUMN(slot) < args.width ? COLUMN(slot) : 0u, args.width)
 #define SUM_OF(quad) dot(quad, FLOAT4(1.0f, 1.0f, 1.0f, 1.0f))
 
 HELPER float4 centred(float4 quad, uint column, float mean)
@@ -35,6 +38,19 @@ HELPER float4 centred(float4 quad, uint column, float mean)
 HELPER float4 scaled(float4 quad, uint column)
 {
     return args.has_scale != 0u ? quad * QUAD(scale, 0u, column) : quad;
+}
+
+PRIVATE(float4, scales, KEPT_SIZE); // 0 past the width
+
+HELPER void keep_scales()
+{
+    FOR_KEPT (slot)
+        scales[slot] = FLOAT4(1.0f, 1.0f, 1.0f, 1.0f);
+    if (args.has_scale != 0u)
+        FOR_KEPT (slot)
+            scales[slot] = KEPT_QUAD(scale, 0u, slot);
+    FOR_KEPT (slot)
+        scales[slot] = quad_within(scales[slot], COLUMN(slot), args.width);
 }
 
 HELPER void put(uint row, uint column, float4 quad)
