@@ -24,7 +24,7 @@ typedef struct candidate {
 /* The figures here and in `nanoseconds` were fitted to 700 timings on an H100, and choose within 3%
  * of the best on average. The last of each list fits every device. */
 static const candidate PLAIN[] = {
-    {{BLOCK(4, 2, 2, 2, 32, AHEAD), NN_PLAIN_TILE(16, 32, 8)}, 350, 990, 1},
+    {{BLOCK(4, 2, 2, 2, 16, AHEAD), NN_PLAIN_TILE(16, 32, 4)}, 350, 500, 1},
     {{BLOCK(4, 1, 2, 2, 16, TWICE), NN_PLAIN_TILE(16, 32, 4)}, 345, 610, 2},
     {{BLOCK(2, 1, 2, 2, 16, TWICE), NN_PLAIN_TILE(16, 32, 4)}, 335, 780, 4},
     {{BLOCK(2, 2, 1, 1, 32, TWICE), NN_PLAIN_TILE(16, 32, 4)}, 260, 590, 6},

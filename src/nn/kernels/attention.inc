@@ -39,7 +39,7 @@ ARGUMENT(float, scale); // to bits
 #define SUM_TILES (TILES_DOWN * HEAD_TILES)
 #define SCORES(set, down, across) scores[(set)*SCORE_TILES + (down)*TILES_ACROSS + (across)]
 #define SUMS(set, down, across) sums[(set)*SUM_TILES + (down)*HEAD_TILES + (across)]
-#define HELD(set, down, depth) held[(((set)*TILES_DOWN + (down)) * HEAD + (depth)) / TILE_DEPTH]
+#define HELD(set, down, depth) held[((set)*TILES_DOWN + (down)) * (HEAD / TILE_DEPTH) + (depth)]
 // Two floats for each own row: the place of those of a team's row of tiles.
 #define OWN_TERMS(set, down)                                                                       \
     (TERMS_START + ((set)*OWN_ROWS + TEAM * TEAM_ROWS + (down)*TILE_ROWS) / 4u)

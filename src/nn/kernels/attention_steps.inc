@@ -103,7 +103,7 @@ HELPER void add_weighted(uint to, uint from, uint panel, uint stage)
                 FOR_TILES (n, PARTS_AT_ONCE) {
                     uint part = group * PARTS_AT_ONCE + n;
                     uint place = operand_place(HEAD_UNITS, part * TILE_COLUMNS,
-                                               across * TILE_COLUMNS + depth, true);
+                                               across * (TILE_COLUMNS / TILE_DEPTH) + depth, true);
                     right_tile factor =
                         load_right(stage + panel * STREAMED_PANEL + place, HEAD_UNITS, true);
                     FOR_TILES (down, TILES_DOWN)
@@ -143,5 +143,5 @@ HELPER void write_strip(uint set, uint down, float factor, uint pitch, uint colu
 // Writes factor * SUMS(set) to the head's part of `destination`, whose heads start at `column`.
 HELPER void write_sums(uint set, float factor, uint pitch, uint column)
 {
-    UP_TO_FOUR(down, TILES_DOWN, write_strip(set, down, factor, pitch, column));
+    EACH_DOWN(down, write_strip(set, down, factor, pitch, column));
 }

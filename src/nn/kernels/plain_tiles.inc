@@ -118,5 +118,5 @@ HELPER void keep(tile summed, uint index, uint place)
 
 HELPER left_tile kept(uint index, uint place, uint depth)
 {
-    return load_left(place + index * KEPT_UNITS + depth / 4u, TILE_COLUMNS / 4u, false);
+    return load_left(place + index * KEPT_UNITS + depth, TILE_COLUMNS / 4u, false);
 }

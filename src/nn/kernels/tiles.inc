@@ -2,7 +2,8 @@
 //
 // Operands come from panels in `staged`, of which the kernel gives the size as STAGED_UNITS. A
 // place there counts units of 16 bytes, and `width` is the units in a row of the panel. Which
-// thread has which element of a tile is not known. Each implementation defines:
+// thread has which element of a tile is not known. A `depth` counts operands, each TILE_DEPTH deep.
+// Each implementation defines:
 //
 //   tile, left_tile, right_tile   float32 sums, and the operands of a product
 //   tile_of(x)                    a tile full of x
@@ -41,14 +42,14 @@ SHARED(uint4, staged, STAGED_UNITS);
 #ifdef HAS_TENSOR_CORES
 #define TEAM_THREADS SUBGROUP_SIZE
 #define TILE_DEPTH TILE_COLUMNS
-#define FOR_DEPTH(depth, end) FOR_UNROLLED (uint depth = 0u; depth < (end); depth += TILE_DEPTH)
+#define FOR_DEPTH(depth, size) FOR_TILES (depth, (size) / TILE_DEPTH)
 #define element float
 #include "tensor_tiles.inc"
 #else
 #define TILE_DEPTH 4u
-#define FOR_DEPTH(depth, end)                                                                      \
-    FOR_ROLLED (uint run_ = 0u; run_ < (end); run_ += RUN * TILE_DEPTH)                            \
-        FOR_UNROLLED (uint n_ = 0u, depth = run_; n_ < RUN; ++n_, depth += TILE_DEPTH)
+#define FOR_DEPTH(depth, size)                                                                     \
+    FOR_ROLLED (uint run_ = 0u; run_ < (size) / TILE_DEPTH; run_ += RUN)                           \
+        FOR_UNROLLED (uint n_ = 0u, depth = run_; n_ < RUN; ++n_, ++depth)
 #include "plain_tiles.inc"
 #endif
 
@@ -65,23 +66,23 @@ SHARED(uint4, staged, STAGED_UNITS);
 #ifdef VECTOR_LANES
 #define element_exp2 pack_exp2
 #define FOR_HIDDEN(hidden, index, count) FOR_ROLLED (HIDDEN_LOOP(hidden, index, count))
-#define UP_TO_FOUR(index, count, call)                                                             \
-    FOR_EACH (index, count)                                                                        \
+#define EACH_DOWN(down, call)                                                                      \
+    FOR_EACH (down, TILES_DOWN)                                                                    \
     call
 #else
 #define element_exp2 fast_exp2
 #define FOR_HIDDEN(hidden, index, count) FOR_UNROLLED (HIDDEN_LOOP(hidden, index, count))
-// A loop that is written out. NVIDIA's Vulkan driver will not unroll a long body, and the arrays
-// that the loop indexes then leave the registers. Even a call that is never made must index within
-// them, or Mesa's compiler crashes.
-#define CALL_IF(index, value, count, call)                                                         \
-    if (value < (count)) {                                                                         \
-        uint index = value % (count);                                                              \
+// A loop over one or two rows of tiles, written out. NVIDIA's Vulkan driver will not unroll a long
+// body, and the arrays that the loop indexes then leave the registers. Even a call that is never
+// made must index within them, or Mesa's compiler crashes.
+#define EACH_DOWN(down, call)                                                                      \
+    {                                                                                              \
+        uint down = 0u;                                                                            \
         call;                                                                                      \
+        down = TILES_DOWN - 1u;                                                                    \
+        if (TILES_DOWN > 1u)                                                                       \
+            call;                                                                                  \
     }
-#define UP_TO_FOUR(index, count, call)                                                             \
-    CALL_IF(index, 0u, count, call)                                                                \
-    CALL_IF(index, 1u, count, call) CALL_IF(index, 2u, count, call) CALL_IF(index, 3u, count, call)
 #endif
 
 // Makes a team's writes to shared memory visible within it. All threads must reach it, unless the
@@ -98,5 +99,6 @@ HELPER void sync_team()
 // Where the operand for the rows or columns from `index` on, at `depth`, starts in a panel.
 FUNCTION uint operand_place(uint width, uint index, uint depth, bool by_depth)
 {
-    return by_depth ? PANEL(depth, width) + index / UNIT : PANEL(index, width) + depth / UNIT;
+    return by_depth ? depth * PANEL(TILE_DEPTH, width) + index / UNIT
+                    : PANEL(index, width) + depth * (TILE_DEPTH / UNIT);
 }
