@@ -34,7 +34,8 @@ static const candidate TENSOR[] = {
     {0},
 };
 static const candidate PLAIN[] = {
-    {BACKWARD | NARROW | LONG, {BLOCK(2, 1, 1, NONE), NN_PLAIN_TILE(32, 16, 2)}},
+    {QUERIES | NARROW | LONG, {BLOCK(2, 1, 1, NONE), NN_PLAIN_TILE(32, 16, 4)}},
+    {KEYS | NARROW | LONG, {BLOCK(2, 1, 1, NONE), NN_PLAIN_TILE(32, 16, 2)}},
     {FORWARD | NARROW, {BLOCK(4, 1, 1, AHEAD), NN_PLAIN_TILE(16, 32, 4)}},
     {BACKWARD, {BLOCK(2, 1, 1, NONE), NN_PLAIN_TILE(16, 32, 2)}},
     {ANY_PASS, {BLOCK(4, 1, 1, NONE), NN_PLAIN_TILE(16, 16, 2)}},

@@ -8,6 +8,7 @@ enum {
     MAX_PART_DEPTH = 32768, /* bounds the rounding error, and a thread's loops */
     MAX_PARTS = 256,        /* that are tried for speed */
     SPECIALISED_FLOPS = 1 << 26,
+    BRIEF_NANOSECONDS = 100000,
 };
 
 typedef struct candidate {
@@ -24,6 +25,7 @@ typedef struct candidate {
 /* The figures here and in `nanoseconds` were fitted to 700 timings on an H100, and choose within 3%
  * of the best on average. The last of each list fits every device. */
 static const candidate PLAIN[] = {
+    {{BLOCK(4, 2, 2, 2, 32, AHEAD), NN_PLAIN_TILE(16, 32, 8)}, 353, 1000, 1},
     {{BLOCK(4, 2, 2, 2, 16, AHEAD), NN_PLAIN_TILE(16, 32, 4)}, 350, 500, 1},
     {{BLOCK(4, 1, 2, 2, 16, TWICE), NN_PLAIN_TILE(16, 32, 4)}, 345, 610, 2},
     {{BLOCK(2, 1, 2, 2, 16, TWICE), NN_PLAIN_TILE(16, 32, 4)}, 335, 780, 4},
@@ -68,8 +70,9 @@ static double nanoseconds(candidate choice, const nn_product *product, uint32_t 
     double steps = (tiling.HALVES ? 174.0 : 45.0) / tiling.DEPTH +
                    (double)divide_up(divide_up(product->depth, tiling.DEPTH), tiling.parts);
     double adding_parts =
-        3700 + tiling.parts * (25 + 0.1 * product->rows * product->columns / units);
-    return steps * hypot(busy, waiting) + (tiling.parts > 1 ? adding_parts : 0);
+        3700 + tiling.parts * (25 + 0.14 * product->rows * product->columns / units);
+    double fetching_code = 300.0 * tiling.RUN * tiling.TILES_DOWN * tiling.TILES_ACROSS;
+    return fetching_code + steps * hypot(busy, waiting) + (tiling.parts > 1 ? adding_parts : 0);
 }
 
 nn_tiling segue_nn_tile_product(const segue_device_info *device, const nn_product *product)
@@ -104,6 +107,9 @@ nn_tiling segue_nn_tile_product(const segue_device_info *device, const nn_produc
             }
         }
     }
+    /* Brief products come many at a time, and do better if all their code stays in the cache. */
+    if (best_time < BRIEF_NANOSECONDS)
+        best.RUN = (uint32_t)least(best.RUN, 2);
     best.specialised =
         !on_cpu && 2.0 * product->rows * product->columns * product->depth >= SPECIALISED_FLOPS;
     return best;

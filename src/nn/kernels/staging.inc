@@ -72,7 +72,7 @@ HELPER void read_step(uint step, uint stage, bool to_stage)
 HELPER void begin_steps()
 {
     if (PIPELINE != PIPELINE_NONE)
-        read_step(0u, 0u, false);
+        move_panels(0u, 0u, true, false, false);
 }
 
 // Returns where the step's panels are.
