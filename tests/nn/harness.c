@@ -284,6 +284,21 @@ static void check_gradient(trial *run, size_t array, const double *gradient)
     free(direction);
 }
 
+static void check_whole_gradient(trial *run, size_t array, const double *got)
+{
+    size_t count = count_of(run->data.shapes[array]);
+    double *expected = allocate(count, sizeof *expected);
+    run->test->gradient(&run->data, run->pull, array, expected);
+    double size = typical_size(expected, count);
+    for (size_t i = 0; i < count; i++)
+        if (!agrees(run, got[i], expected[i], size)) {
+            cr_expect_fail("%s: %s: the gradient of array %zu at element %zu is %.9g, not %.9g",
+                           device_id(run->context), run->test->name, array, i, got[i], expected[i]);
+            break;
+        }
+    free(expected);
+}
+
 /* The gradients, then the result. */
 static void run_and_read(const trial *run, double **outputs)
 {
@@ -304,7 +319,7 @@ static void run_and_check(trial *run)
         if (!first[i] || !second[i])
             continue;
         if (i < last)
-            check_gradient(run, i, first[i]);
+            (run->test->gradient ? check_whole_gradient : check_gradient)(run, i, first[i]);
         size_t count = i < last ? count_of(run->data.shapes[i]) : run->result_count;
         if (!run->test->training && memcmp(first[i], second[i], count * sizeof(double)) != 0)
             cr_expect_fail("%s: %s: output %zu changed in a second run", device_id(run->context),

@@ -38,6 +38,8 @@ typedef struct test_case {
     bool unaligned;    /* every tensor starts 4 bytes into its memory */
     double tolerance;  /* in float32, relative to an array's typical size; 0 means 2e-5 */
     uint64_t seed;
+    /* For a case too large for differences: adds an array's whole gradient to zeros. */
+    void (*gradient)(const test_data *data, const double *pull, size_t array, double *gradient);
 } test_case;
 
 #define INPUTS(...)                                                                                \

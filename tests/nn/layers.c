@@ -80,48 +80,101 @@ static size_t pitch_of(const reference_batch *batch)
     return (size_t)batch->shape.size[batch->shape.rank - 1];
 }
 
-/* One head of one query, which stands at key `place`. */
-static void attend(const reference_attention *layer, const double *query, int64_t place,
-                   const double *keys, size_t key_count, double *y)
+/* One head of one query, with the keys of its sequence. The offsets count elements. */
+typedef struct glance {
+    size_t query, keys, result, key_count;
+    int64_t place; /* the key at which the query stands */
+} glance;
+
+typedef struct attention_arrays {
+    const double *x, *memory, *pull;
+    double *y, *x_gradient, *memory_gradient;
+} attention_arrays;
+
+static double dot(const double *a, const double *b, size_t count)
+{
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += a[i] * b[i];
+    return sum;
+}
+
+static void add_scaled(double *to, size_t offset, const double *from, double scale, size_t count)
+{
+    for (size_t i = 0; to && i < count; i++)
+        to[offset + i] += scale * from[i];
+}
+
+static void attend(const reference_attention *layer, const attention_arrays *arrays, glance at)
 {
     size_t head_width = layer->width / layer->heads, pitch = pitch_of(&layer->keys);
     double scale = layer->scale != 0 ? layer->scale : 1 / sqrt((double)head_width);
-    double *scores = calloc(key_count + 1, sizeof *scores), top = -INFINITY, total = 0;
-    if (!scores)
+    const double *query = arrays->x + at.query, *keys = arrays->memory + at.keys;
+    double *weights = calloc(at.key_count + head_width, sizeof *weights);
+    if (!weights)
         abort();
-    for (size_t key = 0; key < key_count; key++) {
-        int64_t ahead = (int64_t)key - place;
+    double *result = weights + at.key_count, top = -INFINITY, total = 0;
+    for (size_t key = 0; key < at.key_count; key++) {
+        int64_t ahead = (int64_t)key - at.place;
         bool hidden = (layer->causal && ahead > 0) ||
                       (layer->window && (size_t)llabs(ahead) >= layer->window);
-        scores[key] = hidden ? -INFINITY : 0;
-        for (size_t i = 0; i < head_width && !hidden; i++)
-            scores[key] += scale * query[i] * keys[key * pitch + i];
-        top = fmax(top, scores[key]);
+        weights[key] = hidden ? -INFINITY : scale * dot(query, keys + key * pitch, head_width);
+        top = fmax(top, weights[key]);
     }
-    for (size_t key = 0; key < key_count; key++)
-        total += scores[key] = isinf(scores[key]) ? 0 : exp(scores[key] - top);
-    for (size_t key = 0; key < key_count; key++)
-        for (size_t i = 0; i < head_width && scores[key] > 0; i++)
-            y[i] += scores[key] / total * keys[key * pitch + layer->width + i];
-    free(scores);
+    for (size_t key = 0; key < at.key_count; key++)
+        total += weights[key] = isinf(weights[key]) ? 0 : exp(weights[key] - top);
+    for (size_t key = 0; key < at.key_count; key++)
+        if (weights[key] > 0)
+            add_scaled(result, 0, keys + key * pitch + layer->width, weights[key] /= total,
+                       head_width);
+    add_scaled(arrays->y, at.result, result, 1, head_width);
+
+    if (arrays->pull) {
+        const double *pull = arrays->pull + at.result;
+        double mean = dot(pull, result, head_width);
+        for (size_t key = 0; key < at.key_count; key++) {
+            if (weights[key] == 0)
+                continue;
+            size_t row = key * pitch, values = row + layer->width;
+            double slope = scale * weights[key] * (dot(pull, keys + values, head_width) - mean);
+            add_scaled(arrays->x_gradient, at.query, keys + row, slope, head_width);
+            add_scaled(arrays->memory_gradient, at.keys + row, query, slope, head_width);
+            add_scaled(arrays->memory_gradient, at.keys + values, pull, weights[key], head_width);
+        }
+    }
+    free(weights);
+}
+
+static void attend_everywhere(const reference_attention *layer, const attention_arrays *arrays)
+{
+    size_t width = layer->width, pitch = pitch_of(&layer->queries);
+    for (size_t sequence = 0; sequence < sequences_in(&layer->queries); sequence++) {
+        size_t first = first_row_of(&layer->queries, sequence),
+               count = length_of(&layer->queries, sequence);
+        size_t key_count = length_of(&layer->keys, sequence);
+        size_t keys =
+            (first_row_of(&layer->keys, sequence) + 1) * pitch_of(&layer->keys) - 2 * width;
+        for (size_t query = 0; query < count; query++)
+            for (size_t column = 0; column < width; column += width / layer->heads)
+                attend(layer, arrays,
+                       (glance){(first + query) * pitch + column, keys + column,
+                                (first + query) * width + column, key_count,
+                                (int64_t)(query + key_count) - (int64_t)count});
+    }
 }
 
 void apply_attention(const reference_attention *layer, const double *x, const double *memory,
                      double *y)
 {
-    size_t width = layer->width, pitch = pitch_of(&layer->queries),
-           key_pitch = pitch_of(&layer->keys);
-    memset(y, 0, (size_t)segue_shape_elements(layer->queries.shape) / pitch * width * sizeof *y);
-    for (size_t sequence = 0; sequence < sequences_in(&layer->queries); sequence++) {
-        size_t first = first_row_of(&layer->queries, sequence),
-               count = length_of(&layer->queries, sequence);
-        size_t key_count = length_of(&layer->keys, sequence);
-        const double *keys =
-            memory + (first_row_of(&layer->keys, sequence) + 1) * key_pitch - 2 * width;
-        for (size_t query = 0; query < count; query++)
-            for (size_t column = 0; column < width; column += width / layer->heads)
-                attend(layer, x + (first + query) * pitch + column,
-                       (int64_t)(query + key_count) - (int64_t)count, keys + column, key_count,
-                       y + (first + query) * width + column);
-    }
+    size_t rows = (size_t)segue_shape_elements(layer->queries.shape) / pitch_of(&layer->queries);
+    memset(y, 0, rows * layer->width * sizeof *y);
+    attend_everywhere(layer, &(attention_arrays){x, memory, .y = y});
+}
+
+void differentiate_attention(const reference_attention *layer, const double *x,
+                             const double *memory, const double *pull, double *x_gradient,
+                             double *memory_gradient)
+{
+    attend_everywhere(layer,
+                      &(attention_arrays){x, memory, pull, NULL, x_gradient, memory_gradient});
 }

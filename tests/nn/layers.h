@@ -46,4 +46,9 @@ typedef struct reference_attention {
 void apply_attention(const reference_attention *layer, const double *x, const double *memory,
                      double *y);
 
+/* Adds the gradients of the sum of y times `pull`. Either may be NULL, and they may be one. */
+void differentiate_attention(const reference_attention *layer, const double *x,
+                             const double *memory, const double *pull, double *x_gradient,
+                             double *memory_gradient);
+
 #endif

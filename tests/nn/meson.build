@@ -15,6 +15,7 @@ nn_tests = executable(
   'test_linear.c',
   'test_norm.c',
   'test_positions.c',
+  'test_product_tilings.c',
   'test_semicrf_loss.c',
   'test_softmax.c',
   'test_weights.c',

@@ -28,6 +28,7 @@ typedef struct attention_case {
     float scale;
     float rise; /* of the scores, from one key to the next */
     double tolerance;
+    bool large; /* too large for differences */
 } attention_case;
 
 enum { X, LENGTHS_OF_X, MEMORY, LENGTHS_OF_MEMORY };
@@ -71,6 +72,15 @@ static void reference(const test_data *data, double *result)
     const attention_case *test = data->settings;
     reference_attention layer = describe(test);
     apply_attention(&layer, data->arrays[X], data->arrays[test->cross ? MEMORY : X], result);
+}
+
+static void gradient(const test_data *data, const double *pull, size_t array, double *sums)
+{
+    const attention_case *test = data->settings;
+    reference_attention layer = describe(test);
+    size_t keys = test->cross ? MEMORY : X;
+    differentiate_attention(&layer, data->arrays[X], data->arrays[keys], pull,
+                            array == X ? sums : NULL, array == keys ? sums : NULL);
 }
 
 /* Multiples of 1/64, which float16 holds, with NaN in the padding. */
@@ -118,6 +128,7 @@ static void check(segue_context *context, segue_precision precision, attention_c
             precision,
             .unaligned = test.unaligned,
             .tolerance = test.tolerance,
+            .gradient = test.large ? gradient : NULL,
         });
     free(x);
     free(memory);
@@ -239,6 +250,65 @@ DEVICE_TEST(slow_attention, the_widest_head)
 LIMITED_DEVICE_TEST(slow_attention, at_the_floor, FLOOR_LIMITS)
 {
     check(context, SEGUE_FP32, (attention_case){2, 64, {2, 70, LENGTHS(70, 33)}, .causal = true});
+}
+
+/* On a CPU the blocks hardly depend on a head's width, and each width takes long to build. */
+static int64_t width_on(const segue_context *context, int64_t head_width)
+{
+    return segue_context_device(context)->kind == SEGUE_DEVICE_CPU ? 8 : head_width;
+}
+
+/* With one compute unit, these fill the device, and so get the blocks for long sequences. */
+static void check_long(segue_context *context, segue_precision precision)
+{
+    static const side one = {.rows = 531}, packed = {0, 1100, LENGTHS(701, 390)};
+    static const side padded = {2, 523, LENGTHS(523, 130)};
+    int64_t width = width_on(context, 64);
+    const attention_case cases[] = {
+        {2, width, .queries = one},
+        {1, width, packed, .causal = true},
+        {1, width, padded, .window = 150},
+        {1, width, packed, true, true, .window = 300, .keys = padded},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        attention_case test = cases[i];
+        test.large = true;
+        check(context, precision, test);
+    }
+}
+
+/* The wider a head, the smaller the blocks that fit. */
+static void check_head_widths(segue_context *context, segue_precision precision)
+{
+    static const int64_t widths[] = {40, 64, 96, 128, 192};
+    static const side packed = {0, 290, LENGTHS(150, 0, 131)}, padded = {3, 77, LENGTHS(9, 77, 70)};
+    for (size_t i = 0; i < sizeof widths / sizeof *widths; i++) {
+        int64_t width = width_on(context, widths[i]);
+        check(context, precision, (attention_case){2, width, packed, true, .large = true});
+        check(context, precision,
+              (attention_case){2, width, packed, .cross = true, .window = 50, .keys = padded,
+                               .large = true});
+    }
+}
+
+LIMITED_DEVICE_TEST(slow_tilings, attention_in_fp32, .compute_units = 1)
+{
+    check_long(context, SEGUE_FP32);
+    check_head_widths(context, SEGUE_FP32);
+}
+
+LIMITED_DEVICE_TEST(slow_tilings, attention_in_mixed, .compute_units = 1)
+{
+    if (segue_context_device(context)->limits.tensor_rows == 1)
+        return; /* it would repeat the test above */
+    check_long(context, SEGUE_MIXED);
+    check_head_widths(context, SEGUE_MIXED);
+}
+
+LIMITED_DEVICE_TEST(slow_tilings, attention_in_little_shared_memory, .shared_bytes = 16384)
+{
+    check_head_widths(context, SEGUE_FP32);
+    check_head_widths(context, SEGUE_MIXED);
 }
 
 DEVICE_TEST(checked, attention)
