@@ -88,6 +88,7 @@ def test_selftest(device):
     assert chunks["logz"] > 0
     networks = {check["op"] for check in result["checks"] if check["case"] == "nn, fp32"}
     assert networks == {"linear", "norm", "attention"}
+    assert {"pal density", "pal relay"} <= {check["case"] for check in result["checks"]}
 
 
 def test_bench(device):

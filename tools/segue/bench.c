@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { MIN_REPEATS = 3, MAX_REPEATS = 5000 };
 
@@ -55,12 +56,48 @@ json_t *sizes_as_json(segue_shape sizes)
     return list;
 }
 
-unsigned choose_operations(struct text_list given, const char *const *names, size_t count,
-                           unsigned by_default)
+static struct sample_shape parse_shape(const char *text, const char *axes,
+                                       const struct sample_shape *samples, size_t sample_count)
+{
+    for (size_t i = 0; i < sample_count; i++)
+        if (samples[i].name && strcmp(text, samples[i].name) == 0)
+            return (struct sample_shape){samples[i].name, samples[i].sizes, ON_BOTH};
+    struct sample_shape shape = {.audience = ON_BOTH};
+    bool valid = scan_sizes(text, samples->sizes.rank, &shape.sizes);
+    for (int axis = 0; valid && axis < shape.sizes.rank; axis++)
+        valid = shape.sizes.size[axis] <= INT32_MAX;
+    if (!valid)
+        fail_usage("--shape is '%s'; expected %s, each from 1 to %d; see --help", text, axes,
+                   INT32_MAX);
+    return shape;
+}
+
+struct shape_list parse_shapes(struct text_list texts, const char *axes,
+                               const struct sample_shape *samples, size_t sample_count)
+{
+    struct shape_list shapes = {.count = texts.count ? texts.count : sample_count};
+    shapes.items = allocate((int64_t)shapes.count, sizeof *shapes.items);
+    for (size_t i = 0; i < shapes.count; i++)
+        shapes.items[i] =
+            texts.count ? parse_shape(texts.items[i], axes, samples, sample_count) : samples[i];
+    return shapes;
+}
+
+void bench_each_shape(const struct bench *bench, struct shape_list shapes,
+                      void (*time_shape)(void *user, const struct sample_shape *shape), void *user)
+{
+    for (size_t i = 0; i < shapes.count; i++)
+        if (shapes.items[i].audience & (bench_is_on_cpu(bench) ? ON_CPU : ON_GPU))
+            time_shape(user, &shapes.items[i]);
+    free(shapes.items);
+}
+
+unsigned choose_some(const char *option, struct text_list given, const char *const *names,
+                     size_t count, unsigned by_default)
 {
     unsigned chosen = 0;
     for (size_t i = 0; i < given.count; i++)
-        chosen |= 1U << find_choice("op", given.items[i], names, count);
+        chosen |= 1U << find_choice(option, given.items[i], names, count);
     return chosen ? chosen : by_default;
 }
 

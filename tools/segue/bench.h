@@ -28,9 +28,31 @@ bool bench_is_on_cpu(const struct bench *bench);
 bool scan_sizes(const char *text, int count, segue_shape *sizes);
 json_t *sizes_as_json(segue_shape sizes);
 
-/* The set of the operations that --op names, a bit for each; or `by_default` if it names none. */
-unsigned choose_operations(struct text_list given, const char *const *names, size_t count,
-                           unsigned by_default);
+/* The devices on which a shape runs unasked. */
+enum audience { ON_CPU = 1, ON_GPU = 2, ON_BOTH = ON_CPU | ON_GPU };
+
+struct sample_shape {
+    const char *name; /* may be NULL */
+    segue_shape sizes;
+    enum audience audience;
+};
+
+struct shape_list {
+    struct sample_shape *items;
+    size_t count;
+};
+
+/* The shapes that --shape gives, by their sizes or a sample's name; or the samples if none. */
+struct shape_list parse_shapes(struct text_list texts, const char *axes,
+                               const struct sample_shape *samples, size_t sample_count);
+
+/* Times each shape that suits the open device, and frees the list. */
+void bench_each_shape(const struct bench *bench, struct shape_list shapes,
+                      void (*time_shape)(void *user, const struct sample_shape *shape), void *user);
+
+/* The set of the choices that an option names, a bit for each; or `by_default` if it names none. */
+unsigned choose_some(const char *option, struct text_list given, const char *const *names,
+                     size_t count, unsigned by_default);
 
 /* Something to time: `queue` adds the work to the context's queue. */
 struct timed_call {

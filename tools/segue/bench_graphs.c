@@ -1,11 +1,9 @@
 #include "bench_graphs.h"
 
-#include "bench.h"
 #include "device.h"
 #include "random.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum operation { INFER, TRAIN, OPERATIONS };
 static const char *const OPERATION_NAMES[OPERATIONS] = {"infer", "train"};
@@ -112,8 +110,9 @@ static void run_trial(struct plan *plan, const struct sample_shape *shape, enum 
     segue_tensor_destroy(gradient);
 }
 
-static void time_shape(struct plan *plan, const struct sample_shape *shape)
+static void time_shape(void *user, const struct sample_shape *shape)
 {
+    struct plan *plan = user;
     segue_context *context = plan->bench.context;
     segue_graph_params params = {0};
     check(context, segue_weights_create(context, plan->bench.seed, &params.weights));
@@ -124,21 +123,6 @@ static void time_shape(struct plan *plan, const struct sample_shape *shape)
                 run_trial(plan, shape, operation, params);
     segue_weights_destroy(params.weights);
     check(context, segue_context_trim(context));
-}
-
-static struct sample_shape parse_shape(const struct graph_part *part, const char *text)
-{
-    for (size_t i = 0; i < part->sample_count; i++)
-        if (part->samples[i].name && strcmp(text, part->samples[i].name) == 0)
-            return part->samples[i];
-    struct sample_shape shape = {0};
-    bool valid = scan_sizes(text, part->samples->sizes.rank, &shape.sizes);
-    for (int axis = 0; valid && axis < shape.sizes.rank; axis++)
-        valid = shape.sizes.size[axis] <= INT32_MAX;
-    if (!valid)
-        fail_usage("--shape is '%s'; expected %s, each from 1 to %d; see --help", text, part->axes,
-                   INT32_MAX);
-    return shape;
 }
 
 int run_graph_bench(const struct invocation *call, const struct graph_part *part)
@@ -163,25 +147,18 @@ int run_graph_bench(const struct invocation *call, const struct graph_part *part
     bench_parse(&plan.bench, call, options, count);
     plan.precision =
         find_choice("precision", precision, PRECISION_NAMES, COUNT_OF(PRECISION_NAMES));
-    plan.operations = choose_operations(operations, OPERATION_NAMES, OPERATIONS,
-                                        1U << INFER | (part->only_operation ? 0 : 1U << TRAIN));
-    struct sample_shape *shapes = allocate((int64_t)texts.count, sizeof *shapes);
-    for (size_t i = 0; i < texts.count; i++)
-        shapes[i] = parse_shape(part, texts.items[i]);
+    plan.operations = choose_some("op", operations, OPERATION_NAMES, OPERATIONS,
+                                  1U << INFER | (part->only_operation ? 0 : 1U << TRAIN));
+    struct shape_list shapes = parse_shapes(texts, part->axes, part->samples, part->sample_count);
 
     bench_open(&plan.bench, (segue_context_params){.gemm = find_choice("gemm", gemm, GEMM_NAMES,
                                                                        COUNT_OF(GEMM_NAMES))});
-    for (size_t i = 0; i < texts.count; i++)
-        time_shape(&plan, &shapes[i]);
-    for (size_t i = 0; i < part->sample_count && texts.count == 0; i++)
-        if (part->samples[i].audience & (bench_is_on_cpu(&plan.bench) ? ON_CPU : ON_GPU))
-            time_shape(&plan, &part->samples[i]);
+    bench_each_shape(&plan.bench, shapes, time_shape, &plan);
     static const struct column COLUMNS[] = {{"precision", "precision", 0},
                                             {"tflops", "TFLOP/s", 1},
                                             {"working_bytes", "working MiB", 1 << 20}};
     bench_finish(&plan.bench, part->axes, COLUMNS, COUNT_OF(COLUMNS));
 
-    free(shapes);
     free(texts.items);
     free(operations.items);
     return EXIT_SUCCESS;

@@ -3,18 +3,9 @@
 #ifndef SEGUE_TOOL_BENCH_GRAPHS_H
 #define SEGUE_TOOL_BENCH_GRAPHS_H
 
-#include "command.h"
+#include "bench.h"
 
 #include <segue/graph.h>
-
-/* The devices on which a shape runs unasked. */
-enum audience { ON_CPU = 1, ON_GPU = 2, ON_BOTH = ON_CPU | ON_GPU };
-
-struct sample_shape {
-    const char *name; /* may be NULL */
-    segue_shape sizes;
-    enum audience audience;
-};
 
 /* One graph, while it is being built. */
 struct trial {

@@ -136,7 +136,7 @@ int run_bench_semicrf(const struct invocation *call)
     if (full_model)
         plan.form.optional = SCORE_BIT(START) | SCORE_BIT(END) | SCORE_BIT(TAIL);
     plan.operations =
-        choose_operations(operations, OPERATION_NAMES, OPERATIONS, (2U << DECODE) - 1);
+        choose_some("op", operations, OPERATION_NAMES, OPERATIONS, (2U << DECODE) - 1);
     int most_paths =
         plan.operations >> NBEST & 1 ? SEGUE_SEMICRF_MAX_BEST : SEGUE_SEMICRF_MAX_SAMPLES;
     if (plan.paths < 1 || plan.paths > (uint64_t)most_paths)

@@ -76,10 +76,12 @@ int run_crf_entropy(const struct invocation *call);
 int run_crf_posterior(const struct invocation *call);
 int run_crf_sample(const struct invocation *call);
 int run_crf_nbest(const struct invocation *call);
+int run_pal_apply(const struct invocation *call);
 int run_encode(const struct invocation *call);
 int run_bench_semicrf(const struct invocation *call);
 int run_bench_gemm(const struct invocation *call);
 int run_bench_attention(const struct invocation *call);
 int run_bench_transformer(const struct invocation *call);
+int run_bench_pal(const struct invocation *call);
 
 #endif

@@ -25,12 +25,14 @@ static const struct command COMMANDS[] = {
      run_crf_posterior},
     {"crf sample", "PROBLEM", "Draw segmentations at random, by their probability", run_crf_sample},
     {"crf nbest", "PROBLEM", "Find the n best segmentations", run_crf_nbest},
+    {"pal apply", NULL, "Run Preisach heads over signals", run_pal_apply},
     {"encode", "MODEL_DIR", "Compute the hidden states of a BERT, DistilBERT, GPT-2 or ViT",
      run_encode},
     {"bench semicrf", NULL, "Time the Semi-CRF", run_bench_semicrf},
     {"bench gemm", NULL, "Time the matrix product", run_bench_gemm},
     {"bench attention", NULL, "Time attention, and measure its memory", run_bench_attention},
     {"bench transformer", NULL, "Time a transformer encoder", run_bench_transformer},
+    {"bench pal", NULL, "Time the Preisach scan", run_bench_pal},
 };
 
 /* What follows `word` in the command's name: its second word, "" if none, or NULL on a mismatch. */

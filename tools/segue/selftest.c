@@ -216,6 +216,7 @@ int run_selftest(const struct invocation *call)
                 json_integer(outcomes[kind].chunks));
     }
     check_networks(context, seed, checks);
+    check_pal(context, seed, checks);
     segue_device_info device = *segue_context_device(context);
     segue_context_destroy(context);
 

@@ -15,4 +15,7 @@ json_t *add_check(json_t *checks, const char *name, const char *op, double error
  * device has. */
 void check_networks(segue_context *context, uint64_t seed, json_t *checks);
 
+/* Checks the Preisach scan and the gradient of its measure, in both modes. */
+void check_pal(segue_context *context, uint64_t seed, json_t *checks);
+
 #endif
