@@ -32,3 +32,8 @@ FUNCTION float score_remainder(float score, float unit)
         (((high * unit_high - score * unit) + high * unit_low) + low * unit_high) + low * unit_low;
     return unit != 1.0f && is_real_score(score) ? remainder : 0.0f;
 }
+
+FUNCTION bool is_finite(float x)
+{
+    return (FLOAT_BITS(x) & INFINITY_BITS) != INFINITY_BITS;
+}

@@ -42,6 +42,14 @@ HELPER uint sequence_of_piece(uint number)
     return args.first_sequence + low;
 }
 
+HELPER uint first_piece_of(uint sequence)
+{
+    if (args.pieces_each > 0u)
+        return (sequence - args.first_sequence) * args.pieces_each;
+    uint low = clamp(SEQUENCE(sequence, SEQUENCE_BEGIN), args.first_row, args.last_row);
+    return sequence - args.first_sequence + (low - args.first_row) / args.piece_rows;
+}
+
 HELPER Piece find_piece(uint number)
 {
     Piece piece;
@@ -50,10 +58,7 @@ HELPER Piece find_piece(uint number)
     piece.end = piece.begin + SEQUENCE(piece.sequence, SEQUENCE_LENGTH);
     piece.low = clamp(piece.begin, args.first_row, args.last_row);
     piece.high = clamp(piece.end, args.first_row, args.last_row);
-    piece.index =
-        number - (args.pieces_each > 0u ? (piece.sequence - args.first_sequence) * args.pieces_each
-                                        : piece.sequence - args.first_sequence +
-                                              (piece.low - args.first_row) / args.piece_rows);
+    piece.index = number - first_piece_of(piece.sequence);
     uint count = (piece.high - piece.low + args.piece_rows - 1u) / args.piece_rows;
     piece.first = piece.index < count ? piece.low + piece.index * args.piece_rows : piece.high;
     piece.last = min(piece.first + args.piece_rows, piece.high);

@@ -120,14 +120,6 @@ HELPER void walk_stretch(Walker walker, Piece piece, uint tile)
     }
 }
 
-HELPER uint first_piece_of(uint sequence)
-{
-    if (args.pieces_each > 0u)
-        return (sequence - args.first_sequence) * args.pieces_each;
-    uint low = clamp(SEQUENCE(sequence, SEQUENCE_BEGIN), args.first_row, args.last_row);
-    return sequence - args.first_sequence + (low - args.first_row) / args.piece_rows;
-}
-
 HELPER void run()
 {
     // Neighbouring threads share a tile, and so what they read.

@@ -1,6 +1,6 @@
 // Reading values that must be finite.
 #include "core/faults.inc"
-#include "values.inc"
+#include "core/scores.inc"
 
 // A bad one becomes 0, so that the work queued before it is reported stays finite.
 HELPER float checked_finite(float x, uint site, uint element)
