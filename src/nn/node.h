@@ -134,6 +134,14 @@ segue_span segue_nn_write_gradient(segue_work *work, segue_value *input);
 /* Gives an input of as many elements the node's own gradient as its share, without a copy. */
 void segue_nn_pass_gradient(segue_work *work, nn_node *node, segue_value *input);
 
+/* For a public call. While measuring, spans have no memory, and would all seem to overlap. */
+static inline segue_tensor *nn_tensor(segue_work *work, segue_span span, segue_dtype dtype,
+                                      segue_shape shape)
+{
+    return segue_work_tensor(work, segue_work_is_measured(work) ? (segue_span){0} : span, dtype,
+                             shape);
+}
+
 /* The words of kernels/state.h. */
 segue_span segue_nn_random_state(const nn_node *node);
 

@@ -1,26 +1,27 @@
-#include <segue/transformer.h>
-
-#include "src/nn/node.h"
+#include "src/nn/layers.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
-typedef struct layer_name {
-    char text[SEGUE_MAX_LAYER_NAME + 1];
-} layer_name;
-
-static layer_name join(segue_graph *graph, const char *name, const char *part)
+nn_name segue_nn_name(segue_graph *graph, const char *name, const char *part)
 {
-    layer_name joined;
+    nn_name joined;
     if (snprintf(joined.text, sizeof joined.text, "%s.%s", name, part) > SEGUE_MAX_LAYER_NAME)
         segue_nn_fail(graph, SEGUE_PAST_LIMIT, "the name %.40s... has more than %d bytes", name,
                       SEGUE_MAX_LAYER_NAME);
     return joined;
 }
 
-static bool begin_layer(segue_graph *graph, const char *call, const char *name,
-                        const segue_value *x)
+nn_name segue_nn_numbered_name(segue_graph *graph, const char *name, int64_t number)
+{
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRId64, number);
+    return segue_nn_name(graph, name, digits);
+}
+
+bool segue_nn_begin_layer(segue_graph *graph, const char *call, const char *name,
+                          const segue_value *x)
 {
     if (!segue_nn_begin(graph, call) || !segue_nn_check(graph, x, "x", SEGUE_FLOAT32))
         return false;
@@ -32,24 +33,31 @@ static bool begin_layer(segue_graph *graph, const char *call, const char *name,
 static segue_value *vector(segue_graph *graph, const char *name, const char *part, int64_t width,
                            float value)
 {
-    return segue_graph_parameter(graph, join(graph, name, part).text, SEGUE_SHAPE(width),
+    return segue_graph_parameter(graph, segue_nn_name(graph, name, part).text, SEGUE_SHAPE(width),
                                  (segue_initial){.mean = value});
 }
 
-static float keeping_variance(const segue_value *x)
+static float keeping_variance(int64_t inputs)
 {
-    return x ? 1 / sqrtf(fmaxf((float)x->width, 1)) : 0;
+    return 1 / sqrtf(fmaxf((float)inputs, 1));
+}
+
+float segue_nn_residual_deviation(const segue_block_params *params, int64_t blocks, int64_t inputs)
+{
+    /* Without a norm on the stream, its variance would grow with each part. */
+    float damping = params->post_norm ? 1 : 1 / sqrtf(2 * fmaxf((float)blocks, 1));
+    return params->deviation != 0 ? params->deviation : damping * keeping_variance(inputs);
 }
 
 segue_value *segue_layer_dense(segue_graph *graph, const char *name, segue_value *x, int64_t width,
                                const segue_dense_params *params)
 {
-    if (!begin_layer(graph, __func__, name, x))
+    if (!segue_nn_begin_layer(graph, __func__, name, x))
         return NULL;
     segue_dense_params given = params ? *params : (segue_dense_params){0};
-    segue_initial initial = {.deviation =
-                                 given.deviation != 0 ? given.deviation : keeping_variance(x)};
-    segue_value *weight = segue_graph_parameter(graph, join(graph, name, "weight").text,
+    segue_initial initial = {.deviation = given.deviation != 0 ? given.deviation
+                                                               : keeping_variance(x->width)};
+    segue_value *weight = segue_graph_parameter(graph, segue_nn_name(graph, name, "weight").text,
                                                 SEGUE_SHAPE(x->width, width), initial);
     segue_value *bias = given.no_bias ? NULL : vector(graph, name, "bias", width, 0);
     return segue_nn_linear(
@@ -60,7 +68,7 @@ segue_value *segue_layer_dense(segue_graph *graph, const char *name, segue_value
 segue_value *segue_layer_norm(segue_graph *graph, const char *name, segue_value *x,
                               const segue_layer_norm_params *params)
 {
-    if (!begin_layer(graph, __func__, name, x))
+    if (!segue_nn_begin_layer(graph, __func__, name, x))
         return NULL;
     segue_layer_norm_params given = params ? *params : (segue_layer_norm_params){0};
     segue_value *scale = vector(graph, name, "scale", x->width, 1);
@@ -71,8 +79,7 @@ segue_value *segue_layer_norm(segue_graph *graph, const char *name, segue_value 
 typedef struct stack {
     segue_graph *graph;
     segue_block_params params;
-    int64_t width;
-    float damping;          /* of the weights that write to the residual stream */
+    int64_t width, count;
     segue_value *positions; /* for rotary */
 } stack;
 
@@ -81,19 +88,19 @@ static segue_value *project(const stack *blocks, const char *name, const char *p
 {
     segue_dense_params dense = {blocks->params.no_bias, activation,
                                 .deviation = blocks->params.deviation};
-    return segue_layer_dense(blocks->graph, join(blocks->graph, name, part).text, x, width, &dense);
+    return segue_layer_dense(blocks->graph, segue_nn_name(blocks->graph, name, part).text, x, width,
+                             &dense);
 }
 
 static segue_value *project_back(const stack *blocks, const char *name, const char *part,
                                  segue_value *x, segue_value *residual)
 {
-    segue_dense_params dense = {.no_bias = blocks->params.no_bias,
-                                .residual = residual,
-                                .deviation = blocks->params.deviation};
-    if (dense.deviation == 0)
-        dense.deviation = blocks->damping * keeping_variance(x);
-    return segue_layer_dense(blocks->graph, join(blocks->graph, name, part).text, x, blocks->width,
-                             &dense);
+    segue_dense_params dense = {
+        .no_bias = blocks->params.no_bias,
+        .residual = residual,
+        .deviation = segue_nn_residual_deviation(&blocks->params, blocks->count, x ? x->width : 0)};
+    return segue_layer_dense(blocks->graph, segue_nn_name(blocks->graph, name, part).text, x,
+                             blocks->width, &dense);
 }
 
 typedef segue_value *block_part(const stack *blocks, const char *name, segue_value *x,
@@ -163,10 +170,10 @@ static segue_value *add_part(const stack *blocks, const char *name, const char *
 {
     segue_graph *graph = blocks->graph;
     const segue_block_params *params = &blocks->params;
-    layer_name norm = join(graph, name, norm_name);
+    nn_name norm = segue_nn_name(graph, name, norm_name);
     bool drops = params->dropout > 0 && segue_nn_is_training(graph);
     segue_value *y = params->post_norm ? x : segue_layer_norm(graph, norm.text, x, &params->norm);
-    y = part(blocks, join(graph, name, part_name).text, y, drops ? NULL : x);
+    y = part(blocks, segue_nn_name(graph, name, part_name).text, y, drops ? NULL : x);
     if (drops)
         y = segue_nn_dropout(graph, y, params->dropout, x);
     return params->post_norm ? segue_layer_norm(graph, norm.text, y, &params->norm) : y;
@@ -203,9 +210,7 @@ static bool prepare(stack *blocks, segue_graph *graph, const segue_value *x, int
                       x->width);
     given.hidden = given.hidden ? given.hidden : 4 * (int64_t)x->width;
     given.activation = given.activation ? given.activation : SEGUE_GELU;
-    /* Without a norm on the stream, its variance would grow with each part. */
-    *blocks = (stack){graph, given, x->width,
-                      .damping = given.post_norm ? 1 : 1 / sqrtf(2 * fmaxf((float)count, 1))};
+    *blocks = (stack){graph, given, x->width, .count = count};
     if (given.rotary && !given.mixer)
         blocks->positions = segue_nn_positions(graph, nn_rows_shape(x->shape), &given.sequences);
     return segue_graph_status(graph) == SEGUE_OK;
@@ -215,7 +220,7 @@ segue_value *segue_transformer_block(segue_graph *graph, const char *name, segue
                                      const segue_block_params *params)
 {
     stack blocks;
-    return begin_layer(graph, __func__, name, x) && prepare(&blocks, graph, x, 1, params)
+    return segue_nn_begin_layer(graph, __func__, name, x) && prepare(&blocks, graph, x, 1, params)
                ? add_block(&blocks, name, x)
                : NULL;
 }
@@ -224,12 +229,10 @@ segue_value *segue_transformer_stack(segue_graph *graph, const char *name, segue
                                      int64_t blocks, const segue_block_params *params)
 {
     stack whole;
-    if (!begin_layer(graph, __func__, name, x) || !prepare(&whole, graph, x, blocks, params))
+    if (!segue_nn_begin_layer(graph, __func__, name, x) ||
+        !prepare(&whole, graph, x, blocks, params))
         return NULL;
-    for (int64_t index = 0; index < blocks && x; index++) {
-        char number[24];
-        snprintf(number, sizeof number, "%" PRId64, index);
-        x = add_block(&whole, join(graph, name, number).text, x);
-    }
+    for (int64_t index = 0; index < blocks && x; index++)
+        x = add_block(&whole, segue_nn_numbered_name(graph, name, index).text, x);
     return x;
 }

@@ -19,14 +19,6 @@ static segue_shape shape_for_call(const nn_node *node, int input)
                            : SEGUE_SHAPE(1, shape.size[0], shape.size[1]);
 }
 
-/* While measuring, spans have no memory, and would all seem to overlap. */
-static segue_tensor *as_tensor(segue_work *work, segue_span span, segue_dtype dtype,
-                               segue_shape shape)
-{
-    return segue_work_tensor(work, segue_work_is_measured(work) ? (segue_span){0} : span, dtype,
-                             shape);
-}
-
 static void call_loss(segue_work *work, nn_node *node, const segue_tensor *weights,
                       segue_tensor *loss, const segue_semicrf_gradients *gradients)
 {
@@ -34,7 +26,7 @@ static void call_loss(segue_work *work, nn_node *node, const segue_tensor *weigh
     const segue_tensor *arrays[INPUTS] = {0};
     for (int input = 0; input < INPUTS; input++)
         if (node->inputs[input])
-            arrays[input] = as_tensor(work, segue_nn_read(work, node->inputs[input]),
+            arrays[input] = nn_tensor(work, segue_nn_read(work, node->inputs[input]),
                                       node->inputs[input]->dtype, shape_for_call(node, input));
     segue_semicrf model = {
         .emission = arrays[EMISSION],
@@ -64,17 +56,17 @@ static void call_loss(segue_work *work, nn_node *node, const segue_tensor *weigh
 static void forward(segue_work *work, nn_node *node)
 {
     call_loss(work, node, NULL,
-              as_tensor(work, segue_nn_write(work, node), SEGUE_FLOAT32, node->shape), NULL);
+              nn_tensor(work, segue_nn_write(work, node), SEGUE_FLOAT32, node->shape), NULL);
 }
 
 static void backward(segue_work *work, nn_node *node)
 {
     segue_tensor *weights =
-        as_tensor(work, segue_nn_read_gradient(work, node), SEGUE_FLOAT32, node->shape);
+        nn_tensor(work, segue_nn_read_gradient(work, node), SEGUE_FLOAT32, node->shape);
     segue_tensor *shares[SCORES] = {0};
     for (int input = 0; input < SCORES; input++)
         if (nn_needs_gradient(node->inputs[input]))
-            shares[input] = as_tensor(work, segue_nn_write_gradient(work, node->inputs[input]),
+            shares[input] = nn_tensor(work, segue_nn_write_gradient(work, node->inputs[input]),
                                       SEGUE_FLOAT32, shape_for_call(node, input));
     call_loss(work, node, weights, NULL,
               &(segue_semicrf_gradients){shares[EMISSION], shares[DURATION], shares[TRANSITION],
