@@ -9,6 +9,7 @@
 #include <segue/notes.h>
 #include <segue/npy.h>
 #include <segue/pal.h>
+#include <segue/pal_layers.h>
 #include <segue/pretrained.h>
 #include <segue/recording.h>
 #include <segue/semicrf.h>

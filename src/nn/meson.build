@@ -28,4 +28,5 @@ library_sources += kernel_compiler.process(
 )
 
 subdir('ops')
+subdir('pal')
 subdir('training')
