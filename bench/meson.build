@@ -10,3 +10,4 @@ executable(
 )
 
 executable('train_transformer', 'train_transformer.c', dependencies: segue_dep)
+executable('pal_or_attention', 'pal_or_attention.c', dependencies: segue_dep)
