@@ -5,6 +5,7 @@ endif
 
 subdir('core')
 subdir('durations')
+subdir('hysteresis')
 subdir('io')
 subdir('nn')
 subdir('pal')
