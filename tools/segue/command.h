@@ -77,6 +77,8 @@ int run_crf_posterior(const struct invocation *call);
 int run_crf_sample(const struct invocation *call);
 int run_crf_nbest(const struct invocation *call);
 int run_pal_apply(const struct invocation *call);
+int run_pal_fit(const struct invocation *call);
+int run_pal_predict(const struct invocation *call);
 int run_encode(const struct invocation *call);
 int run_bench_semicrf(const struct invocation *call);
 int run_bench_gemm(const struct invocation *call);

@@ -19,7 +19,7 @@ static struct read_file {
     struct read_file *next;
 } * read_files;
 
-static void remember_read(const char *path)
+void remember_read(const char *path)
 {
     struct read_file *file = allocate(1, sizeof *file);
     *file = (struct read_file){format_text("%s", path), read_files};
@@ -33,7 +33,7 @@ static bool same_file(const char *first, const char *second)
            one.st_ino == other.st_ino;
 }
 
-static bool same_but_for_case(const char *first, const char *second)
+bool same_but_for_case(const char *first, const char *second)
 {
     char *one = format_text("%s", first), *other = format_text("%s", second);
     bool same =

@@ -48,6 +48,12 @@ struct input archive_require(const struct archive *archive, const char *name);
 /* The same without unpacking it: only its shape and type may be used. */
 struct input archive_peek(const struct archive *archive, const char *name);
 
+/* Whether the paths have one folder, and names that differ at most in letter case. */
+bool same_but_for_case(const char *first, const char *second);
+
+/* For a file that is read by other means than these. */
+void remember_read(const char *path);
+
 /* Whether writing to `path` would replace or shadow a file that this process has read. */
 bool is_input_path(const char *path);
 

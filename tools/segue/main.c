@@ -26,6 +26,8 @@ static const struct command COMMANDS[] = {
     {"crf sample", "PROBLEM", "Draw segmentations at random, by their probability", run_crf_sample},
     {"crf nbest", "PROBLEM", "Find the n best segmentations", run_crf_nbest},
     {"pal apply", NULL, "Run Preisach heads over signals", run_pal_apply},
+    {"pal fit", NULL, "Identify a model of hysteresis from measured curves", run_pal_fit},
+    {"pal predict", "MODEL", "Predict the output of a model of hysteresis", run_pal_predict},
     {"encode", "MODEL_DIR", "Compute the hidden states of a BERT, DistilBERT, GPT-2 or ViT",
      run_encode},
     {"bench semicrf", NULL, "Time the Semi-CRF", run_bench_semicrf},

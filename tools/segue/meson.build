@@ -1,5 +1,6 @@
 libzip = dependency('libzip', required: get_option('tool'))
-if not libzip.found()
+libcsv = cc.find_library('csv', has_headers: 'csv.h', required: get_option('tool'))
+if not libzip.found() or not libcsv.found()
   subdir_done()
 endif
 
@@ -10,11 +11,12 @@ segue_tool = executable(
     'bench_operations.c', 'bench_semicrf.c', 'bench_shapes.c', 'command.c', 'crf.c',
     'crf_paths.c', 'demo.c', 'device.c', 'devices.c', 'inputs.c', 'job.c', 'known_answers.c',
     'main.c', 'mapping.c', 'outputs.c', 'problem.c', 'problem_load.c', 'progress.c', 'random.c',
+    'curves.c', 'hysteresis.c', 'hysteresis_plots.c', 'plot.c', 'rows.c', 'table.c',
     'encode.c', 'encoder_inputs.c',
     'bench_pal.c', 'pal_apply.c', 'selftest_pal.c',
     'report.c', 'segments.c', 'selftest.c', 'selftest_nn.c',
     'sources.c', 'synthetic.c', 'temporaries.c', 'training.c', 'demo_train.c',
   ),
   c_args: '-D_DEFAULT_SOURCE', # for madvise and anonymous mappings
-  dependencies: [segue_dep, jansson, libzip, dependency('threads')],
+  dependencies: [segue_dep, jansson, libcsv, libzip, dependency('threads')],
 )

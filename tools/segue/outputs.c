@@ -35,13 +35,14 @@ static void make_folders(const char *folder)
     free(path);
 }
 
-static void make_staging(struct outputs *outputs)
+static char *make_staging(const char *folder)
 {
-    make_folders(outputs->folder);
-    outputs->staging = format_text("%s/.segue-XXXXXX", outputs->folder);
-    if (!mkdtemp(outputs->staging))
-        fail("cannot write in %s: %s", outputs->folder, strerror(errno));
-    temporaries_add(outputs->staging);
+    make_folders(folder);
+    char *staging = format_text("%s/.segue-XXXXXX", folder);
+    if (!mkdtemp(staging))
+        fail("cannot write in %s: %s", folder, strerror(errno));
+    temporaries_add(staging);
+    return staging;
 }
 
 static void check_destination(const char *path)
@@ -60,7 +61,7 @@ static struct output *add(struct outputs *outputs, const char *name, char *path,
     assert(outputs->count < MAX_OUTPUTS);
     temporaries_lock();
     if (!outputs->staging)
-        make_staging(outputs);
+        outputs->staging = make_staging(outputs->folder);
     char header[SEGUE_NPY_HEADER_BYTES];
     struct output *output = &outputs->items[outputs->count++];
     *output = (struct output){
@@ -85,8 +86,7 @@ struct output *outputs_add(struct outputs *outputs, const char *name, segue_dtyp
     return add(outputs, name, format_text("%s/%s.npy", outputs->folder, name), dtype, shape);
 }
 
-struct output *outputs_add_only(struct outputs *outputs, const char *path, segue_dtype dtype,
-                                segue_shape shape)
+static char *find_target(const char *path)
 {
     /* Renaming would replace a pipe or a link, where the user means what is behind it. */
     struct stat status;
@@ -96,7 +96,13 @@ struct output *outputs_add_only(struct outputs *outputs, const char *path, segue
     char *target = exists ? realpath(path, NULL) : format_text("%s", path);
     if (!target)
         fail("cannot write %s: %s", path, strerror(errno));
-    char *folder = format_text("%s", target);
+    return target;
+}
+
+struct output *outputs_add_only(struct outputs *outputs, const char *path, segue_dtype dtype,
+                                segue_shape shape)
+{
+    char *target = find_target(path), *folder = format_text("%s", target);
     outputs->folder = dirname(folder);
     struct output *output = add(outputs, "output", target, dtype, shape);
     outputs->folder = NULL;
@@ -179,6 +185,53 @@ void outputs_publish(struct outputs *outputs)
     }
     rmdir(outputs->staging);
     free(outputs->staging);
+    temporaries_forget();
+    temporaries_unlock();
+}
+
+struct staged_file *staged_files_add(struct staged_files *files, const char *path)
+{
+    assert(files->count < MAX_OUTPUTS);
+    char *target = find_target(path), *folder = format_text("%s", target);
+    check_destination(target);
+    temporaries_lock();
+    struct staged_file *file = &files->items[files->count++];
+    *file = (struct staged_file){.path = target, .staging = make_staging(dirname(folder))};
+    file->staged_path = format_text("%s/output", file->staging);
+    temporaries_add(file->staged_path);
+    temporaries_unlock();
+    free(folder);
+    for (const struct staged_file *other = files->items; other < file; other++)
+        if (same_but_for_case(other->path, target))
+            fail("two outputs would both be written to %s", path);
+    return file;
+}
+
+FILE *staged_stream(struct staged_file *file)
+{
+    temporaries_lock();
+    file->stream = fopen(file->staged_path, "wx");
+    if (!file->stream)
+        fail("cannot write %s: %s", file->path, strerror(errno));
+    temporaries_unlock();
+    return file->stream;
+}
+
+void staged_files_publish(struct staged_files *files)
+{
+    struct staged_file *end = files->items + files->count;
+    for (struct staged_file *file = files->items; file < end; file++)
+        if (file->stream && (ferror(file->stream) || fclose(file->stream) != 0))
+            fail("cannot write %s: %s", file->path, strerror(errno));
+    temporaries_lock();
+    for (struct staged_file *file = files->items; file < end; file++) {
+        if (rename(file->staged_path, file->path) != 0)
+            fail("cannot write %s: %s", file->path, strerror(errno));
+        rmdir(file->staging);
+        free(file->path);
+        free(file->staging);
+        free(file->staged_path);
+    }
     temporaries_forget();
     temporaries_unlock();
 }

@@ -116,3 +116,22 @@ char *format_text(const char *format, ...)
     va_end(arguments);
     return text;
 }
+
+char *printable_text(const char *text)
+{
+    json_t *string = json_string(text);
+    /* XML forbids U+FFFE and U+FFFF too. */
+    bool sound = string && !strstr(text, "\xEF\xBF\xBE") && !strstr(text, "\xEF\xBF\xBF");
+    json_decref(string);
+    char *copy = format_text("%s", text);
+    for (unsigned char *c = (unsigned char *)copy; *c; c++)
+        if (*c < ' ' || (*c > '~' && !sound))
+            *c = *c < ' ' ? ' ' : '?';
+    return copy;
+}
+
+const char *file_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
