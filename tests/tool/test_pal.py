@@ -94,3 +94,11 @@ def test_bench():
     assert all(row["shape"] == [2, 50, 3, 4] and row["samples_per_second"] > 0 for row in rows)
     rows = report(*words, "--op", "push", "--mode", "density", "--signal", "damped")
     assert [row["op"] for row in rows] == ["push"]
+
+
+def test_bench_of_a_layer():
+    words = ["bench", "pal", "--layer", "--budget", 0, "--precision", "fp32", "--shape"]
+    infer, train = report(*words, "2,7,16,3,5")
+    assert (infer["op"], train["op"], train["shape"]) == ("infer", "train", [2, 7, 16, 3, 5])
+    assert train["working_bytes"] > infer["working_bytes"] > 0
+    assert "pal.levels is 2000" in segue(*words, "2,7,16,3,2000", status=1).stderr

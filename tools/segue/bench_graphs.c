@@ -130,7 +130,7 @@ int run_graph_bench(const struct invocation *call, const struct graph_part *part
     struct plan plan = {.part = part};
     struct text_list texts = {0}, operations = {0};
     const char *precision = PRECISION_NAMES[BOTH_PRECISIONS], *gemm = GEMM_NAMES[0];
-    struct command_option options[5] = {
+    struct command_option options[6] = {
         {"shape", part->axes, part->shape_help, .list = &texts},
         {"precision", "NAME", "fp32, mixed or both (default: both)", .text = &precision},
         {"gemm", "NAME", "the kernels of fp32 products: auto, own or clblast (default: auto)",
@@ -144,6 +144,8 @@ int run_graph_bench(const struct invocation *call, const struct graph_part *part
     if (part->attends)
         options[count++] = (struct command_option){"causal", NULL, "a position sees no later one",
                                                    .flag = &plan.causal};
+    if (part->selector)
+        options[count++] = *part->selector;
     bench_parse(&plan.bench, call, options, count);
     plan.precision =
         find_choice("precision", precision, PRECISION_NAMES, COUNT_OF(PRECISION_NAMES));

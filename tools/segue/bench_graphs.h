@@ -28,6 +28,8 @@ struct graph_part {
     /* The operation of a part that only runs forward. NULL gives `infer` and `train`. */
     const char *only_operation;
     bool attends; /* it takes --causal */
+    /* The flag that chose this part of a command, or NULL. */
+    const struct command_option *selector;
     /* Adds the forward pass, and returns its result. */
     segue_value *(*build)(struct trial *trial);
     /* The forward pass's multiplications and additions in matrix products. */

@@ -179,6 +179,9 @@ static void time_shape(void *user, const struct sample_shape *shape)
 
 int run_bench_pal(const struct invocation *call)
 {
+    bool layer = asks_for_pal_layer(call);
+    if (layer)
+        return run_bench_pal_layer(call);
     struct plan plan = {0};
     struct text_list texts = {0}, operations = {0}, modes = {0}, waveforms = {0};
     const struct command_option options[] = {
@@ -187,6 +190,7 @@ int run_bench_pal(const struct invocation *call)
         {"op", "NAME", "forward, backward or push (default: the first two)", .list = &operations},
         {"mode", "NAME", "density or relay (default: both)", .list = &modes},
         {"signal", "NAME", "noise, walk, sine or damped (default: all)", .list = &waveforms},
+        pal_layer_option(&layer),
     };
     bench_parse(&plan.bench, call, options, COUNT_OF(options));
     plan.operations = choose_some("op", operations, OPERATION_NAMES, OPERATIONS, (1U << PUSH) - 1);

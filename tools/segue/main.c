@@ -34,7 +34,7 @@ static const struct command COMMANDS[] = {
     {"bench gemm", NULL, "Time the matrix product", run_bench_gemm},
     {"bench attention", NULL, "Time attention, and measure its memory", run_bench_attention},
     {"bench transformer", NULL, "Time a transformer encoder", run_bench_transformer},
-    {"bench pal", NULL, "Time the Preisach scan", run_bench_pal},
+    {"bench pal", NULL, "Time the Preisach scan, or an MPAL layer", run_bench_pal},
 };
 
 /* What follows `word` in the command's name: its second word, "" if none, or NULL on a mismatch. */

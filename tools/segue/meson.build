@@ -13,7 +13,7 @@ segue_tool = executable(
     'main.c', 'mapping.c', 'outputs.c', 'problem.c', 'problem_load.c', 'progress.c', 'random.c',
     'curves.c', 'hysteresis.c', 'hysteresis_plots.c', 'plot.c', 'rows.c', 'table.c',
     'encode.c', 'encoder_inputs.c',
-    'bench_pal.c', 'pal_apply.c', 'selftest_pal.c',
+    'bench_pal.c', 'bench_pal_layer.c', 'pal_apply.c', 'selftest_pal.c',
     'report.c', 'segments.c', 'selftest.c', 'selftest_nn.c',
     'sources.c', 'synthetic.c', 'temporaries.c', 'training.c', 'demo_train.c',
   ),
