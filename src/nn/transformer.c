@@ -95,10 +95,12 @@ static segue_value *project(const stack *blocks, const char *name, const char *p
 static segue_value *project_back(const stack *blocks, const char *name, const char *part,
                                  segue_value *x, segue_value *residual)
 {
+    if (!x)
+        return NULL;
     segue_dense_params dense = {
         .no_bias = blocks->params.no_bias,
         .residual = residual,
-        .deviation = segue_nn_residual_deviation(&blocks->params, blocks->count, x ? x->width : 0)};
+        .deviation = segue_nn_residual_deviation(&blocks->params, blocks->count, x->width)};
     return segue_layer_dense(blocks->graph, segue_nn_name(blocks->graph, name, part).text, x,
                              blocks->width, &dense);
 }

@@ -258,8 +258,7 @@ segue_value *segue_pal_transformer(segue_graph *graph, const char *name, segue_v
     if (given.source && blocks > 0) {
         decoder.histories = histories = calloc((size_t)blocks, sizeof *histories);
         if (!histories)
-            return segue_nn_fail(graph, segue_error_no_host_memory(&graph->failure), "%s",
-                                 graph->failure.message);
+            return segue_nn_fail(graph, SEGUE_OUT_OF_MEMORY, "the host is out of memory");
         encode(graph, segue_nn_name(graph, name, "encoder").text, blocks, &given, decoder);
     }
     if (!given.no_positions)

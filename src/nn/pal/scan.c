@@ -237,7 +237,7 @@ static bool check_heads(segue_graph *graph, int64_t heads, const segue_nn_pal_pa
     if (!segue_nn_check(graph, params->edges, "edges", SEGUE_FLOAT32) ||
         !segue_nn_check(graph, params->measure, "measure", SEGUE_FLOAT32))
         return false;
-    int64_t levels = params->measure->width;
+    int64_t levels = segue_value_shape(params->measure).size[1];
     return segue_nn_check_optional(graph, params->measure, "measure", SEGUE_FLOAT32,
                                    SEGUE_SHAPE(heads, levels, levels)) &&
            segue_nn_check_optional(graph, params->edges, "edges", SEGUE_FLOAT32,
