@@ -116,6 +116,44 @@ LIMITED_DEVICE_TEST(pal, goes_on_from_any_prefix, FLOOR_LIMITS)
     }
 }
 
+static segue_value *add_lengths(segue_context *context, segue_graph *graph, const int32_t *three)
+{
+    return segue_graph_input(graph, make_tensor(context, SEGUE_INT32, SEGUE_SHAPE(3), three));
+}
+
+DEVICE_TEST(pal, pushes_a_ragged_batch_as_it_scans_it)
+{
+    enum { ROWS = 10 };
+    segue_tensor *edges =
+        make_tensor(context, SEGUE_FLOAT32, SEGUE_SHAPE(1, 4), (float[]){-2, -0.5F, 1, 2});
+    segue_tensor *measure = normal_tensor(context, SEGUE_SHAPE(1, 3, 3), 1);
+    segue_graph *graph = make_graph(context, (segue_graph_params){0});
+    segue_value *signal = segue_graph_input(graph, normal_tensor(context, SEGUE_SHAPE(ROWS, 1), 2));
+    segue_nn_pal_params push = {
+        .sequences.lengths = add_lengths(context, graph, lengths),
+        .prefix = segue_graph_input(graph, normal_tensor(context, SEGUE_SHAPE(7, 1), 3)),
+        .prefix_sequences.lengths = add_lengths(context, graph, prefix_lengths),
+    };
+    segue_nn_pal_params scan = push;
+    scan.edges = segue_graph_input(graph, edges);
+    scan.measure = segue_graph_input(graph, measure);
+    require_ok(context, segue_pal_state_create(
+                            context, &(segue_pal_state_params){edges, measure, .sequences = 3},
+                            &push.state));
+    segue_tensor *both = normal_tensor(context, SEGUE_SHAPE(2 * ROWS, 1), 4);
+    segue_graph_output(graph,
+                       segue_nn_join(graph, segue_nn_pal(graph, signal, &push),
+                                     segue_nn_pal(graph, signal, &scan), 0),
+                       both);
+    require_ok(context, segue_graph_run(graph));
+    float *outputs = read_floats(context, both);
+    for (int row = 0; row < ROWS; row++)
+        cr_expect_eq(outputs[row], outputs[ROWS + row], "%s: row %d", device_id(context), row);
+    free(outputs);
+    segue_graph_destroy(graph);
+    segue_pal_state_destroy(push.state);
+}
+
 DEVICE_TEST(pal, edges_ascend_for_any_logits)
 {
     enum { HEADS = 4, L = SEGUE_PAL_MAX_LEVELS };

@@ -220,14 +220,14 @@ static segue_status draw_examples(void *user, int64_t step, segue_graph **graph,
 
 /* The decoder is given only zeros, so it can know the source's peak only from the stacks. Guessing
  * gives a loss of 1. */
-PRECISION_TEST(pal_models, learn_a_peak_through_the_stacks)
+static void learn_peaks(segue_context *context, segue_precision precision, segue_pal_heads pal)
 {
     examples batch = {make_tensor(context, SEGUE_FLOAT32, SEGUE_SHAPE(EXAMPLES, T, W), NULL),
                       make_tensor(context, SEGUE_FLOAT32, SEGUE_SHAPE(EXAMPLES, 1, 1), NULL), 1};
     segue_weights *weights = make_weights(context, 1);
     segue_graph *graph = make_graph(context, (segue_graph_params){weights, .precision = precision});
     segue_pal_transformer_params params = {.block.hidden = 21,
-                                           .pal.heads = 8,
+                                           .pal = pal,
                                            .no_positions = true,
                                            .source = segue_graph_input(graph, batch.source)};
     segue_value *x = segue_graph_input(
@@ -249,6 +249,12 @@ PRECISION_TEST(pal_models, learn_a_peak_through_the_stacks)
     segue_trainer_destroy(trainer);
     segue_graph_destroy(graph);
     segue_weights_destroy(weights);
+}
+
+PRECISION_TEST(pal_models, learn_a_peak_through_the_stacks)
+{
+    learn_peaks(context, precision, (segue_pal_heads){.heads = 8});
+    learn_peaks(context, precision, (segue_pal_heads){.heads = 4, .directions = 3});
 }
 
 /* Of `copies` models of one name, one after another, whose result is differentiated. */
