@@ -47,19 +47,19 @@ static void weigh(pal_scan *scan, const pal_tallies *tallies)
                      });
 }
 
-/* Longer runs spread a workgroup's bins over more samples; shorter ones make more workgroups. */
-static uint32_t run_slots(const pal_scan *scan, uint32_t threads)
+/* More slots spread the cost of a workgroup's bins; fewer make more workgroups. */
+static uint32_t tally_slots(const pal_scan *scan)
 {
-    enum { SHORTEST = 8, GROUP_SLOTS = 16384, GROUPS_A_UNIT = 8 };
+    enum { LEAST = THREADS * TALLY_RUN, MOST = 16384, GROUPS_A_UNIT = 8 };
     uint64_t groups = (uint64_t)scan->call.work.device->limits.compute_units * GROUPS_A_UNIT;
-    uint64_t slots = (uint64_t)scan->lanes * scan->lane_slots;
-    return round_up(between(slots / groups / threads, SHORTEST, GROUP_SLOTS / threads), SHORTEST);
+    return round_up(between((uint64_t)scan->lanes * scan->lane_slots / groups, 1, MOST), LEAST);
 }
 
 static void tally(pal_scan *scan, const pal_tallies *tallies)
 {
-    uint32_t threads = pal_threads(&scan->call, THREADS), run = run_slots(scan, threads);
-    launch_pal_tally(&scan->call.work, segue_pal_lane_grid(scan, threads, threads * run),
+    uint32_t slots = tally_slots(scan);
+    launch_pal_tally(&scan->call.work,
+                     segue_pal_lane_grid(scan, pal_threads(&scan->call, THREADS), slots),
                      &(pal_tally_launch){
                          PAL_TABLES(scan->heads, scan->tables),
                          .keys = scan->keys,
@@ -69,7 +69,7 @@ static void tally(pal_scan *scan, const pal_tallies *tallies)
                          .bins = tallies->bins,
                          .peaks = tallies->peaks,
                          .lane_slots = scan->lane_slots,
-                         .run_slots = run,
+                         .group_slots = slots,
                          .inherited_one = tallies->inherited_one,
                      });
 }

@@ -5,7 +5,7 @@
 #include "pal_outputs.kernel.h"
 #include "pal_settle.kernel.h"
 
-enum { LINK_THREADS = 64, PATH_BYTES = 8 };
+enum { LINK_THREADS = 128, PATH_BYTES = 8 };
 
 /* Returns whichever of `bases` holds the result. */
 static segue_span settle(pal_scan *scan, segue_span paths, const segue_span bases[2])

@@ -5,7 +5,7 @@
 
 /* Enough to fill any GPU, and a bound on working memory for all but longer lanes. */
 enum { PASS_SLOTS = 1 << 26, PASS_TABLE_BYTES = 256 << 20 };
-enum { WIDEST_SLOT_BYTES = 8, MOST_HEAD_BITS = 5 };
+enum { WIDEST_SLOT_BYTES = 8, MOST_HEAD_BITS = 5, MOST_RUNS = 16 };
 
 void segue_pal_begin(pal_scan *scan, segue_context *context, const segue_pal *pal)
 {
@@ -44,10 +44,11 @@ static void plan_passes(pal_scan *scan)
     while (scan->head_bits < MOST_HEAD_BITS && 1U << scan->head_bits < scan->most_lanes)
         ++scan->head_bits;
 
-    /* A search then passes at most about TREE_FAN of the longest runs. */
-    scan->top_slots = TREE_FAN;
-    while (scan->top_slots <= batch->longest / TREE_FAN)
-        scan->top_slots *= TREE_FAN;
+    /* Shorter runs save a launch, if a search then passes no more than MOST_RUNS of them. */
+    uint64_t built = UINT64_C(4) * TREE_FAN;
+    while (built * MOST_RUNS < batch->longest)
+        built *= TREE_FAN;
+    scan->top_slots = between(power_of_two_below(batch->longest / 2), 8, built);
 }
 
 /* A packed sequence's rows may be as many as B + 1 below its places, and only the device knows. */
@@ -153,19 +154,20 @@ bool segue_pal_next_pass(pal_scan *scan)
 void segue_pal_build_tree(pal_scan *scan, segue_span gradients, segue_span sums)
 {
     uint32_t slots = scan->lanes * scan->lane_slots;
-    for (uint32_t part_slots = 1; part_slots < scan->top_slots; part_slots *= TREE_FAN) {
-        uint32_t parts = slots / part_slots;
-        launch_pal_tree(&scan->call.work,
-                        pal_item_grid(&scan->call, divide_up(parts, TREE_FAN), 1, parts),
-                        &(pal_tree_launch){
-                            .keys = scan->keys,
-                            .gradients = gradients,
-                            .nodes = scan->nodes,
-                            .sums = sums,
-                            .slots = slots,
-                            .part_slots = part_slots,
-                            .has_sums = gradients.bytes != 0,
-                        });
+    for (uint64_t part_slots = 4; part_slots < scan->top_slots; part_slots *= TREE_FAN) {
+        uint64_t parts = slots / part_slots;
+        launch_pal_tree(
+            &scan->call.work,
+            pal_grid(pal_threads(&scan->call, TREE_FAN / 2), divide_up(parts, TREE_FAN), 1, parts),
+            &(pal_tree_launch){
+                .keys = scan->keys,
+                .gradients = gradients,
+                .nodes = scan->nodes,
+                .sums = sums,
+                .slots = slots,
+                .part_slots = part_slots,
+                .has_sums = gradients.bytes != 0,
+            });
     }
 }
 

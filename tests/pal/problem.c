@@ -245,6 +245,13 @@ static void compare_head(const problem *p, int h, results found)
                      5 * tolerance);
         expect_close(p, h, "gradients.edges", found.edges + (ptrdiff_t)h * (L + 1), 1,
                      gradient.edges, L + 1, 5 * tolerance);
+    } else {
+        /* Equal samples that move together do have a gradient. */
+        double difference = 0;
+        for (int row = 0; row < rows; ++row)
+            if (signal[row] == 0.4F)
+                difference += found.signal[row * p->H + h] - signal_gradient[row];
+        cr_assert_float_eq(difference, 0, 1e-3 * sqrt(rows) + 1e-9);
     }
     double *arrays[] = {given.edges, given.measure, gradient.edges, gradient.measure,
                         signal,      output,        incoming,       signal_gradient};

@@ -18,11 +18,22 @@ ARGUMENT(uint, fraction_bits); // 0 in relay mode
 #define EDGE_BELOW(key) ((key) >> 1u)
 #define EDGE_ABOVE(key) (((key) + 1u) >> 1u)
 
-HELPER uint key_of(uint table, float value)
+// Four at a time, so that their loads overlap.
+HELPER uint4 find_cells(uint table, float4 given)
 {
-    uint cell = 0u;
-    for (uint cells = args.levels; cells > 1u; cells -= cells / 2u)
-        cell += value >= EDGE(table, cell + cells / 2u) ? cells / 2u : 0u;
+    uint4 found = UINT4(0u, 0u, 0u, 0u);
+    for (uint cells = args.levels; cells > 1u; cells -= cells / 2u) {
+        uint4 middle = found + cells / 2u;
+        found = UINT4(given.x >= EDGE(table, middle.x) ? middle.x : found.x,
+                      given.y >= EDGE(table, middle.y) ? middle.y : found.y,
+                      given.z >= EDGE(table, middle.z) ? middle.z : found.z,
+                      given.w >= EDGE(table, middle.w) ? middle.w : found.w);
+    }
+    return found;
+}
+
+HELPER uint key_of(uint table, uint cell, float value)
+{
     float lower = EDGE(table, cell), upper = EDGE(table, cell + 1u);
     if (IS_RELAY)
         return 2u * cell + (value > lower ? 1u : 0u) + (value >= upper ? 1u : 0u);

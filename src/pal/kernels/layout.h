@@ -13,10 +13,11 @@
 
 #define LANE_MULTIPLE 32U /* of a lane's slots */
 #define TILE 1024U        /* samples that a workgroup moves between rows and lanes */
-#define TREE_FAN 16U      /* nodes that one launch joins into one */
+#define TREE_FAN 512U     /* parts that a workgroup joins into one node */
 #define BLOCK 512U        /* slots whose paths a workgroup sums */
 #define HOPS 32U          /* links between blocks that one launch follows */
 #define WEIGH_SLOTS 1024U /* of a workgroup */
+#define TALLY_RUN 8U      /* slots that a thread takes in a row */
 #define ROOT 0xffffffffU  /* the parent that has key 0 */
 
 #define TRIANGLE(i, j) ((i) * ((i) + 1U) / 2U + (j))

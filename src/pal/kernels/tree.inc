@@ -5,6 +5,8 @@
 //
 // Each aligned run of 4 to args.top_slots slots has a node: its greatest key, and the complement of
 // its least. A node is known by the run's middle, whose lowest set bit is half the run's length.
+//
+// Each loop has one exit. With more, NVIDIA's OpenCL lets threads that part there stay apart.
 #include "layout.h"
 
 READS(uint4, keys);
@@ -38,6 +40,7 @@ STRUCT(Search)
     bool is_blocked;
 };
 
+#define HAS_ZERO(search) ((search).deepest == ~0u)
 #define HEIGHT(search, node) ((search).flip == 0u ? (node).x : (node).y)
 #define DEPTH(search, node) ((search).flip == 0u ? (node).y : (node).x)
 
@@ -64,16 +67,14 @@ FUNCTION Search search_quad(Search search, uint4 quad, uint first, uint count)
 HELPER Search search_runs(Search search, uint end)
 {
     uint reach = 0u;
-    while (search.deepest != ~0u) {
+    for (bool passes = !search.is_blocked; passes && !HAS_ZERO(search);) {
         reach = LOWEST_BIT(end | args.top_slots) / 2u;
         uint2 node = NODE(end - reach);
-        if (HEIGHT(search, node) >= search.bound)
-            break;
-        search = pass_over(search, true, DEPTH(search, node), end - reach);
-        end -= 2u * reach;
+        passes = HEIGHT(search, node) < search.bound;
+        search = pass_over(search, passes, DEPTH(search, node), end - reach);
+        end -= passes ? 2u * reach : 0u;
     }
-    if (search.deepest == ~0u)
-        return search;
+    reach = HAS_ZERO(search) ? 0u : reach;
     while (reach > 2u) {
         reach /= 2u;
         uint2 node = NODE(end - reach);
@@ -81,22 +82,26 @@ HELPER Search search_runs(Search search, uint end)
         search = pass_over(search, passes, DEPTH(search, node), end - reach);
         end -= passes ? 2u * reach : 0u;
     }
-    return search_quad(search, KEY_QUAD(end - 4u), end - 4u, 4u);
+    if (reach != 0u)
+        search = search_quad(search, KEY_QUAD(end - 4u), end - 4u, 4u);
+    return search;
 }
 
 HELPER uint deepest_slot(Search search)
 {
-    if (search.at >= A_SLOT)
-        return search.at - A_SLOT;
-    uint reach = LOWEST_BIT(search.at), first = search.at - reach;
+    uint reach = search.at >= A_SLOT || HAS_ZERO(search) ? 0u : LOWEST_BIT(search.at);
+    uint first = (search.at & ~A_SLOT) - reach;
     while (reach > 2u) {
         reach /= 2u;
         uint2 node = NODE(first + reach);
         first += DEPTH(search, node) == search.deepest ? 0u : 2u * reach;
     }
-    uint4 quad = KEY_QUAD(first);
-    uint key = ~search.deepest ^ search.flip;
-    return first + (quad.x == key ? 0u : quad.y == key ? 1u : quad.z == key ? 2u : 3u);
+    if (reach != 0u) {
+        uint4 quad = KEY_QUAD(first);
+        uint key = ~search.deepest ^ search.flip;
+        first += quad.x == key ? 0u : quad.y == key ? 1u : quad.z == key ? 2u : 3u;
+    }
+    return HAS_ZERO(search) ? ROOT : first;
 }
 
 STRUCT(Step)
@@ -109,25 +114,18 @@ STRUCT(Step)
 HELPER Step step_at(uint slot)
 {
     uint4 quad = KEY_QUAD(slot);
-    Step found;
-    found.key = pick_key(quad, slot);
-    found.parent = ROOT;
-    found.parent_key = 0u;
-    if (found.key == 0u)
-        return found;
-    uint before = key_at(slot - 1u);
+    uint key = pick_key(quad, slot), before = key_at(max(slot, 1u) - 1u);
+    before = key == 0u ? 0u : before;
     Search search;
-    search.flip = found.key > before ? 0u : ~0u;
-    search.bound = found.key ^ search.flip;
+    search.flip = key >= before ? 0u : ~0u;
+    search.bound = key ^ search.flip;
     search.deepest = ~before ^ search.flip;
     search.at = A_SLOT + slot - 1u;
-    search.is_blocked = found.key == before;
-    search = search_quad(search, quad, slot & ~3u, slot & 3u);
-    if (!search.is_blocked)
-        search = search_runs(search, slot & ~3u);
-    if (search.deepest != ~0u) {
-        found.parent = deepest_slot(search);
-        found.parent_key = ~search.deepest ^ search.flip;
-    }
+    search.is_blocked = key == before;
+    search = search_runs(search_quad(search, quad, slot & ~3u, slot & 3u), slot & ~3u);
+    Step found;
+    found.key = key;
+    found.parent = deepest_slot(search);
+    found.parent_key = ~search.deepest ^ search.flip;
     return found;
 }
