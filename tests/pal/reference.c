@@ -114,7 +114,7 @@ void reference_scan(head h, const double *signal, int length, double *output)
 static double through_part(head h, int cell, double value, double part_gradient, head gradient)
 {
     double part = part_below(h, cell, value);
-    if (part <= 0 || part >= 1)
+    if (h.relay || value <= h.edges[0] || value < h.edges[cell] || value >= h.edges[cell + 1])
         return 0;
     double slope = part_gradient / (h.edges[cell + 1] - h.edges[cell]);
     gradient.edges[cell] -= slope * (1 - part);
@@ -128,7 +128,7 @@ static void everett_backward(head h, const double ends[2], double weight, double
 {
     for (int i = 0; i < h.L; ++i) {
         double below = part_below(h, i, ends[0]);
-        for (int j = 0; j <= i && below > 0; ++j) {
+        for (int j = 0; j <= i && ends[0] >= h.edges[i]; ++j) {
             double above = part_above(h, j, ends[1]), mass = weight * h.measure[i * h.L + j];
             double twice_side = below + above > 1 ? 2 * (below + above - 1) : 0;
             gradient.measure[i * h.L + j] += weight * covered(below, above, i == j);

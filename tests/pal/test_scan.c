@@ -39,10 +39,11 @@ DEVICE_TEST(scan, few_and_many_levels)
     }
 }
 
-/* Lengths around those of a tree's runs, of a block and of a tile. */
+/* Lengths around those of a block and a tile, and past what one launch builds of the tree. */
 DEVICE_TEST(scan, seams)
 {
-    const int lengths[] = {1, 2, 30, 31, 32, 254, 255, 256, 510, 511, 512, 1023, 1024, 4095, 4097};
+    const int lengths[] = {1,   2,   30,  31,   32,   254,  255,  256,
+                           510, 511, 512, 1023, 1024, 2047, 4097, 40000};
     for (size_t i = 0; i < sizeof lengths / sizeof *lengths; ++i)
         expect_agreement(context, PROBLEM(.B = 1 + i % 2, .T = lengths[i], .H = 3, .L = 3,
                                           .waveform = DAMPED, .seed = i));
