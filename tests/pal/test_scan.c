@@ -191,5 +191,5 @@ DEVICE_TEST(checked, packed_density)
 DEVICE_TEST(checked, relays_across_blocks)
 {
     expect_agreement(context, PROBLEM(.B = 1, .T = 530, .H = 1, .L = 3, .mode = SEGUE_PAL_RELAY,
-                                      .waveform = BURSTS, .lengths = (int32_t[]){525}));
+                                      .waveform = SINE, .lengths = (int32_t[]){525}));
 }
