@@ -36,8 +36,9 @@ SEGUE_API segue_status segue_weights_write(segue_weights *weights, const char *n
 SEGUE_API segue_status segue_weights_read(segue_weights *weights, const char *name, float *values,
                                           size_t bytes);
 
-/* Keeps later graphs from differentiating, and so from training, the present parameters whose names
- * begin with `prefix`; or lets them again. There must be at least one. */
+/* Keeps the present parameters whose names begin with `prefix` from being differentiated, and so
+ * from being trained; or lets them again. There must be at least one. It holds for the graphs that
+ * are later given their objective, by segue_graph_differentiate or segue_trainer_add_graph. */
 SEGUE_API segue_status segue_weights_freeze(segue_weights *weights, const char *prefix,
                                             bool frozen);
 

@@ -310,7 +310,6 @@ segue_value *segue_graph_parameter(segue_graph *graph, const char *name, segue_s
     if (!segue_nn_check_size(graph, shape, name ? name : "the parameter") ||
         !succeeds(graph, segue_weights_declare(weights, name, shape, initial, &source.parameter)))
         return NULL;
-    source.is_trainable = !weights->parameters[source.parameter].frozen;
     nn_node **slot = parameter_slot(graph, source.parameter);
     if (slot && !*slot)
         *slot = segue_nn_add_node(graph, &(nn_definition){.shape = shape, NN_SETTINGS(source)});
@@ -355,6 +354,10 @@ segue_status segue_graph_differentiate(segue_graph *graph, segue_value *objectiv
     else if (gradient)
         graph->objective_gradient = keep(graph, gradient, "gradient", objective);
     graph->objective = objective;
+    for (size_t index = 0; index < graph->parameter_count; index++)
+        if (graph->parameters[index])
+            graph->parameters[index]->is_trainable =
+                !graph->params.weights->parameters[index].frozen;
     return graph->status;
 }
 
@@ -394,8 +397,7 @@ static void spread_need(segue_graph *graph)
         graph->outputs[index].value->needs_gradient |= graph->outputs[index].is_gradient;
     for (size_t index = 0; index < graph->node_count; index++) {
         nn_node *node = graph->nodes[index];
-        node->needs_gradient |=
-            node->operation ? nn_passes_gradient(node) : nn_source_of(node)->is_trainable;
+        node->needs_gradient |= node->operation ? nn_passes_gradient(node) : node->is_trainable;
         node->needs_gradient &= node->dtype == SEGUE_FLOAT32 && !nn_is_empty(node);
     }
 }
@@ -457,5 +459,5 @@ segue_status segue_graph_seal(segue_graph *graph)
 bool segue_graph_trains(const segue_graph *graph, size_t parameter)
 {
     const nn_node *node = parameter < graph->parameter_count ? graph->parameters[parameter] : NULL;
-    return nn_needs_gradient(node) && nn_source_of(node)->is_trainable;
+    return nn_needs_gradient(node) && node->is_trainable;
 }

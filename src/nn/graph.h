@@ -18,7 +18,6 @@ typedef struct nn_output {
 typedef struct nn_source {
     segue_tensor *tensor; /* the graph's own view; NULL for a parameter */
     size_t parameter;
-    bool is_trainable;
 } nn_source;
 
 struct segue_graph {

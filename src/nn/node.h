@@ -35,6 +35,7 @@ struct segue_value {
     uint32_t rows, width; /* the product is below 2^31; a scalar has one of each */
 
     /* The rest is the graph's own. */
+    bool is_trainable; /* a parameter that was not frozen when the objective was given */
     bool is_live, needs_gradient;
     uint32_t gradient_users; /* as the input of a differentiated node, or as the objective */
     nn_node *gradient_user;  /* the only one, if that is a node and the gradient is no output */

@@ -66,6 +66,26 @@ DEVICE_TEST(trainer, leaves_frozen_and_unused_parameters_alone)
     toy_close(toy);
 }
 
+DEVICE_TEST(trainer, heeds_freezing_until_a_graph_is_added)
+{
+    toy_model *toy = toy_open(context, (toy_recipe){.params.steps = 2});
+    segue_value *loss;
+    segue_graph *later = toy_graph(toy, (segue_graph_params){.weights = toy->weights}, 0, &loss);
+    OK(segue_weights_freeze(toy->weights, "table", true));
+    OK(segue_trainer_add_graph(toy->trainer, later, loss));
+    OK(toy_fill(toy, 0, &(segue_graph *){NULL}, NULL));
+
+    enum { OF_TABLE = 0, OF_HEAD = TOY_TOKENS * TOY_WIDTH };
+    toy_values before = toy_read(toy->weights);
+    OK(segue_trainer_step(toy->trainer, later));
+    toy_values after = toy_read(toy->weights);
+    cr_expect(after.of[OF_TABLE] == before.of[OF_TABLE] && after.of[OF_HEAD] != before.of[OF_HEAD]);
+    OK(segue_trainer_step(toy->trainer, toy->graphs[0]));
+    cr_expect(toy_read(toy->weights).of[OF_TABLE] != before.of[OF_TABLE]);
+    toy_close(toy);
+    segue_graph_destroy(later);
+}
+
 DEVICE_TEST(trainer, steps_without_waiting_or_allocating)
 {
     toy_model *toy = toy_open(context, USUAL);
