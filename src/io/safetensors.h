@@ -89,4 +89,8 @@ typedef struct segue_safetensors_contents {
 segue_status segue_safetensors_write(const char *path, const segue_safetensors_contents *contents,
                                      segue_error *error);
 
+/* Fails where that would over the path, the names or the notes, but leaves no file. */
+segue_status segue_safetensors_try(const char *path, const segue_safetensors_contents *contents,
+                                   segue_error *error);
+
 #endif

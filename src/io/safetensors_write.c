@@ -115,17 +115,35 @@ static segue_status write_tensors(segue_os_draft *draft, const segue_safetensors
     return status;
 }
 
+static segue_status write_description(segue_os_draft *draft,
+                                      const segue_safetensors_contents *contents,
+                                      segue_error *error)
+{
+    json_t *header = json_object();
+    segue_status status = fill_header(header, contents, error);
+    if (status == SEGUE_OK)
+        status = write_header(draft, header, error);
+    json_decref(header);
+    return status;
+}
+
 segue_status segue_safetensors_write(const char *path, const segue_safetensors_contents *contents,
                                      segue_error *error)
 {
     segue_os_draft draft;
     SEGUE_TRY(segue_os_draft_begin(path, &draft, error));
-    json_t *header = json_object();
-    segue_status status = fill_header(header, contents, error);
-    if (status == SEGUE_OK)
-        status = write_header(&draft, header, error);
-    json_decref(header);
+    segue_status status = write_description(&draft, contents, error);
     if (status == SEGUE_OK)
         status = write_tensors(&draft, contents, error);
     return segue_os_draft_end(&draft, status, error);
+}
+
+segue_status segue_safetensors_try(const char *path, const segue_safetensors_contents *contents,
+                                   segue_error *error)
+{
+    segue_os_draft draft;
+    SEGUE_TRY(segue_os_draft_begin(path, &draft, error));
+    segue_status status = write_description(&draft, contents, error);
+    segue_os_draft_end(&draft, SEGUE_BAD_FILE, NULL); /* which removes it */
+    return status;
 }

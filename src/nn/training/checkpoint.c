@@ -217,16 +217,29 @@ static segue_status fill(void *user, size_t index, void *values, size_t bytes, s
     return work->status;
 }
 
-segue_status segue_trainer_save(segue_trainer *trainer, const char *path)
+typedef segue_status writer(const char *path, const segue_safetensors_contents *contents,
+                            segue_error *error);
+
+static segue_status save_with(writer *write, segue_trainer *trainer, const char *path)
 {
-    SEGUE_TRY(segue_trainer_progress(trainer, &(segue_training_progress){0}));
     checkpoint point = describe(trainer, path);
     if (point.work.status == SEGUE_OK) {
         segue_safetensors_contents contents = {
             FORMAT, trainer->settings, point.notes, point.tensors, point.count, fill, &point};
-        point.work.status = segue_safetensors_write(path, &contents, trainer->error);
+        point.work.status = write(path, &contents, trainer->error);
     }
     return segue_work_end(&point.work);
+}
+
+segue_status segue_trainer_save(segue_trainer *trainer, const char *path)
+{
+    SEGUE_TRY(segue_trainer_progress(trainer, &(segue_training_progress){0}));
+    return save_with(segue_safetensors_write, trainer, path);
+}
+
+segue_status segue_trainer_try_saving(segue_trainer *trainer, const char *path)
+{
+    return save_with(segue_safetensors_try, trainer, path);
 }
 
 static bool holds_hash(const segue_stored *tensor, uint64_t hash)

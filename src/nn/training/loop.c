@@ -34,15 +34,6 @@ static segue_status check_loop(const run_state *run)
     return SEGUE_OK;
 }
 
-/* A path that cannot be written should fail now, not after the first minute's work. */
-static segue_status try_writing(const segue_trainer *trainer, const char *path)
-{
-    segue_os_draft draft;
-    SEGUE_TRY(segue_os_draft_begin(path, &draft, trainer->error));
-    segue_os_draft_end(&draft, SEGUE_BAD_FILE, NULL); /* which removes it */
-    return SEGUE_OK;
-}
-
 static segue_status resume(run_state *run)
 {
     segue_trainer *trainer = run->trainer;
@@ -53,7 +44,7 @@ static segue_status resume(run_state *run)
         run->saved_step = trainer->step;
     }
     run->saved_at = segue_os_seconds();
-    return path ? try_writing(trainer, path) : SEGUE_OK;
+    return path ? segue_trainer_try_saving(trainer, path) : SEGUE_OK;
 }
 
 /* Weights whose latest loss was not finite may have diverged, so the older checkpoint stays. */

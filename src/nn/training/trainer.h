@@ -34,4 +34,7 @@ struct segue_trainer {
 /* Seals the graphs and opens the optimizer, if that is still to be done. */
 segue_status segue_trainer_start(segue_trainer *trainer);
 
+/* So that a bad path, name or note fails at once, not after the first minute's work. */
+segue_status segue_trainer_try_saving(segue_trainer *trainer, const char *path);
+
 #endif

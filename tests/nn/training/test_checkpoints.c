@@ -201,6 +201,15 @@ DEVICE_TEST(checkpoints, that_cannot_be_written_fail_before_the_first_step)
     FAILS(segue_trainer_load(toy->trainer, nowhere), SEGUE_BAD_FILE, "cannot read");
     FAILS(segue_trainer_save(toy->trainer, NULL), SEGUE_BAD_ARGUMENT, "path is NULL");
     toy_close(toy);
+
+    static const segue_note bad[][3] = {
+        {{"segue.data", "toy"}}, {{"data", "caf\xe9"}}, {{"data", "a"}, {"data", "b"}}};
+    for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
+        toy = toy_open(context, (toy_recipe){.params.settings = bad[i]});
+        FAILS(toy_run(toy, 0, path), SEGUE_BAD_ARGUMENT, "data");
+        cr_expect_eq(toy_progress(toy).step, 0);
+        toy_close(toy);
+    }
 }
 
 DEVICE_TEST(checkpoints, of_version_1_still_resume)
