@@ -4,6 +4,7 @@
 #include "src/core/os.h"
 #include "src/core/sizes.h"
 #include "src/core/work.h"
+#include "src/io/notes.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -254,31 +255,20 @@ segue_status segue_safetensors_check_format(const segue_safetensors *file, segue
     return SEGUE_OK;
 }
 
-static const char *copy_text(char **to, const char *text)
-{
-    const char *copy = *to;
-    *to = stpcpy(*to, text) + 1;
-    return copy;
-}
-
 segue_status segue_safetensors_copy_notes(const segue_safetensors *file, segue_note **notes,
                                           segue_error *error)
 {
-    size_t list_bytes = (json_object_size(file->notes) + 1) * sizeof **notes, text_bytes = 0;
+    segue_note *found = calloc(json_object_size(file->notes) + 1, sizeof *found), *next = found;
+    if (!found)
+        return segue_error_no_host_memory(error);
     const char *key;
     json_t *value;
     json_object_foreach (file->notes, key, value)
-        text_bytes += strlen(key) + json_string_length(value) + 2;
-    segue_note *note = *notes = calloc(1, list_bytes + text_bytes);
-    if (!note)
-        return segue_error_no_host_memory(error);
-    char *text = (char *)note + list_bytes;
-    json_object_foreach (file->notes, key, value)
-        if (strncmp(key, SAFETENSORS_OWN_NOTES, strlen(SAFETENSORS_OWN_NOTES)) != 0) {
-            note->key = copy_text(&text, key);
-            note++->value = copy_text(&text, json_string_value(value));
-        }
-    return SEGUE_OK;
+        if (strncmp(key, SAFETENSORS_OWN_NOTES, strlen(SAFETENSORS_OWN_NOTES)) != 0)
+            *next++ = (segue_note){key, json_string_value(value)};
+    segue_status status = segue_notes_copy(found, notes, error);
+    free(found);
+    return status;
 }
 
 size_t segue_safetensors_count(const segue_safetensors *file)

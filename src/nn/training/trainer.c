@@ -1,35 +1,13 @@
 #include "src/nn/training/trainer.h"
 
 #include "src/core/error.h"
+#include "src/io/notes.h"
 #include "src/nn/graph.h"
 #include "src/nn/lists.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-
-/* Into one block, as segue_notes_destroy takes them. */
-static segue_status copy_settings(const segue_note *notes, segue_note **copy, segue_error *error)
-{
-    size_t count = 0, text_bytes = 0;
-    for (; notes && notes[count].key; count++) {
-        if (!notes[count].value)
-            return segue_error_set(error, SEGUE_BAD_ARGUMENT, "the value of setting %s is NULL",
-                                   notes[count].key);
-        text_bytes += strlen(notes[count].key) + strlen(notes[count].value) + 2;
-    }
-    *copy = calloc(1, (count + 1) * sizeof **copy + text_bytes);
-    if (!*copy)
-        return segue_error_no_host_memory(error);
-    char *text = (char *)(*copy + count + 1);
-    for (size_t index = 0; index < count; index++) {
-        (*copy)[index].key = text;
-        (*copy)[index].value = text = stpcpy(text, notes[index].key) + 1;
-        text = stpcpy(text, notes[index].value) + 1;
-    }
-    return SEGUE_OK;
-}
 
 segue_status segue_trainer_create(segue_weights *weights, const segue_trainer_params *params,
                                   segue_trainer **trainer)
@@ -44,7 +22,7 @@ segue_status segue_trainer_create(segue_weights *weights, const segue_trainer_pa
     segue_trainer_params given = params ? *params : (segue_trainer_params){0};
     segue_trainer made = {weights->context, error, .optimizer.weights = weights};
     SEGUE_TRY(segue_settings_resolve(&given, &made.optimizer.settings, error));
-    SEGUE_TRY(copy_settings(given.settings, &made.settings, error));
+    SEGUE_TRY(segue_notes_copy(given.settings, &made.settings, error));
     *trainer = malloc(sizeof made);
     if (!*trainer) {
         segue_notes_destroy(made.settings);

@@ -210,7 +210,7 @@ DEVICE_TEST(trainer, refuses_bad_settings)
         {{.beta2 = 1}, "beta2 is 1"},
         {{.weight_decay = -0.1}, "weight_decay is -0.1"},
         {{.clip = INFINITY}, "clip is inf"},
-        {{.settings = (segue_note[]){{"data", NULL}, {0}}}, "setting data is NULL"},
+        {{.settings = (segue_note[]){{"data", NULL}, {0}}}, "note data is NULL"},
     };
     segue_weights *weights;
     segue_trainer *trainer;
