@@ -3,6 +3,7 @@
 #include "src/core/error.h"
 #include "src/core/sizes.h"
 #include "src/nn/convert.h"
+#include "src/nn/grids.h"
 #include "src/nn/lists.h"
 #include "src/nn/weights.h"
 

@@ -2,26 +2,9 @@
 
 #include "nn_convert.kernel.h"
 #include "src/core/sizes.h"
+#include "src/nn/grids.h"
 
-enum { MAX_THREADS = 256, MAX_PART = 1 << 24 };
-
-static uint32_t most_threads(const segue_work *work)
-{
-    return (uint32_t)power_of_two_below(least(work->device->limits.threads, MAX_THREADS));
-}
-
-uint32_t segue_nn_group_threads(const segue_work *work)
-{
-    return work->device->limits.vector_width > 1 ? 1 : most_threads(work);
-}
-
-segue_grid segue_nn_flat_grid(const segue_work *work, uint64_t items, uint64_t bytes)
-{
-    uint32_t threads = most_threads(work);
-    return (segue_grid){.threads = threads,
-                        .groups = {(uint32_t)divide_up(items, threads)},
-                        .seconds = nn_seconds_to_move(bytes)};
-}
+enum { MAX_PART = 1 << 24 };
 
 /* `rows` rows of `width` elements, after `skipped` rows of `skipped_width`. */
 typedef struct region {
@@ -32,11 +15,6 @@ static segue_span cut(segue_span span, region part, bool half)
 {
     return segue_span_slice(span, part.skipped * nn_row_bytes(part.skipped_width, half),
                             part.rows * nn_row_bytes(part.width, half));
-}
-
-static uint32_t form_of(segue_span span, region part, bool half)
-{
-    return span.bytes ? nn_form(span, part.width, half) : NO_FORM;
 }
 
 static void convert_part(segue_work *work, const nn_conversion *whole, region part)
@@ -55,11 +33,11 @@ static void convert_part(segue_work *work, const nn_conversion *whole, region pa
         .is_scaled = whole->state.bytes != 0,
         .divides = whole->divides,
     };
-    launch.from_form = form_of(launch.from, part, whole->from_is_half);
-    launch.slopes_form = form_of(launch.slopes, part, whole->slopes_are_half);
-    launch.addend_form = form_of(launch.addend, part, false);
-    launch.full_form = form_of(launch.to_full, part, false);
-    launch.half_form = form_of(launch.to_half, part, true);
+    launch.from_form = nn_optional_form(launch.from, part.width, whole->from_is_half);
+    launch.slopes_form = nn_optional_form(launch.slopes, part.width, whole->slopes_are_half);
+    launch.addend_form = nn_optional_form(launch.addend, part.width, false);
+    launch.full_form = nn_optional_form(launch.to_full, part.width, false);
+    launch.half_form = nn_optional_form(launch.to_half, part.width, true);
     uint64_t quads = part.rows * launch.row_quads;
     launch_nn_convert(work, segue_nn_flat_grid(work, quads, 48 * quads), &launch);
 }

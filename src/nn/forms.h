@@ -17,6 +17,11 @@ static inline uint32_t nn_form(segue_span span, uint64_t width, bool half)
     return half ? FORM_HALF : width % 4 == 0 && span.offset % 16 == 0 ? FORM_ALIGNED : FORM_LOOSE;
 }
 
+static inline uint32_t nn_optional_form(segue_span span, uint64_t width, bool half)
+{
+    return span.bytes ? nn_form(span, width, half) : NO_FORM;
+}
+
 static inline uint64_t nn_row_bytes(uint64_t width, bool half)
 {
     return half ? 2 * HALF_PITCH(width) : 4 * width;

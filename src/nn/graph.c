@@ -1,17 +1,12 @@
-/* Building a graph. run.c queues it. */
+/* The public calls that build a graph. seal.c ends the building, and run.c queues the graph. */
 #include "src/nn/graph.h"
 
 #include "src/core/error.h"
-#include "src/nn/kernels/state.h"
 #include "src/nn/lists.h"
 #include "src/nn/product.h"
 #include "src/nn/weights.h"
 
-#include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
 
 static segue_status check_params(segue_context *context, const segue_graph_params *params)
 {
@@ -96,154 +91,6 @@ segue_dtype segue_value_dtype(const segue_value *value)
     return value ? value->dtype : SEGUE_FLOAT32;
 }
 
-bool segue_nn_is_training(const segue_graph *graph)
-{
-    return graph->params.training;
-}
-
-bool segue_nn_is_mixed(const segue_graph *graph)
-{
-    return graph->params.precision == SEGUE_MIXED;
-}
-
-const segue_device_info *segue_nn_device(const segue_graph *graph)
-{
-    return segue_context_device(graph->context);
-}
-
-bool segue_nn_begin(segue_graph *graph, const char *call)
-{
-    if (!graph)
-        return false;
-    graph->call = call;
-    if (graph->is_sealed)
-        segue_nn_fail(graph, SEGUE_BAD_ARGUMENT, "nothing can be added to a graph that has run");
-    return graph->status == SEGUE_OK;
-}
-
-segue_value *segue_nn_fail(segue_graph *graph, segue_status status, const char *format, ...)
-{
-    if (graph->status != SEGUE_OK)
-        return NULL;
-    segue_error cause;
-    va_list values;
-    va_start(values, format);
-    vsnprintf(cause.message, sizeof cause.message, format, values);
-    va_end(values);
-    graph->status = segue_error_set(&graph->failure, status, "%s: %s", graph->call, cause.message);
-    *segue_context_message(graph->context) = graph->failure;
-    return NULL;
-}
-
-/* Makes the failure of a call on the context the graph's. */
-static bool succeeds(segue_graph *graph, segue_status status)
-{
-    if (status != SEGUE_OK)
-        segue_nn_fail(graph, status, "%s", segue_context_error(graph->context));
-    return graph->status == SEGUE_OK;
-}
-
-static void *allocated(segue_graph *graph, void *memory)
-{
-    if (!memory)
-        succeeds(graph, segue_error_no_host_memory(segue_context_message(graph->context)));
-    return memory;
-}
-
-segue_value *segue_nn_refuse_shape(segue_graph *graph, const char *name, segue_shape shape,
-                                   const char *expected)
-{
-    return segue_nn_fail(graph, SEGUE_BAD_ARGUMENT, "%s has shape %s; expected %s", name,
-                         segue_shape_format(shape).text, expected);
-}
-
-static bool check_dtype(segue_graph *graph, const char *name, segue_dtype dtype,
-                        segue_dtype expected)
-{
-    if (dtype != expected)
-        segue_nn_fail(graph, SEGUE_BAD_ARGUMENT, "%s is %s; expected %s", name,
-                      segue_dtype_name(dtype), segue_dtype_name(expected));
-    return graph->status == SEGUE_OK;
-}
-
-static bool check_shape(segue_graph *graph, const char *name, segue_shape shape,
-                        segue_shape expected)
-{
-    if (!segue_shapes_equal(shape, expected))
-        segue_nn_refuse_shape(graph, name, shape, segue_shape_format(expected).text);
-    return graph->status == SEGUE_OK;
-}
-
-bool segue_nn_check(segue_graph *graph, const segue_value *value, const char *name,
-                    segue_dtype dtype)
-{
-    if (!value || value->graph != graph) {
-        segue_nn_fail(graph, SEGUE_BAD_ARGUMENT, "%s %s", name,
-                      value ? "belongs to another graph" : "is required");
-        return false;
-    }
-    return check_dtype(graph, name, value->dtype, dtype);
-}
-
-bool segue_nn_check_optional(segue_graph *graph, const segue_value *value, const char *name,
-                             segue_dtype dtype, segue_shape shape)
-{
-    if (value && segue_nn_check(graph, value, name, dtype))
-        check_shape(graph, name, value->shape, shape);
-    return graph->status == SEGUE_OK;
-}
-
-bool segue_nn_check_size(segue_graph *graph, segue_shape shape, const char *name)
-{
-    if (shape.rank < 0 || shape.rank > SEGUE_MAX_RANK)
-        segue_nn_fail(graph, SEGUE_BAD_ARGUMENT, "%s would have rank %d; expected 0 to %d", name,
-                      shape.rank, SEGUE_MAX_RANK);
-    /* Leaving out the sizes of 0 bounds every product of axes. */
-    int64_t product = 1;
-    for (int axis = 0; axis < shape.rank && graph->status == SEGUE_OK; axis++) {
-        int64_t size = shape.size[axis];
-        if (size < 0)
-            segue_nn_fail(graph, SEGUE_BAD_ARGUMENT, "%s would have shape %s, with a negative size",
-                          name, segue_shape_format(shape).text);
-        else if (size > INT32_MAX / product)
-            segue_nn_fail(graph, SEGUE_PAST_LIMIT,
-                          "%s would have shape %s; the limit is %d elements", name,
-                          segue_shape_format(shape).text, INT32_MAX);
-        else if (size > 0)
-            product *= size;
-    }
-    return graph->status == SEGUE_OK;
-}
-
-segue_value *segue_nn_add_node(segue_graph *graph, const nn_definition *definition)
-{
-    segue_shape shape = definition->shape;
-    if (!segue_nn_check_size(graph, shape, "the result"))
-        return NULL;
-    nn_node **nodes =
-        allocated(graph, nn_make_room(graph->nodes, graph->node_count, sizeof(nn_node *)));
-    if (!nodes)
-        return NULL;
-    graph->nodes = nodes;
-    nn_node *node = allocated(graph, malloc(sizeof *node + definition->settings_bytes));
-    if (!node)
-        return NULL;
-    *node = (nn_node){
-        .graph = graph,
-        .index = (uint32_t)graph->node_count,
-        .operation = definition->operation,
-        .dtype = definition->dtype,
-        .shape.rank = shape.rank,
-        .rows = shape.rank ? (uint32_t)segue_shape_elements(nn_rows_shape(shape)) : 1,
-        .width = shape.rank ? (uint32_t)shape.size[shape.rank - 1] : 1,
-    };
-    memcpy(node->shape.size, shape.size, (size_t)shape.rank * sizeof *shape.size);
-    memcpy(node->inputs, definition->inputs, sizeof node->inputs);
-    if (definition->settings)
-        node->settings = memcpy(node + 1, definition->settings, definition->settings_bytes);
-    return nodes[graph->node_count++] = node;
-}
-
 /* A view, which keeps the memory alive. It has the type and shape of `like`, unless that is NULL.
  */
 static segue_tensor *keep(segue_graph *graph, const segue_tensor *tensor, const char *name,
@@ -258,12 +105,12 @@ static segue_tensor *keep(segue_graph *graph, const segue_tensor *tensor, const 
                               : NULL;
     if (problem)
         segue_nn_fail(graph, SEGUE_BAD_ARGUMENT, "%s %s", name, problem);
-    if (like && check_dtype(graph, name, segue_tensor_dtype(tensor), like->dtype))
-        check_shape(graph, name, segue_tensor_shape(tensor), like->shape);
+    if (like && segue_graph_check_dtype(graph, name, segue_tensor_dtype(tensor), like->dtype))
+        segue_graph_check_shape(graph, name, segue_tensor_shape(tensor), like->shape);
     segue_tensor *view = NULL;
     if (graph->status == SEGUE_OK)
-        succeeds(graph,
-                 segue_tensor_view((segue_tensor *)tensor, 0, segue_tensor_shape(tensor), &view));
+        segue_graph_adopt(
+            graph, segue_tensor_view((segue_tensor *)tensor, 0, segue_tensor_shape(tensor), &view));
     return view;
 }
 
@@ -286,7 +133,7 @@ static nn_node **parameter_slot(segue_graph *graph, size_t index)
     while (graph->parameter_count <= index) {
         nn_node **slots =
             nn_make_room(graph->parameters, graph->parameter_count, sizeof(nn_node *));
-        if (!allocated(graph, slots))
+        if (!segue_graph_allocated(graph, slots))
             return NULL;
         graph->parameters = slots;
         slots[graph->parameter_count++] = NULL;
@@ -308,7 +155,8 @@ segue_value *segue_graph_parameter(segue_graph *graph, const char *name, segue_s
                              (double)initial.mean, (double)initial.deviation);
     nn_source source = {0};
     if (!segue_nn_check_size(graph, shape, name ? name : "the parameter") ||
-        !succeeds(graph, segue_weights_declare(weights, name, shape, initial, &source.parameter)))
+        !segue_graph_adopt(graph,
+                           segue_weights_declare(weights, name, shape, initial, &source.parameter)))
         return NULL;
     nn_node **slot = parameter_slot(graph, source.parameter);
     if (slot && !*slot)
@@ -324,7 +172,7 @@ static segue_status add_output(segue_graph *graph, const char *call, segue_value
                         is_gradient ? SEGUE_FLOAT32 : segue_value_dtype(value)))
         return segue_graph_status(graph);
     nn_output *outputs = nn_make_room(graph->outputs, graph->output_count, sizeof *outputs);
-    if (allocated(graph, outputs)) {
+    if (segue_graph_allocated(graph, outputs)) {
         graph->outputs = outputs;
         outputs[graph->output_count++] =
             (nn_output){value, keep(graph, tensor, "tensor", value), is_gradient};
@@ -359,105 +207,4 @@ segue_status segue_graph_differentiate(segue_graph *graph, segue_value *objectiv
             graph->parameters[index]->is_trainable =
                 !graph->params.weights->parameters[index].frozen;
     return graph->status;
-}
-
-void segue_graph_use_state(segue_graph *graph, segue_span state)
-{
-    graph->state = state;
-}
-
-static bool overlap(const segue_tensor *first, const segue_tensor *second)
-{
-    return segue_spans_overlap(segue_tensor_span(first), segue_tensor_span(second));
-}
-
-static void check_output(segue_graph *graph, size_t number)
-{
-    const nn_output *output = &graph->outputs[number];
-    if (output->is_gradient && !graph->objective)
-        segue_nn_fail(graph, SEGUE_BAD_ARGUMENT,
-                      "a gradient is an output, but there is no objective");
-    bool clashes = overlap(output->tensor, graph->objective_gradient);
-    for (size_t index = 0; index < number; index++)
-        clashes |= overlap(output->tensor, graph->outputs[index].tensor);
-    for (size_t index = 0; index < graph->node_count; index++)
-        if (!graph->nodes[index]->operation)
-            clashes |= overlap(output->tensor, nn_source_of(graph->nodes[index])->tensor);
-    if (clashes)
-        segue_nn_fail(graph, SEGUE_BAD_ARGUMENT,
-                      "output %zu, of shape %s, overlaps another of the graph's tensors; an output "
-                      "needs memory of its own",
-                      number, segue_shape_format(output->value->shape).text);
-}
-
-/* Marks the values that depend on one whose gradient is wanted. */
-static void spread_need(segue_graph *graph)
-{
-    for (size_t index = 0; index < graph->output_count; index++)
-        graph->outputs[index].value->needs_gradient |= graph->outputs[index].is_gradient;
-    for (size_t index = 0; index < graph->node_count; index++) {
-        nn_node *node = graph->nodes[index];
-        node->needs_gradient |= node->operation ? nn_passes_gradient(node) : node->is_trainable;
-        node->needs_gradient &= node->dtype == SEGUE_FLOAT32 && !nn_is_empty(node);
-    }
-}
-
-/* Keeps that mark on the values that the objective depends on, and marks what must be computed. */
-static void spread_use(segue_graph *graph)
-{
-    if (graph->objective) {
-        graph->objective->is_live = true;
-        graph->objective->gradient_users++;
-    }
-    for (size_t index = 0; index < graph->output_count; index++)
-        graph->outputs[index].value->is_live |= !graph->outputs[index].is_gradient;
-    for (size_t index = graph->node_count; index-- > 0;) {
-        nn_node *node = graph->nodes[index];
-        node->needs_gradient &= node->gradient_users > 0;
-        for (int slot = 0; slot < NN_MAX_INPUTS && node->is_live; slot++) {
-            segue_value *input = node->inputs[slot];
-            if (input)
-                input->is_live = true;
-            if (input && node->needs_gradient && node->operation->backward)
-                input->gradient_user = input->gradient_users++ ? NULL : node;
-        }
-    }
-    for (size_t index = 0; index < graph->output_count; index++)
-        if (graph->outputs[index].is_gradient)
-            graph->outputs[index].value->gradient_user = NULL;
-}
-
-static void make_state(segue_graph *graph)
-{
-    float scale = graph->params.loss_scale;
-    if (scale == 0)
-        scale = graph->objective_gradient ? 1 : NN_DEFAULT_LOSS_SCALE;
-    uint32_t words[STATE_WORDS] = {
-        [STATE_KEY] = (uint32_t)graph->params.seed,
-        [STATE_KEY + 1] = (uint32_t)(graph->params.seed >> 32),
-    };
-    memcpy(&words[STATE_LOSS_SCALE], &scale, sizeof scale);
-    succeeds(graph, segue_tensor_create(graph->context, SEGUE_INT32, SEGUE_SHAPE(STATE_WORDS),
-                                        words, &graph->own_state));
-    graph->state = segue_tensor_span(graph->own_state);
-}
-
-segue_status segue_graph_seal(segue_graph *graph)
-{
-    if (!graph || graph->is_sealed || !segue_nn_begin(graph, "segue_graph_run"))
-        return segue_graph_status(graph);
-    graph->is_sealed = true;
-    for (size_t index = 0; index < graph->output_count; index++)
-        check_output(graph, index);
-    spread_need(graph);
-    spread_use(graph);
-    if (graph->state.bytes == 0 && graph->status == SEGUE_OK)
-        make_state(graph);
-    return graph->status;
-}
-
-bool segue_graph_trains(const segue_graph *graph, size_t parameter)
-{
-    const nn_node *node = parameter < graph->parameter_count ? graph->parameters[parameter] : NULL;
-    return nn_needs_gradient(node) && node->is_trainable;
 }

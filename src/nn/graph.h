@@ -2,6 +2,7 @@
 #ifndef SEGUE_NN_GRAPH_H
 #define SEGUE_NN_GRAPH_H
 
+#include "src/nn/kernels/state.h"
 #include "src/nn/node.h"
 
 #include <segue/recording.h>
@@ -57,6 +58,22 @@ static inline bool nn_passes_gradient(const nn_node *node)
         is_needed |= nn_needs_gradient(node->inputs[slot]);
     return is_needed && node->operation->backward;
 }
+
+/* Makes the failure of a call on the context the graph's. False once the graph has failed. */
+bool segue_graph_adopt(segue_graph *graph, segue_status status);
+
+/* Returns `memory`, having failed the graph if that is NULL. */
+void *segue_graph_allocated(segue_graph *graph, void *memory);
+
+/* As the checks of node.h. */
+bool segue_graph_check_dtype(segue_graph *graph, const char *name, segue_dtype dtype,
+                             segue_dtype expected);
+bool segue_graph_check_shape(segue_graph *graph, const char *name, segue_shape shape,
+                             segue_shape expected);
+
+/* The words of kernels/state.h before the first run. */
+void segue_graph_first_state(const segue_graph_params *params, float usual_loss_scale,
+                             uint32_t words[STATE_WORDS]);
 
 /* Has the graph use these words of kernels/state.h, which it then never changes: their owner counts
  * the runs, and keeps the memory alive. Call it before the graph is sealed. */

@@ -2,8 +2,8 @@
 
 #include "nn_extents.kernel.h"
 #include "src/core/sizes.h"
-#include "src/nn/convert.h"
 #include "src/nn/graph.h"
+#include "src/nn/grids.h"
 
 #include <inttypes.h>
 #include <stdio.h>

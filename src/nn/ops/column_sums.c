@@ -2,7 +2,7 @@
 
 #include "nn_column_sums.kernel.h"
 #include "src/core/sizes.h"
-#include "src/nn/convert.h"
+#include "src/nn/grids.h"
 
 enum { MAX_LAST_ROWS = 512, MIN_STRIPE_ROWS = 128, QUADS_ACROSS = 16 };
 

@@ -1,6 +1,6 @@
 #include "launch.h"
 
-#include "src/nn/convert.h"
+#include "src/nn/grids.h"
 
 enum { ITEM_THREADS = 128, ACCESS_BYTES = 16 };
 

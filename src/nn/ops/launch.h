@@ -12,11 +12,6 @@ typedef struct nn_matrix {
     uint32_t rows, width;
 } nn_matrix;
 
-static inline uint32_t nn_optional_form(segue_span span, uint64_t width, bool half)
-{
-    return span.bytes ? nn_form(span, width, half) : NO_FORM;
-}
-
 static inline uint32_t nn_quads(nn_matrix matrix)
 {
     return divide_up(matrix.to.half.bytes ? HALF_PITCH(matrix.width) : matrix.width, 4);

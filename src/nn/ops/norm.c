@@ -2,7 +2,7 @@
 #include "nn_norm.kernel.h"
 #include "nn_norm_backward.kernel.h"
 #include "src/core/sizes.h"
-#include "src/nn/convert.h"
+#include "src/nn/grids.h"
 #include "src/nn/ops/column_sums.h"
 #include "src/nn/ops/launch.h"
 

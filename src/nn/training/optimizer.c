@@ -7,7 +7,6 @@
 #include "src/nn/lists.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { TILE_BYTES = 32768 };
 
@@ -35,13 +34,8 @@ static segue_tensor *new_words(segue_work *work, segue_dtype dtype, uint64_t cou
 
 static void start_state(segue_work *work, nn_optimizer *optimizer)
 {
-    const segue_graph_params *params = &optimizer->graph_params;
-    float scale = params->loss_scale != 0 ? params->loss_scale : NN_DEFAULT_LOSS_SCALE;
-    if (params->precision != SEGUE_MIXED)
-        scale = 1;
-    uint32_t words[STATE_WORDS] = {[STATE_KEY] = (uint32_t)params->seed,
-                                   [STATE_KEY + 1] = (uint32_t)(params->seed >> 32)};
-    memcpy(&words[STATE_LOSS_SCALE], &scale, sizeof scale);
+    uint32_t words[STATE_WORDS];
+    segue_graph_first_state(&optimizer->graph_params, NN_DEFAULT_LOSS_SCALE, words);
     optimizer->state = new_words(work, SEGUE_INT32, MASSES_AT(optimizer->parameter_count), NULL);
     segue_work_write(work, segue_span_slice(segue_tensor_span(optimizer->state), 0, sizeof words),
                      words);

@@ -1,5 +1,5 @@
 /* The optimizer's step: the gradients' norm, the decision, and the update. */
-#include "src/nn/convert.h"
+#include "src/nn/grids.h"
 #include "src/nn/training/optimizer.h"
 
 #include "train_decide.kernel.h"
