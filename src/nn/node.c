@@ -125,6 +125,14 @@ bool segue_nn_check_size(segue_graph *graph, segue_shape shape, const char *name
     return graph->status == SEGUE_OK;
 }
 
+bool segue_nn_check_activation(segue_graph *graph, segue_activation activation)
+{
+    if ((unsigned)activation > SEGUE_TANH)
+        segue_nn_fail(graph, SEGUE_BAD_ARGUMENT, "activation is %d, which is no segue_activation",
+                      (int)activation);
+    return graph->status == SEGUE_OK;
+}
+
 segue_value *segue_nn_add_node(segue_graph *graph, const nn_definition *definition)
 {
     segue_shape shape = definition->shape;

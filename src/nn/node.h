@@ -67,6 +67,8 @@ bool segue_nn_check_optional(segue_graph *graph, const segue_value *value, const
 /* That a value could have this shape. */
 bool segue_nn_check_size(segue_graph *graph, segue_shape shape, const char *name);
 
+bool segue_nn_check_activation(segue_graph *graph, segue_activation activation);
+
 typedef struct nn_definition {
     const nn_operation *operation;
     segue_value *inputs[NN_MAX_INPUTS];
@@ -119,7 +121,8 @@ segue_span segue_nn_load(segue_work *work, nn_node *node, uint32_t slot);
  * Only for `backward`. */
 segue_span segue_nn_lingering_scratch(segue_work *work, const nn_node *node, uint64_t bytes);
 
-/* False for NULL. For the node itself, it says whether `backward` is to come. */
+/* False for NULL and for an empty value. For the node itself, it says whether `backward` is to
+ * come. */
 static inline bool nn_needs_gradient(const segue_value *value)
 {
     return value && value->needs_gradient;

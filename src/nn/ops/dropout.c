@@ -31,8 +31,7 @@ static void backward(segue_work *work, nn_node *node)
         segue_span gradient = segue_nn_read_gradient(work, node);
         drop(work, node, gradient, nn_gradient_matrix(work, node->inputs[0], NN_ANY_TARGET));
     }
-    if (nn_needs_gradient(node->inputs[1]))
-        segue_nn_pass_gradient(work, node, node->inputs[1]);
+    segue_nn_pass_gradient(work, node, node->inputs[1]);
 }
 
 segue_value *segue_nn_dropout(segue_graph *graph, segue_value *x, float rate, segue_value *residual)

@@ -34,12 +34,9 @@ static segue_value *add_function(segue_graph *graph, const char *call, segue_val
                                  nn_mapping mapping)
 {
     static const nn_operation operation = {forward, backward};
-    if (!segue_nn_begin(graph, call) || !segue_nn_check(graph, x, "x", SEGUE_FLOAT32))
+    if (!segue_nn_begin(graph, call) || !segue_nn_check(graph, x, "x", SEGUE_FLOAT32) ||
+        !segue_nn_check_activation(graph, mapping.activation))
         return NULL;
-    if ((unsigned)mapping.activation > SEGUE_TANH)
-        return segue_nn_fail(graph, SEGUE_BAD_ARGUMENT,
-                             "activation is %d, which is no segue_activation",
-                             (int)mapping.activation);
     mapping.shape = x->shape;
     return segue_nn_add_node(
         graph, &(nn_definition){&operation, {x}, SEGUE_FLOAT32, x->shape, NN_SETTINGS(mapping)});

@@ -49,8 +49,6 @@ static void forward(segue_work *work, nn_node *node)
 static void backward(segue_work *work, nn_node *node)
 {
     const lookup *sizes = node->settings;
-    if (sizes->range == 0)
-        return;
     segue_span indices = segue_nn_read(work, node->inputs[1]);
     segue_span values = segue_nn_read_gradient(work, node);
     nn_target to = segue_nn_gradient_target(work, node->inputs[0], NN_FULL | NN_ADDS);

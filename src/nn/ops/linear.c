@@ -142,13 +142,10 @@ segue_value *segue_nn_linear(segue_graph *graph, segue_value *x, segue_value *we
         snprintf(expected, sizeof expected, given.transposed ? "[out, %u]" : "[%u, out]", x->width);
         return segue_nn_refuse_shape(graph, "weight", weight->shape, expected);
     }
-    if ((unsigned)given.activation > SEGUE_TANH)
-        return segue_nn_fail(graph, SEGUE_BAD_ARGUMENT,
-                             "activation is %d, which is no segue_activation",
-                             (int)given.activation);
     int64_t width = weight->shape.size[!given.transposed];
     segue_shape shape = nn_with_width(x->shape, width);
-    if (!segue_nn_check_optional(graph, given.bias, "bias", SEGUE_FLOAT32, SEGUE_SHAPE(width)) ||
+    if (!segue_nn_check_activation(graph, given.activation) ||
+        !segue_nn_check_optional(graph, given.bias, "bias", SEGUE_FLOAT32, SEGUE_SHAPE(width)) ||
         !segue_nn_check_optional(graph, given.residual, "residual", SEGUE_FLOAT32, shape))
         return NULL;
     linear settings = {given.activation, given.transposed};

@@ -37,9 +37,8 @@ static segue_value *add_frequencies(segue_graph *graph, int64_t width, float bas
     if (table)
         work.status =
             segue_tensor_create(graph->context, SEGUE_INT32, SEGUE_SHAPE(count, 2), table, &tensor);
-    if (segue_work_end(&work) != SEGUE_OK)
-        return segue_nn_fail(graph, work.status,
-                             "no table of %" PRId64 " frequencies could be made", count);
+    if (!segue_graph_adopt(graph, segue_work_end(&work)))
+        return NULL;
     segue_value *value = segue_graph_input(graph, tensor);
     segue_tensor_destroy(tensor);
     return value;

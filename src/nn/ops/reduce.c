@@ -21,8 +21,6 @@ static void backward(segue_work *work, nn_node *node)
     const reduce_settings *settings = node->settings;
     const nn_split axes = settings->axes;
     segue_value *x = node->inputs[0];
-    if (axes.length == 0)
-        return;
     segue_shape folded = SEGUE_SHAPE(axes.outer, 1, axes.inner);
     nn_mapping spread = {
         MAP_COPY,

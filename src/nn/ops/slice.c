@@ -52,7 +52,7 @@ static void backward(segue_work *work, nn_node *node)
     int64_t start = -(int64_t)settings->start;
     for (int side = 0; side < 2 && node->inputs[side]; side++) {
         segue_value *input = node->inputs[side];
-        if (nn_needs_gradient(input) && !nn_is_empty(input))
+        if (nn_needs_gradient(input))
             splice(work, node, gradient, (piece){0}, start, input,
                    segue_nn_gradient_target(work, input, NN_FULL | NN_ADDS));
         start += nn_elements(input) / settings->rows;
@@ -90,8 +90,7 @@ segue_value *segue_nn_join(segue_graph *graph, segue_value *a, segue_value *b, i
         shape.size[axis] = b->shape.size[axis];
     if (!segue_nn_check_optional(graph, b, "b", a->dtype, shape))
         return NULL;
-    if (__builtin_add_overflow(a->shape.size[axis], b->shape.size[axis], &shape.size[axis]))
-        return segue_nn_fail(graph, SEGUE_PAST_LIMIT, "the size of axis %d overflows", axis);
+    shape.size[axis] += a->shape.size[axis];
     slice_settings settings = {segue_nn_split(shape, axis).outer, 0};
     return segue_nn_add_node(
         graph, &(nn_definition){&SPLICE, {a, b}, a->dtype, shape, NN_SETTINGS(settings)});
