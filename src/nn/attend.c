@@ -63,7 +63,8 @@ static uint64_t longest(const nn_attention *attention, const nn_attention_side *
     return side->max_length ? side->max_length : side->rows;
 }
 
-static void check_loops(segue_work *work, nn_tiling tiling, uint64_t seen)
+/* `is_guessed` if only the rows bound the sequences' lengths. */
+static void check_loops(segue_work *work, nn_tiling tiling, uint64_t seen, bool is_guessed)
 {
     /* A bound on the iterations of all the loops of a step that may stay rolled. */
     uint64_t head_tiles = tiling.HEAD / tiling.TILE_COLUMNS, loops = 8 + 4 * tiling.TILES_DOWN;
@@ -78,8 +79,9 @@ static void check_loops(segue_work *work, nn_tiling tiling, uint64_t seen)
     if (seen > limit)
         segue_work_fail(work, SEGUE_PAST_LIMIT,
                         "attention spans up to %" PRIu64
-                        " positions; the limit on this device is %" PRIu64,
-                        seen, limit);
+                        " positions; the limit on this device is %" PRIu64 "%s",
+                        seen, limit,
+                        is_guessed ? "; if the sequences are shorter, give max_length" : "");
 }
 
 static pass_plan begin_pass(segue_work *work, const nn_attention *attention, uint32_t kind,
@@ -109,7 +111,7 @@ static pass_plan begin_pass(segue_work *work, const nn_attention *attention, uin
                       : divide_up(longest(attention, own), OWN_ROWS) * attention->sequences;
     uint64_t seen = least(longest(attention, other), (uint64_t)earlier + later + OWN_ROWS);
     pass.flops = 2.0 * (2 + kind) * OWN_ROWS * tiling.HEAD * (double)most(seen, 64);
-    check_loops(work, tiling, seen);
+    check_loops(work, tiling, seen, other->extents.bytes && seen == other->rows);
     join_extents(work, &pass);
 
     segue_span arrays[] = {attention->queries.matrix, attention->keys.matrix, attention->result,

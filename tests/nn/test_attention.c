@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { MAX_SEQUENCES = 6 };
 
@@ -309,6 +310,42 @@ LIMITED_DEVICE_TEST(slow_tilings, attention_in_little_shared_memory, .shared_byt
 {
     check_head_widths(context, SEGUE_FP32);
     check_head_widths(context, SEGUE_MIXED);
+}
+
+/* `wanted`, or the fewer positions that the device says it can attend over. */
+static int64_t longest_allowed(segue_context *context, segue_precision precision, int64_t wanted)
+{
+    static const char phrase[] = "the limit on this device is ";
+    segue_graph *graph = make_graph(context, (segue_graph_params){.precision = precision});
+    segue_tensor *x = make_tensor(context, SEGUE_FLOAT32, SEGUE_SHAPE(wanted, 3 * 8), NULL);
+    segue_value *input = segue_graph_input(graph, x);
+    segue_graph_differentiate(graph, segue_nn_attention(graph, input, NULL), NULL);
+    segue_graph_output_gradient(graph, input,
+                                make_tensor(context, SEGUE_FLOAT32, segue_tensor_shape(x), NULL));
+    require_ok(context, segue_measure_begin(context));
+    if (segue_graph_run(graph) != SEGUE_OK) {
+        const char *limit = strstr(segue_context_error(context), phrase);
+        cr_assert(limit, "%s", segue_context_error(context));
+        wanted = strtol(limit + strlen(phrase), NULL, 10);
+    }
+    segue_measure_end(context, &(uint64_t){0});
+    segue_graph_destroy(graph);
+    return wanted;
+}
+
+/* Past its budget, lavapipe would end a kernel's loops without a word. */
+DEVICE_TEST(slow_attention, is_right_up_to_the_longest_that_it_takes)
+{
+    for (segue_precision precision = SEGUE_FP32; precision <= SEGUE_MIXED; precision++) {
+        side few = {.rows = 3}, many = {.rows = longest_allowed(context, precision, 65536)};
+        cr_expect_geq(many.rows, 16384);
+        attention_case test = {
+            1, 8, few, .cross = true, .keys = many, .tolerance = 1e-4, .large = true};
+        check(context, precision, test);
+        test.queries = many;
+        test.keys = few;
+        check(context, precision, test);
+    }
 }
 
 DEVICE_TEST(checked, attention)
