@@ -15,6 +15,10 @@ static segue_status take_step(nn_run *run, action *act, nn_node *node)
     segue_work work = segue_work_begin(run->graph->context);
     act(&work, node);
     segue_nn_add_shares(&work, run);
+    bool is_too_large = work.status == SEGUE_PAST_LIMIT || work.status == SEGUE_OUT_OF_MEMORY;
+    if (is_too_large && node->operation)
+        segue_error_append(segue_context_message(work.context), " (at a value of shape %s)",
+                           segue_shape_format(node->shape).text);
     segue_status status = segue_work_end(&work);
     if (!run->is_rehearsal)
         segue_nn_release_expired(run);

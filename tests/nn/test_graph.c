@@ -256,6 +256,16 @@ DEVICE_TEST(graph, a_recorded_run_reads_new_inputs_and_weights)
     destroy_chain(plain);
 }
 
+LIMITED_DEVICE_TEST(graph, a_value_past_a_binding_is_refused_by_its_shape, SMALL_BINDINGS)
+{
+    segue_graph *graph = make_graph(context, (segue_graph_params){0});
+    segue_value *x = segue_graph_input(graph, normal_tensor(context, SEGUE_SHAPE(200, 1), 1));
+    segue_value *y = segue_nn_linear(graph, x, x, &(segue_linear_params){.transposed = true});
+    segue_graph_output(graph, y, make_tensor(context, SEGUE_FLOAT32, segue_value_shape(y), NULL));
+    expect_failure(context, segue_graph_run(graph), SEGUE_PAST_LIMIT, "value of shape [200, 200]");
+    segue_graph_destroy(graph);
+}
+
 LIMITED_DEVICE_TEST(graph, running_out_of_memory_leaks_none, .memory_bytes = 1 << 18)
 {
     chain made = make_chain(context, 200, true);
