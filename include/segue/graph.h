@@ -79,8 +79,8 @@ SEGUE_API segue_status segue_graph_output_gradient(segue_graph *graph, segue_val
                                                    segue_tensor *tensor);
 
 /* Queues the work, after which nothing can be added to the graph. From its second run on, a graph
- * replays a recording of itself, and keeps its working memory until it is destroyed. It can also be
- * measured, or made part of a larger recording. */
+ * replays a recording of itself, if there is room, and keeps its working memory until it is
+ * destroyed. It can also be measured, or made part of a larger recording. */
 SEGUE_API segue_status segue_graph_run(segue_graph *graph);
 
 /* A float32 of rank 0 for NULL. */

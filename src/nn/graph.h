@@ -40,7 +40,7 @@ struct segue_graph {
     bool is_sealed;
     segue_tensor *own_state; /* NULL if a trainer has given its own */
     segue_span state;
-    bool has_run;
+    bool has_run, is_too_large_to_record;
     segue_recording *recording;
     struct nn_run *run; /* while one is being queued */
 };

@@ -151,6 +151,17 @@ static segue_status queue_as_work(segue_graph *graph)
     return segue_work_end(&work);
 }
 
+/* A recording keeps a block of every size that it has used, so there may be room for a run and not
+ * for that. */
+static segue_status record(segue_graph *graph)
+{
+    SEGUE_TRY(segue_recording_begin(graph->context));
+    queue_as_work(graph);
+    segue_status status = segue_recording_end(graph->context, &graph->recording);
+    graph->is_too_large_to_record = status == SEGUE_OUT_OF_MEMORY;
+    return graph->is_too_large_to_record ? SEGUE_OK : status;
+}
+
 segue_status segue_graph_run(segue_graph *graph)
 {
     if (!graph)
@@ -159,15 +170,11 @@ segue_status segue_graph_run(segue_graph *graph)
     if (segue_work_is_measured(&state) || segue_work_is_recorded(&state) ||
         graph->status != SEGUE_OK)
         return queue_as_work(graph);
-    if (!graph->has_run) {
-        SEGUE_TRY(queue_as_work(graph));
-        graph->has_run = true;
-        return SEGUE_OK;
-    }
-    if (!graph->recording) {
-        SEGUE_TRY(segue_recording_begin(graph->context));
-        queue_as_work(graph);
-        SEGUE_TRY(segue_recording_end(graph->context, &graph->recording));
-    }
-    return segue_recording_replay(graph->recording);
+    if (graph->has_run && !graph->recording && !graph->is_too_large_to_record)
+        SEGUE_TRY(record(graph));
+    if (graph->recording)
+        return segue_recording_replay(graph->recording);
+    SEGUE_TRY(queue_as_work(graph));
+    graph->has_run = true;
+    return SEGUE_OK;
 }

@@ -279,6 +279,29 @@ LIMITED_DEVICE_TEST(graph, running_out_of_memory_leaks_none, .memory_bytes = 1 <
     destroy_chain(made);
 }
 
+/* The values grow, so a recording would need all of them at once, and a run only two. */
+LIMITED_DEVICE_TEST(graph, without_room_for_a_recording_it_runs_again_all_the_same,
+                    .memory_bytes = 1 << 19)
+{
+    enum { PIECE = 2048, PIECES = 16 };
+    segue_graph *graph = make_graph(context, (segue_graph_params){0});
+    segue_tensor *x = make_tensor(context, SEGUE_FLOAT32, SEGUE_SHAPE(PIECE), NULL);
+    segue_tensor *y = make_tensor(context, SEGUE_FLOAT32, (segue_shape){0}, NULL);
+    segue_value *piece = segue_graph_input(graph, x), *whole = piece;
+    for (int i = 1; i < PIECES; i++)
+        whole = segue_nn_join(graph, whole, piece, 0);
+    segue_graph_output(graph, segue_nn_reduce(graph, whole, SEGUE_SUM, 0), y);
+    for (int run = 1; run <= 3; run++) {
+        float values[PIECE] = {(float)run}, sum = 0;
+        require_ok(context, segue_tensor_write(x, values, sizeof values));
+        require_ok(context, segue_graph_run(graph));
+        require_ok(context, segue_tensor_read(y, &sum, sizeof sum));
+        cr_expect_eq(sum, PIECES * run);
+    }
+    cr_expect_lt(segue_context_usage(context).bytes_in_use, 2 * segue_tensor_bytes(x));
+    segue_graph_destroy(graph);
+}
+
 typedef struct bench {
     segue_context *context;
     segue_weights *weights;
