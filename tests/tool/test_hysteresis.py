@@ -103,6 +103,19 @@ def test_files_as_people_save_them(tmp_path):
         np.testing.assert_array_equal(found, expected, err_msg=repr(text))
 
 
+def test_columns_are_found_again(tmp_path):
+    rows = [line.split(",") for line in CLEAN.split()]
+    swapped = [f"{y},{x}\n" for x, y in rows]
+    fit(tmp_path, CLEAN, "--data", write(tmp_path / "more.csv", CLEAN))
+    expected = (tmp_path / "model").read_bytes()
+    fit(tmp_path, CLEAN, "--data", write(tmp_path / "more.csv", "".join(swapped)))
+    assert (tmp_path / "model").read_bytes() == expected
+
+    fit(tmp_path, "".join(swapped[1:]), "--x", 2, "--y", 1)
+    for text in "".join(swapped[1:]), "".join(f"{x}\n" for x, _ in rows[1:]):
+        assert list(predict(tmp_path, text)[1]["input"]) == [float(x) for x, _ in rows[1:]]
+
+
 FORC = forc_text(reversal_curves()[:3])
 
 

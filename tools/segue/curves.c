@@ -46,13 +46,28 @@ static void name_columns(struct curves *curves, const char *x, const char *y, co
 
 /* Tables */
 
+/* To be freed. One without a name is known by its place, which holds for tables as wide. */
+static char *column_name(const struct table *table, size_t column)
+{
+    const char *name = table_name(table, column);
+    return *name || column == NO_COLUMN
+               ? format_text("%s", name)
+               : format_text("column %zu of %zu", column + 1, table->columns);
+}
+
 static size_t named_column(const struct table *table, const struct curve_choices *choices,
                            const char *option, const char *choice)
 {
     if (choice)
         return table_choose(table, option, choice);
     const char *name = segue_notes_find(choices->remembered, option);
-    return name && *name ? table_find(table, name) : NO_COLUMN;
+    size_t found = name && *name ? table_find(table, name) : NO_COLUMN;
+    for (size_t i = 0; name && i < table->columns && found == NO_COLUMN; i++) {
+        char *own = column_name(table, i);
+        found = strcmp(own, name) == 0 ? i : NO_COLUMN;
+        free(own);
+    }
+    return found;
 }
 
 struct columns {
@@ -119,8 +134,11 @@ static void read_table(struct curves *curves, const char *path, const char *text
     struct columns columns = choose_columns(&table, choices);
     double *x = table_numbers(&table, columns.x);
     double *y = columns.y == NO_COLUMN ? NULL : table_numbers(&table, columns.y);
-    name_columns(curves, table_name(&table, columns.x), table_name(&table, columns.y),
-                 table_name(&table, columns.curve));
+    char *names[] = {column_name(&table, columns.x), column_name(&table, columns.y),
+                     column_name(&table, columns.curve)};
+    name_columns(curves, names[0], names[1], names[2]);
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        free(names[i]);
     json_t *seen = json_object();
     for (size_t first = 0, end; first < table.count; first = end) {
         end = find_curve_end(&table, columns.curve, first, seen);
@@ -197,14 +215,21 @@ struct curves curves_read(const struct curve_choices *choices)
     if (name)
         start = (segue_start)find_choice("start", name, STARTS, COUNT_OF(STARTS));
     struct curves curves = {0};
+    struct curve_choices current = *choices;
+    segue_note first_file[CURVE_NOTES];
     for (size_t i = 0; i < choices->paths.count; i++) {
         const char *path = choices->paths.items[i];
         char *text = read_text(path);
         if (begins_with(text, MICROMAG " 2900"))
             read_reversal_curves(&curves, path, text);
         else
-            read_table(&curves, path, text, choices, start);
+            read_table(&curves, path, text, &current, start);
         free(text);
+        /* Later files may have the first one's columns in another order. */
+        if (!choices->predicting) {
+            curves_describe(&curves, first_file);
+            current.remembered = first_file;
+        }
     }
     return curves;
 }

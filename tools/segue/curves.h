@@ -19,7 +19,7 @@ struct curve_choices {
 struct curves {
     segue_record *records; /* each owns its arrays; `output` is NULL if it was not measured */
     size_t count, capacity, samples;
-    char *x_name, *y_name; /* from the first file; "" if it has none */
+    char *x_name, *y_name; /* from the first file; "" if it has no such column */
     char *curve_name;
 };
 
