@@ -144,6 +144,17 @@ void rows_free(struct rows *rows)
     free(rows->characters);
 }
 
+/* As commas leave in the middle of "1,5 -2,5", whose separator is the space. */
+static bool joins_two_numbers(const struct row *row)
+{
+    for (size_t i = 1; i + 1 < row->count; i++) {
+        const char *field = row->fields[i];
+        if (strchr(field, ' ') && !field[strspn(field, "0123456789+-Ee ")])
+            return true;
+    }
+    return false;
+}
+
 /* Counts the rows that fall into several fields with a number among them. */
 static size_t count_tabular_rows(const char *text, char separator)
 {
@@ -153,7 +164,7 @@ static size_t count_tabular_rows(const char *text, char separator)
         bool has_number = false;
         for (size_t i = 0; i < row->count && row->count > 1; i++)
             has_number |= parse_number(row->fields[i], &(double){0});
-        count += has_number;
+        count += has_number && !(separator == ',' && joins_two_numbers(row));
     }
     rows_free(&rows);
     return count;

@@ -57,7 +57,9 @@ static size_t find_data(struct table *table)
         fail("%s holds no table of numbers", rows->path);
     table->columns = rows->items[first].count;
     /* A damaged first row must be reported, and not taken for a title. */
-    while (first > 0 && !rows->items[first].after_gap && numbers_in(&rows->items[first - 1]))
+    bool double_spaced = first + 1 < rows->count && rows->items[first + 1].after_gap;
+    while (first > 0 && (double_spaced || !rows->items[first].after_gap) &&
+           numbers_in(&rows->items[first - 1]))
         first--;
     return first;
 }
@@ -101,6 +103,25 @@ static void refuse_totals(const char *path, const struct row *last)
                  last->line, last->fields[0]);
 }
 
+/* Commas would split one column of numbers such as 2,05 into two of whole numbers. Only a header
+ * of two names rules that out; a single name, a leading zero or a -0 gives it away. */
+static void refuse_split_decimals(const struct table *table)
+{
+    if (table->rows.separator != ',' || table->columns != 2 || table->header_count)
+        return;
+    bool suspect = table->data > table->rows.items && !is_comment(table->data - 1);
+    for (size_t row = 0; row < table->count; row++) {
+        const char *whole = table_field(table, row, 0), *part = table_field(table, row, 1);
+        if (strchr(whole, '.') || strchr(part, '.') || *part == '-')
+            return;
+        suspect |= strcmp(whole, "-0") == 0 || (*part == '0' && isdigit((unsigned char)part[1]));
+    }
+    if (suspect)
+        fail("%s, line %zu: the commas may mark decimals or columns; write decimal points, or a "
+             "header that names both columns",
+             table->rows.path, table->data->line);
+}
+
 struct table table_parse(const char *path, const char *text)
 {
     struct table table = {.rows = rows_split(path, text, find_separator(text))};
@@ -117,6 +138,7 @@ struct table table_parse(const char *path, const char *text)
     }
     table.data = data;
     refuse_totals(path, &data[table.count - 1]);
+    refuse_split_decimals(&table);
     return table;
 }
 
