@@ -117,6 +117,12 @@ def test_columns_are_found_again(tmp_path):
         assert list(predict(tmp_path, text)[1]["input"]) == [float(x) for x, _ in rows[1:]]
 
 
+def test_data_without_a_reversal_is_noted(tmp_path):
+    rising = "H,M\n1,2\n2,3\n3,5\n"
+    assert "never turns back" in fit(tmp_path, rising).stderr
+    assert "never turns back" not in fit(tmp_path, rising, "--start", "high").stderr
+
+
 FORC = forc_text(reversal_curves()[:3])
 
 

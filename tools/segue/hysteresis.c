@@ -156,6 +156,17 @@ static int finish(struct run *run, json_t *report)
     return EXIT_SUCCESS;
 }
 
+/* Whether the input ever goes back towards the saturation that it came from. */
+static bool reverses(const segue_record *record)
+{
+    bool found = record->start == SEGUE_START_DEMAGNETISED;
+    for (int64_t t = 1; t < record->length && !found; t++) {
+        double step = record->input[t] - record->input[t - 1];
+        found = record->start == SEGUE_START_LOW ? step < 0 : step > 0;
+    }
+    return found;
+}
+
 /* Returns the smoothing. */
 static double fit(struct run *run, const segue_hysteresis_params *params)
 {
@@ -166,6 +177,12 @@ static double fit(struct run *run, const segue_hysteresis_params *params)
     double smoothing;
     check(run->context,
           segue_hysteresis_fit(run->context, records, count, params, &run->model, &smoothing));
+    bool any_reverses = false;
+    for (size_t i = 0; i < count; i++)
+        any_reverses |= reverses(&records[i]);
+    if (!any_reverses)
+        note("the input never turns back, so the data cannot determine a loop; are the rows in "
+             "the order of time, and is --start right?");
     free(records);
     return smoothing;
 }
