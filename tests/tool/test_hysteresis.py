@@ -138,6 +138,7 @@ FORC = forc_text(reversal_curves()[:3])
         ("H\n1,5\n2,25\n", [], "line 2: the commas may mark decimals or columns"),
         ("1,5\n2,05\n", [], "line 1: the commas may mark decimals or columns"),
         (CLEAN.replace("-1.5", "?").replace("\n", "\n\n"), [], "line 3, column 1: '?' is not"),
+        (CLEAN.replace("0.25\n", "NA\n\n", 1), [], "line 2, column 2: 'NA' is not"),
         ("t,H,M\n0,1,2\n1,2,3\n", [], "--y; the columns are 't', 'H', 'M'"),
         ("H,h\n1,2\n", ["--x", "B"], "line 1: --x is 'B', which is no column"),
         ("H,H\n1,2\n", ["--x", "H"], "columns 1 and 2 are both named 'H'"),

@@ -56,11 +56,16 @@ static size_t find_data(struct table *table)
     if (first == rows->count)
         fail("%s holds no table of numbers", rows->path);
     table->columns = rows->items[first].count;
-    /* A damaged first row must be reported, and not taken for a title. */
+    /* A damaged first row must be reported, and not taken for a title. An empty row sets a title
+     * apart, unless the data has them too or the title is fields that begin with a number. */
     bool double_spaced = first + 1 < rows->count && rows->items[first + 1].after_gap;
-    while (first > 0 && (double_spaced || !rows->items[first].after_gap) &&
-           numbers_in(&rows->items[first - 1]))
-        first--;
+    for (; first > 0; first--) {
+        const struct row *above = &rows->items[first - 1];
+        uint64_t numbers = numbers_in(above);
+        bool apart = rows->items[first].after_gap && !double_spaced;
+        if (!numbers || (apart && !(numbers & 1 && above->count == table->columns)))
+            break;
+    }
     return first;
 }
 
