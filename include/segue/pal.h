@@ -8,6 +8,8 @@
  * that do not ascend and a mass that is not finite are reported, with their position, by the next
  * wait or read. An output must not overlap an input or another output.
  *
+ * An output's error is a share of its head's summed |measure|, not of the output itself.
+ *
  * On one device, a sample's output has the same bits whatever else is in the batch, and whether it
  * comes from segue_pal_apply or from a state, however that was pushed to, saved and restored. */
 #ifndef SEGUE_PAL_H
