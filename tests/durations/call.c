@@ -18,26 +18,6 @@ float *random_floats(size_t count, uint64_t seed)
     return values;
 }
 
-static segue_tensor *create(segue_context *context, segue_dtype dtype, segue_shape shape,
-                            const void *values)
-{
-    segue_tensor *tensor;
-    require_ok(context, segue_tensor_create(context, dtype, shape, values, &tensor));
-    return tensor;
-}
-
-segue_tensor *floats(segue_context *context, segue_shape shape, const float *values)
-{
-    return create(context, SEGUE_FLOAT32, shape, values);
-}
-
-float *read_floats(segue_context *context, const segue_tensor *tensor)
-{
-    float *values = allocate(segue_tensor_bytes(tensor), 1);
-    require_ok(context, segue_tensor_read(tensor, values, segue_tensor_bytes(tensor)));
-    return values;
-}
-
 segue_durations upload(segue_context *context, const problem *p)
 {
     enum { MOST = SEGUE_SEMICRF_MAX_LABELS };
@@ -61,9 +41,9 @@ segue_durations upload(segue_context *context, const problem *p)
     if (p->table)
         durations.table = floats(context, SEGUE_SHAPE(p->K, p->C), p->table);
     if (has_least)
-        durations.least_length = create(context, SEGUE_INT32, shape, least);
+        durations.least_length = integers(context, shape, least);
     if (has_greatest)
-        durations.greatest_length = create(context, SEGUE_INT32, shape, greatest);
+        durations.greatest_length = integers(context, shape, greatest);
     return durations;
 }
 

@@ -2,7 +2,7 @@
 #ifndef TESTS_DURATIONS_CALL_H
 #define TESTS_DURATIONS_CALL_H
 
-#include "../devices.h"
+#include "../tensors.h"
 #include "reference.h"
 
 #define FOR_FAMILIES(family)                                                                       \
@@ -16,12 +16,6 @@ void *allocate(size_t count, size_t bytes);
 
 /* Normal deviates, to be freed. */
 float *random_floats(size_t count, uint64_t seed);
-
-/* A tensor of zeros if `values` is NULL. */
-segue_tensor *floats(segue_context *context, segue_shape shape, const float *values);
-
-/* To be freed. */
-float *read_floats(segue_context *context, const segue_tensor *tensor);
 
 /* Gives only the parameters that the family uses, and only bounds of which one is not 0. */
 segue_durations upload(segue_context *context, const problem *p);

@@ -1,6 +1,7 @@
 durations_tests = executable(
   'test_durations',
   '../devices.c',
+  '../tensors.c',
   'call.c',
   'reference.c',
   'test_bad_input.c',

@@ -1,6 +1,7 @@
 pal_tests = executable(
   'test_pal',
   '../devices.c',
+  '../tensors.c',
   'problem.c',
   'reference.c',
   'test_bad_input.c',

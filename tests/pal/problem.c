@@ -105,26 +105,6 @@ head head_of(const problem *p, int h)
                   widen(p->measure + (ptrdiff_t)h * p->L * p->L, p->L * p->L, 1)};
 }
 
-static segue_tensor *create(segue_context *context, segue_dtype dtype, segue_shape shape,
-                            const void *values)
-{
-    segue_tensor *tensor;
-    require_ok(context, segue_tensor_create(context, dtype, shape, values, &tensor));
-    return tensor;
-}
-
-segue_tensor *floats(segue_context *context, segue_shape shape, const float *values)
-{
-    return create(context, SEGUE_FLOAT32, shape, values);
-}
-
-float *read_floats(segue_context *context, const segue_tensor *tensor)
-{
-    float *values = allocate(segue_tensor_bytes(tensor), 1);
-    require_ok(context, segue_tensor_read(tensor, values, segue_tensor_bytes(tensor)));
-    return values;
-}
-
 segue_pal upload(segue_context *context, const problem *p)
 {
     segue_shape shape =
@@ -134,7 +114,7 @@ segue_pal upload(segue_context *context, const problem *p)
         .edges = floats(context, SEGUE_SHAPE(p->H, p->L + 1), p->edges),
         .measure = floats(context, SEGUE_SHAPE(p->H, p->L, p->L), p->measure),
         .mode = p->mode,
-        .lengths = p->lengths ? create(context, SEGUE_INT32, SEGUE_SHAPE(p->B), p->lengths) : NULL,
+        .lengths = p->lengths ? integers(context, SEGUE_SHAPE(p->B), p->lengths) : NULL,
     };
 }
 

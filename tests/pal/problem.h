@@ -3,8 +3,8 @@
 #ifndef TESTS_PAL_PROBLEM_H
 #define TESTS_PAL_PROBLEM_H
 
-#include "../devices.h"
 #include "../semicrf/random.h"
+#include "../tensors.h"
 #include "reference.h"
 
 #define FOR_MODES(mode) for (segue_pal_mode mode = 0; (mode) <= SEGUE_PAL_RELAY; ++(mode))
@@ -42,12 +42,6 @@ int sample_index(const problem *p, int b, int t, int h);
 
 /* Both arrays are to be freed. */
 head head_of(const problem *p, int h);
-
-/* Zeros if `values` is NULL. */
-segue_tensor *floats(segue_context *context, segue_shape shape, const float *values);
-
-/* To be freed. */
-float *read_floats(segue_context *context, const segue_tensor *tensor);
 
 segue_pal upload(segue_context *context, const problem *p);
 
