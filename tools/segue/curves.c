@@ -22,6 +22,8 @@ static double *copy_numbers(const double *numbers, size_t count)
 static void add_curve(struct curves *curves, const double *x, const double *y, size_t length,
                       segue_start start)
 {
+    if (curves->count == 0)
+        curves->start = start;
     if (curves->count == curves->capacity) {
         curves->capacity = 2 * curves->capacity + 1;
         segue_record *records = allocate((int64_t)curves->capacity, sizeof *records);
@@ -239,7 +241,7 @@ void curves_describe(const struct curves *curves, segue_note notes[CURVE_NOTES])
     notes[0] = (segue_note){"x", curves->x_name};
     notes[1] = (segue_note){"y", curves->y_name};
     notes[2] = (segue_note){"curve", curves->curve_name};
-    notes[3] = (segue_note){"start", STARTS[curves->records[0].start]};
+    notes[3] = (segue_note){"start", STARTS[curves->start]};
     notes[4] = (segue_note){0};
 }
 

@@ -21,6 +21,7 @@ struct curves {
     size_t count, capacity, samples;
     char *x_name, *y_name; /* from the first file; "" if it has no such column */
     char *curve_name;
+    segue_start start; /* of the first curve */
 };
 
 struct curves curves_read(const struct curve_choices *choices);
