@@ -40,7 +40,8 @@ static uint32_t words(const nn_attention *attention, uint64_t width)
         .query_pitch = words(attention, attention->queries.width),                                 \
         .key_pitch = words(attention, attention->keys.width), .before = pass.before,               \
         .after = pass.after, .scale = (float)(attention->scale * LOG2_E), .LOOSE = pass.loose,     \
-        .PASS = tiling.PASS, .TEAMS = tiling.TEAMS, .HEAD = tiling.HEAD, .HOLDS = tiling.HOLDS
+        .PASS = tiling.PASS, .TEAMS = tiling.TEAMS, .SLICES = tiling.SLICES, .HEAD = tiling.HEAD,  \
+        .HOLDS = tiling.HOLDS
 
 /* The gradient has no binding to spare, so both sides' extents go in one. */
 static void join_extents(segue_work *work, pass_plan *pass)
@@ -67,9 +68,9 @@ static uint64_t longest(const nn_attention *attention, const nn_attention_side *
 static void check_loops(segue_work *work, nn_tiling tiling, uint64_t seen, bool is_guessed)
 {
     /* A bound on the iterations of all the loops of a step that may stay rolled. */
-    uint64_t head_tiles = tiling.HEAD / tiling.TILE_COLUMNS, loops = 8 + 4 * tiling.TILES_DOWN;
+    uint64_t head_tiles = SLICE_WIDTH / tiling.TILE_COLUMNS, loops = 8 + 4 * tiling.TILES_DOWN;
     if (!tiling.HALVES)
-        loops += (tiling.HEAD + TEAM_COLUMNS) / 2 / tiling.RUN + 2 * tiling.TILES_ACROSS + 4;
+        loops += (SLICE_WIDTH + TEAM_COLUMNS) / 2 / tiling.RUN + 2 * tiling.TILES_ACROSS + 4;
     uint64_t share = divide_up(TEAM_COLUMNS * HEAD_UNITS, tiling.threads);
     if (share > 16)
         loops += 2 * share;

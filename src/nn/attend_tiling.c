@@ -37,11 +37,14 @@ static const candidate PLAIN[] = {
     {QUERIES | NARROW | LONG, {BLOCK(2, 1, 1, NONE), NN_PLAIN_TILE(32, 16, 4)}},
     {KEYS | NARROW | LONG, {BLOCK(2, 1, 1, NONE), NN_PLAIN_TILE(32, 16, 2)}},
     {FORWARD | NARROW, {BLOCK(4, 1, 1, AHEAD), NN_PLAIN_TILE(16, 32, 4)}},
-    {BACKWARD, {BLOCK(2, 1, 1, NONE), NN_PLAIN_TILE(16, 32, 2)}},
-    {ANY_PASS, {BLOCK(4, 1, 1, NONE), NN_PLAIN_TILE(16, 16, 2)}},
-    {ANY_PASS, {BLOCK(2, 1, 1, NONE), NN_PLAIN_TILE(16, 16, 2)}},
-    {ANY_PASS, {BLOCK(1, 1, 1, NONE), NN_PLAIN_TILE(16, 16, 2)}},
-    {ANY_PASS, {BLOCK(1, 1, 1, NONE), NN_PLAIN_TILE(8, 8, 1)}},
+    {BACKWARD | NARROW, {BLOCK(2, 1, 1, NONE), NN_PLAIN_TILE(16, 32, 2)}},
+    {ANY_PASS | NARROW, {BLOCK(4, 1, 1, NONE), NN_PLAIN_TILE(16, 16, 2)}},
+    {ANY_PASS | NARROW, {BLOCK(2, 1, 1, NONE), NN_PLAIN_TILE(16, 16, 2)}},
+    {ANY_PASS, {BLOCK(2, 1, 1, NONE), NN_PLAIN_TILE(16, 16, 2), .SLICES = 1}},
+    {ANY_PASS, {BLOCK(1, 1, 1, NONE), NN_PLAIN_TILE(16, 16, 2), .SLICES = 1}},
+    {ANY_PASS, {BLOCK(1, 1, 1, NONE), NN_PLAIN_TILE(8, 16, 2), .SLICES = 1}},
+    {ANY_PASS, {BLOCK(1, 1, 1, NONE), NN_PLAIN_TILE(8, 8, 1), .SLICES = 1}},
+    {ANY_PASS, {BLOCK(1, 1, 1, NONE), NN_PLAIN_TILE(4, 4, 1), .SLICES = 1}},
     {ANY_PASS, {BLOCK(1, 1, 1, NONE), NN_PLAIN_TILE(4, 4, 1)}},
     {0},
 };
@@ -53,7 +56,8 @@ static const candidate CPU_VECTORS[] = {
 /* For drivers that run threads on a CPU, which are slow to build long kernels. */
 static const candidate CPU_THREADS[] = {
     {ANY_PASS | NARROW, {BLOCK(4, 1, 1, NONE), NN_PLAIN_TILE(8, 16, 1)}},
-    {ANY_PASS, {BLOCK(2, 1, 1, NONE), NN_PLAIN_TILE(8, 8, 1)}},
+    {ANY_PASS, {BLOCK(1, 1, 1, NONE), NN_PLAIN_TILE(8, 8, 1), .SLICES = 1}},
+    {ANY_PASS, {BLOCK(1, 1, 1, NONE), NN_PLAIN_TILE(4, 4, 1), .SLICES = 1}},
     {ANY_PASS, {BLOCK(1, 1, 1, NONE), NN_PLAIN_TILE(4, 4, 1)}},
     {0},
 };
@@ -90,7 +94,8 @@ nn_tiling segue_nn_tile_attention(const segue_device_info *device, const nn_atte
     for (const candidate *choice = list_for(device, attention->half); choice->use; choice++) {
         nn_tiling tiling =
             segue_nn_fit_attention(choice->tiling, limits, attention->half, width, pass);
-        bool suits = (choice->use & 1U << pass) && tiling.HEAD <= round_up(width, 16) &&
+        bool suits = (choice->use & 1U << pass) &&
+                     (choice->tiling.SLICES || tiling.HEAD <= round_up(width, 16)) &&
                      (!(choice->use & NARROW) || width <= NARROW_HEAD) &&
                      (!(choice->use & LONG) || is_long(attention, tiling, limits->compute_units));
         if (suits && NN_FITS(ATTENTION_UNITS, limits))

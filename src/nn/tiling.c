@@ -2,6 +2,8 @@
 
 #include "src/core/sizes.h"
 
+enum { SLICE_COLUMNS = 32 };
+
 /* Of a compute unit of a slow GPU, without and with tensor cores. */
 static const double FLOPS[] = {3e10, 1.2e11};
 static const double LAUNCH_SECONDS = 0.2;
@@ -37,9 +39,11 @@ nn_tiling segue_nn_fit_product(nn_tiling tiling, const segue_limits *limits,
 nn_tiling segue_nn_fit_attention(nn_tiling tiling, const segue_limits *limits, bool half,
                                  uint32_t head_width, uint32_t pass)
 {
-    tiling = segue_nn_fit_tiles(tiling, limits, half, tiling.TEAMS);
+    bool sliced = tiling.SLICES != 0;
+    tiling.SLICES = sliced ? (uint32_t)divide_up(head_width, SLICE_COLUMNS) : 1;
+    tiling = segue_nn_fit_tiles(tiling, limits, half, ALL_TEAMS);
     tiling.PASS = pass;
-    tiling.HEAD = (uint32_t)round_up(head_width, tiling.TILE_COLUMNS);
+    tiling.HEAD = (uint32_t)round_up(head_width, sliced ? SLICE_COLUMNS : tiling.TILE_COLUMNS);
     return tiling;
 }
 

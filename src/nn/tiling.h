@@ -10,7 +10,7 @@
 typedef struct nn_tiling {
     uint32_t TILE_ROWS, TILE_COLUMNS, TILES_DOWN, TILES_ACROSS, PIPELINE, RUN;
     uint32_t TEAMS_DOWN, TEAMS_ACROSS, DEPTH; /* of a product */
-    uint32_t TEAMS, HOLDS;                    /* of attention */
+    uint32_t TEAMS, HOLDS, SLICES;            /* of attention */
     /* These follow from the job and the device. */
     uint32_t HALVES, ALIKE, PACK, LEFT_BY_DEPTH, RIGHT_BY_DEPTH, PASS, HEAD;
     uint32_t threads;
@@ -38,7 +38,8 @@ typedef struct nn_tiling {
 nn_tiling segue_nn_fit_tiles(nn_tiling tiling, const segue_limits *limits, bool half,
                              uint32_t teams);
 
-/* The same for all that follows from the job, but for `parts` and `specialised`. */
+/* The same for all that follows from the job, but for `parts` and `specialised`. SLICES need only
+ * be not 0 for a head to be sliced. */
 nn_tiling segue_nn_fit_product(nn_tiling tiling, const segue_limits *limits,
                                const nn_product *product);
 nn_tiling segue_nn_fit_attention(nn_tiling tiling, const segue_limits *limits, bool half,

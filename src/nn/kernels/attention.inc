@@ -3,8 +3,9 @@
 // TEAM_COLUMNS at a step, and each team has the scores between its own rows and those.
 CONSTANT(PASS);
 CONSTANT(TEAMS);
-CONSTANT(HEAD);  // a head's width, rounded up to whole tiles
-CONSTANT(HOLDS); // 1 to hold the own rows in registers
+CONSTANT(SLICES); // of a head that is too wide for a team; each has TEAMS teams
+CONSTANT(HEAD);   // a head's width, rounded up to whole tiles
+CONSTANT(HOLDS);  // 1 to hold the own rows in registers
 
 #define STAGED_UNITS ATTENTION_UNITS
 #include "tiles.inc"
@@ -32,17 +33,21 @@ ARGUMENT(float, scale); // to bits
 
 #define EVEN 0xffffffffu
 #define OWNS_KEYS (PASS == PASS_KEYS)
-#define TEAM (THREAD / TEAM_THREADS)
-#define DESK (DESKS_START + TEAM * DESK_UNITS)
-#define HEAD_TILES (HEAD / TILE_COLUMNS)
+#define ANY_TEAM (THREAD / TEAM_THREADS)
+#define TEAM (SLICES == 1u ? ANY_TEAM : ANY_TEAM % TEAMS)
+#define SLICE (SLICES == 1u ? 0u : ANY_TEAM / TEAMS)
+#define DESK (DESKS_START + ANY_TEAM * DESK_UNITS)
+#define DESK_WIDTH (TILE_COLUMNS / 4u)
+#define HEAD_TILES (SLICE_WIDTH / TILE_COLUMNS)
 #define SCORE_TILES (TILES_DOWN * TILES_ACROSS)
 #define SUM_TILES (TILES_DOWN * HEAD_TILES)
 #define SCORES(set, down, across) scores[(set)*SCORE_TILES + (down)*TILES_ACROSS + (across)]
 #define SUMS(set, down, across) sums[(set)*SUM_TILES + (down)*HEAD_TILES + (across)]
 #define HELD(set, down, depth) held[((set)*TILES_DOWN + (down)) * (HEAD / TILE_DEPTH) + (depth)]
 // Two floats for each own row: the place of those of a team's row of tiles.
+#define TERMS_TEAM (PASS == PASS_FORWARD ? ANY_TEAM : TEAM)
 #define OWN_TERMS(set, down)                                                                       \
-    (TERMS_START + ((set)*OWN_ROWS + TEAM * TEAM_ROWS + (down)*TILE_ROWS) / 4u)
+    (TERMS_START + ((set)*TERM_COPIES * OWN_ROWS + TERMS_TEAM * TEAM_ROWS + (down)*TILE_ROWS) / 4u)
 #define FAR 3e38f
 
 #define FROM_QUERIES 0u

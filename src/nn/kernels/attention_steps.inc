@@ -1,6 +1,8 @@
 // The products and masks that the passes of attention are made of.
 #include "staging.inc"
 
+#define SLICE_START (SLICE * (SLICE_WIDTH / UNIT))
+
 HELPER void stage_own(uint set, uint source)
 {
     window part = head_window(source, BLOCK.first_own, OWN_ROWS, OWN_START + set * OWN_PANEL);
@@ -12,7 +14,7 @@ HELPER void stage_own(uint set, uint source)
 
 HELPER left_tile load_own(uint set, uint down, uint depth)
 {
-    uint team = OWN_START + set * OWN_PANEL + PANEL(TEAM * TEAM_ROWS, HEAD_UNITS);
+    uint team = OWN_START + set * OWN_PANEL + PANEL(TEAM * TEAM_ROWS, HEAD_UNITS) + SLICE_START;
     return load_left(team + operand_place(HEAD_UNITS, down * TILE_ROWS, depth, false), HEAD_UNITS,
                      false);
 }
@@ -33,12 +35,30 @@ HELPER void settle_own()
     }
 }
 
+// Each slice has summed its own part of the head.
+HELPER void add_slices(uint set){
+#ifndef HAS_TENSOR_CORES
+    FOR_TILES (index,
+               SLICES > 1u ? SCORE_TILES : 0u){store_tile(SCORES(set, 0u, index), DESK, DESK_WIDTH);
+SYNC_SHARED();
+tile total = tile_of(0.0f);
+FOR_TILES (slice, SLICES) {
+    tile part = load_tile(DESKS_START + (slice * TEAMS + TEAM) * DESK_UNITS, DESK_WIDTH);
+    FOR_ELEMENTS (i, part)
+        ELEMENT(total, i) += ELEMENT(part, i);
+}
+SCORES(set, 0u, index) = total;
+SYNC_SHARED();
+}
+#endif
+}
+
 // SCORES(set) = own panel `set` · the transpose of streamed panel `set`.
 HELPER void find_scores(uint set, uint stage)
 {
     FOR_TILES (index, SCORE_TILES)
         SCORES(set, 0u, index) = tile_of(0.0f);
-    FOR_DEPTH (depth, HEAD) {
+    FOR_DEPTH (depth, SLICE_WIDTH) {
         left_tile lefts[TILES_DOWN];
         FOR_TILES (down, TILES_DOWN) {
             if (HOLDS != 0u)
@@ -47,13 +67,15 @@ HELPER void find_scores(uint set, uint stage)
                 lefts[down] = load_own(set, down, depth);
         }
         FOR_TILES (across, TILES_ACROSS) {
-            uint place = operand_place(HEAD_UNITS, across * TILE_COLUMNS, depth, false);
+            uint place =
+                SLICE_START + operand_place(HEAD_UNITS, across * TILE_COLUMNS, depth, false);
             right_tile factor = load_right(stage + set * STREAMED_PANEL + place, HEAD_UNITS, false);
             FOR_TILES (down, TILES_DOWN)
                 SCORES(set, down, across) =
                     multiply(lefts[down], factor, SCORES(set, down, across));
         }
     }
+    add_slices(set);
 }
 
 // Lowers by FAR each of SCORES(0) whose rows do not see each other.
@@ -102,7 +124,8 @@ HELPER void add_weighted(uint to, uint from, uint panel, uint stage)
                     lefts[down] = kept(down, DESK, depth);
                 FOR_TILES (n, PARTS_AT_ONCE) {
                     uint part = group * PARTS_AT_ONCE + n;
-                    uint place = operand_place(HEAD_UNITS, part * TILE_COLUMNS,
+                    uint place = SLICE_START +
+                                 operand_place(HEAD_UNITS, part * TILE_COLUMNS,
                                                across * (TILE_COLUMNS / TILE_DEPTH) + depth, true);
                     right_tile factor =
                         load_right(stage + panel * STREAMED_PANEL + place, HEAD_UNITS, true);
@@ -114,12 +137,11 @@ HELPER void add_weighted(uint to, uint from, uint panel, uint stage)
     }
 }
 
-#define DESK_WIDTH (TILE_COLUMNS / 4u)
 #define DESK_QUAD(row, unit) STAGED_QUAD(DESK + PANEL(row, DESK_WIDTH) + (unit))
 
 HELPER void write_strip(uint set, uint down, float factor, uint pitch, uint column)
 {
-    uint strip = TEAM * HEAD_STRIP, width = HEAD / 4u;
+    uint strip = ANY_TEAM * HEAD_STRIP, width = SLICE_WIDTH / 4u;
     SYNC_SHARED();
     FOR_EACH (part, HEAD_TILES)
         store_tile(SUMS(set, down, part), strip + part * DESK_WIDTH, width);
@@ -127,7 +149,7 @@ HELPER void write_strip(uint set, uint down, float factor, uint pitch, uint colu
     FOR_ROLLED (uint at = LANE; at < TILE_ROWS * width; at += TEAM_THREADS) {
         float4 quad = factor * STAGED_QUAD(strip + PANEL(at / width, width) + at % width);
         uint row = BLOCK.first_own + TEAM * TEAM_ROWS + down * TILE_ROWS + at / width;
-        uint word = at % width * (16u / UNIT);
+        uint word = (SLICE * width + at % width) * (16u / UNIT);
         uint place = HEAD_PLACE(OWN_EXTENT, row, pitch) + column + word;
         if (row < OWN_EXTENT.y && word < args.head_words) {
             if (HALVES != 0u)

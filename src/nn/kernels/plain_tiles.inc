@@ -95,6 +95,12 @@ FUNCTION tile multiply(left_tile left, right_tile right, tile summed)
     return summed;
 }
 
+// What store_tile stored.
+HELPER tile load_tile(uint place, uint width)
+{
+    return load_right(place + PANEL(4u * LANE_ROW, width), width, true);
+}
+
 HELPER tile by_column(uint place)
 {
     return load_right(place, 0u, true);

@@ -38,6 +38,8 @@
 #define PASS_KEYS 2u    /* theirs and the values' */
 
 #define OWN_ROWS (GIVEN(TEAMS) * TEAM_ROWS)
+#define ALL_TEAMS (GIVEN(TEAMS) * GIVEN(SLICES))
+#define SLICE_WIDTH (GIVEN(HEAD) / GIVEN(SLICES))
 #define HEAD_UNITS (GIVEN(HEAD) / UNIT)
 #define OWN_PANELS (1u + (GIVEN(PASS) + 1u) / 2u)
 #define OWN_PANEL PANEL(OWN_ROWS, HEAD_UNITS)
@@ -47,16 +49,18 @@
 #define OWN_START ((1u - GIVEN(HOLDS)) * STAGES * ATTENTION_STAGE)
 #define PANELS_END LARGER((STAGES * ATTENTION_STAGE), OWN_START + OWN_PANELS * OWN_PANEL)
 /* At the end their place takes a row of each team's tiles on its way out. */
-#define HEAD_STRIP PANEL(GIVEN(TILE_ROWS), GIVEN(HEAD) / 4u)
-#define NUMBERS_START LARGER(PANELS_END, GIVEN(TEAMS) * HEAD_STRIP)
+#define HEAD_STRIP PANEL(GIVEN(TILE_ROWS), SLICE_WIDTH / 4u)
+#define NUMBERS_START LARGER(PANELS_END, ALL_TEAMS *HEAD_STRIP)
 #define NUMBERS 32u /* the most rows or columns in a tile */
 #define TERMS_START (NUMBERS_START + NUMBERS / 4u)
-/* Two floats for each query: the own ones, or those of two steps. */
-#define TERMS (GIVEN(PASS) == PASS_KEYS ? 4u * TEAM_COLUMNS : 2u * OWN_ROWS)
+/* Two floats for each query: the own ones, or those of two steps. Going forward they change, so
+ * each slice has a copy. */
+#define TERM_COPIES (GIVEN(PASS) == PASS_FORWARD ? GIVEN(SLICES) : 1u)
+#define TERMS (GIVEN(PASS) == PASS_KEYS ? 4u * TEAM_COLUMNS : 2u * TERM_COPIES * OWN_ROWS)
 #define DESKS_START (TERMS_START + TERMS / 4u)
 #define KEPT_UNITS PANEL(GIVEN(TILE_ROWS), GIVEN(TILE_COLUMNS) / UNIT)
 #define DESK_UNITS                                                                                 \
     LARGER(PANEL(GIVEN(TILE_ROWS), GIVEN(TILE_COLUMNS) / 4u), GIVEN(TILES_DOWN) * KEPT_UNITS)
-#define ATTENTION_UNITS (DESKS_START + GIVEN(TEAMS) * DESK_UNITS)
+#define ATTENTION_UNITS (DESKS_START + ALL_TEAMS * DESK_UNITS)
 
 #endif
