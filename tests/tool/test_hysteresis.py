@@ -70,6 +70,20 @@ def test_reversal_curves_predict_other_histories(tmp_path, device):
     np.testing.assert_allclose(table["predicted"], respond(fields, True), atol=4e-11)
 
 
+def test_saturation_is_not_lost_where_the_curves_are_few(tmp_path):
+    """As on an instrument, the curves cover a diamond in the plane, and part of the moment has no
+    hysteresis. The descent from saturation lies partly outside it."""
+    fields = np.linspace(-9e4, 9e4, 121)
+    curves = [fields[first : min(121, first + 75, 181 - first)] for first in range(90, -1, -2)]
+
+    def moments(curve):
+        return respond(curve, True) + 3e-9 * np.tanh(curve / 5e4)
+
+    fit(tmp_path, forc_text([(curve, moments(curve)) for curve in curves]))
+    _, table = predict(tmp_path, "".join(f"{field}\n" for field in fields[::-1]))
+    np.testing.assert_allclose(table["predicted"], moments(fields[::-1]), atol=1.5e-10)
+
+
 def test_a_table_of_the_same_curves_gives_the_same_model(tmp_path):
     curves = reversal_curves()[::4]
     fit(tmp_path, forc_text(curves))

@@ -82,12 +82,46 @@ static double choose(segue_work *work, const segue_fit_problem *problem, segue_s
     return samples * pow(10, best);
 }
 
+/* Whether the top row and the left column have, together, the opposite sign to the whole measure.
+ */
+static bool outer_cells_oppose(const segue_fit_problem *problem, const double *unknowns)
+{
+    size_t cells = problem->cells;
+    double outer = 0, total = 0;
+    for (size_t i = 0; i < cells; i++)
+        for (size_t j = 0; j <= i; j++) {
+            double mass = segue_form_value(&problem->masses[cell_number(cells, i, j)], unknowns);
+            outer += i == cells - 1 || j == 0 ? mass : 0;
+            total += mass;
+        }
+    return outer * total < 0;
+}
+
+/* Makes a mass there cost as much as a step of that size in the interior. */
+static void restrain_outer_cells(segue_fit_problem *problem, double smoothing)
+{
+    size_t cells = problem->cells;
+    for (size_t k = 1; k < cells; k++) {
+        const segue_form *top = &problem->masses[cell_number(cells, cells - 1, k)];
+        const segue_form *left = &problem->masses[cell_number(cells, k - 1, 0)];
+        double weight = smoothing * pow((double)cells, 4);
+        segue_symmetric_add_square(&problem->normal, top->terms, top->count, weight);
+        segue_symmetric_add_square(&problem->normal, left->terms, left->count, weight);
+    }
+}
+
 double segue_fit_smooth(segue_work *work, segue_fit_problem *problem, double smoothing,
                         segue_symmetric *factor, double *unknowns)
 {
     if (smoothing == 0)
         smoothing = choose(work, problem, factor, unknowns);
-    if (!isfinite(solve(problem, smoothing, factor, unknowns)))
+    double score = solve(problem, smoothing, factor, unknowns);
+    /* Where data is scarce, cheap outer masses can grow and cancel those of the interior. */
+    if (isfinite(score) && outer_cells_oppose(problem, unknowns)) {
+        restrain_outer_cells(problem, smoothing);
+        score = solve(problem, smoothing, factor, unknowns);
+    }
+    if (!isfinite(score))
         segue_work_fail(work, SEGUE_BAD_ARGUMENT,
                         "smoothing is %g, which leaves the measure undetermined; expected a "
                         "larger one, or 0 to have it chosen",
