@@ -313,11 +313,13 @@ LIMITED_DEVICE_TEST(slow_tilings, attention_in_little_shared_memory, .shared_byt
 }
 
 /* `wanted`, or the fewer positions that the device says it can attend over. */
-static int64_t longest_allowed(segue_context *context, segue_precision precision, int64_t wanted)
+static int64_t longest_allowed(segue_context *context, segue_precision precision, int head_width,
+                               int64_t wanted)
 {
     static const char phrase[] = "the limit on this device is ";
     segue_graph *graph = make_graph(context, (segue_graph_params){.precision = precision});
-    segue_tensor *x = make_tensor(context, SEGUE_FLOAT32, SEGUE_SHAPE(wanted, 3 * 8), NULL);
+    segue_tensor *x =
+        make_tensor(context, SEGUE_FLOAT32, SEGUE_SHAPE(wanted, 3 * head_width), NULL);
     segue_value *input = segue_graph_input(graph, x);
     segue_graph_differentiate(graph, segue_nn_attention(graph, input, NULL), NULL);
     segue_graph_output_gradient(graph, input,
@@ -334,18 +336,25 @@ static int64_t longest_allowed(segue_context *context, segue_precision precision
 }
 
 /* Past its budget, lavapipe would end a kernel's loops without a word. */
+static void check_longest(segue_context *context, segue_precision precision, int head_width,
+                          int64_t length)
+{
+    side few = {.rows = 3},
+         many = {.rows = longest_allowed(context, precision, head_width, 4 * length)};
+    cr_expect_geq(many.rows, length);
+    attention_case test = {
+        1, head_width, few, .cross = true, .keys = many, .tolerance = 1e-4, .large = true};
+    check(context, precision, test);
+    test.queries = many;
+    test.keys = few;
+    check(context, precision, test);
+}
+
 DEVICE_TEST(slow_attention, is_right_up_to_the_longest_that_it_takes)
 {
-    for (segue_precision precision = SEGUE_FP32; precision <= SEGUE_MIXED; precision++) {
-        side few = {.rows = 3}, many = {.rows = longest_allowed(context, precision, 65536)};
-        cr_expect_geq(many.rows, 16384);
-        attention_case test = {
-            1, 8, few, .cross = true, .keys = many, .tolerance = 1e-4, .large = true};
-        check(context, precision, test);
-        test.queries = many;
-        test.keys = few;
-        check(context, precision, test);
-    }
+    check_longest(context, SEGUE_FP32, 8, 16384);
+    check_longest(context, SEGUE_MIXED, 8, 16384);
+    check_longest(context, SEGUE_FP32, 128, 2048);
 }
 
 DEVICE_TEST(checked, attention)
