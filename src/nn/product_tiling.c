@@ -22,8 +22,8 @@ typedef struct candidate {
     .TEAMS_DOWN = (teams_down), .TEAMS_ACROSS = (teams_across), .TILES_DOWN = (down),              \
     .TILES_ACROSS = (across), .DEPTH = (depth), .PIPELINE = PIPELINE_##pipeline
 
-/* The figures here and in `nanoseconds` were fitted to 700 timings on an H100, and choose within 3%
- * of the best on average. The last of each list fits every device. */
+/* The figures here and in `nanoseconds` come from timings of about 40 shapes on an H100. The last
+ * of each list fits every device, and its figures only keep it from being chosen elsewhere. */
 static const candidate PLAIN[] = {
     {{BLOCK(4, 2, 2, 2, 32, AHEAD), NN_PLAIN_TILE(16, 32, 8)}, 353, 1000, 1},
     {{BLOCK(4, 2, 2, 2, 16, AHEAD), NN_PLAIN_TILE(16, 32, 4)}, 350, 500, 1},
