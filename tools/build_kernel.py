@@ -267,7 +267,8 @@ def main() -> None:
     glsl = write("comp", glsl_source(in_glsl))
     source = write("c", embedding(in_glsl, options, opencl, glsl))
     write("h", header(in_glsl, options.name))
-    needs = (str(path).replace(" ", "\\ ") for path in in_opencl.files + in_glsl.files)
+    inputs = [*in_opencl.files, *in_glsl.files, Path(khr_matrices.__file__).resolve()]
+    needs = (str(path).replace(" ", "\\ ") for path in inputs)
     write("d", f"{source}: {' '.join(needs)}\n")
 
 
