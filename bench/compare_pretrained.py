@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 from commands import CommandError, output_of
 from numpy.typing import NDArray
+from tables import print_cells, print_heading
 
 ARCHITECTURES = ("bert", "distilbert", "gpt2", "vit")
 TOLERANCES = {"fp32": 1e-4, "mixed": 1e-2}
@@ -161,12 +162,12 @@ def main() -> int:
     subjects = subjects or [build(transformers, torch, name) for name in ARCHITECTURES]
     columns = [f"{device}, {name}" for device in options.devices for name in options.precisions]
     print(f"transformers {transformers.__version__}, PyTorch {torch.__version__}\n")
-    print(f"| model | {' | '.join(columns)} |\n| --- |{' ---: |' * len(columns)}")
+    print_heading(["model"], columns)
     passed = True
     with ThreadPoolExecutor(options.jobs) as pool:
         rows = pool.map(lambda subject: compare(torch, subject, options), subjects)
         for subject, row in zip(subjects, rows, strict=True):
-            print(f"| {subject.name} | {' | '.join(each.cell for each in row)} |", flush=True)
+            print_cells([subject.name, *(each.cell for each in row)])
             passed &= all(each.passed for each in row)
     return 0 if passed else 1
 

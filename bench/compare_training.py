@@ -20,6 +20,7 @@ from typing import Any
 import numpy as np
 from commands import Arrays, CommandError, output_of
 from numpy.typing import NDArray
+from tables import print_cells, print_heading
 
 # As in train_transformer.c.
 BATCH, LENGTH, VOCABULARY, WIDTH, BLOCKS, HEADS = 8, 32, 16, 64, 2, 2
@@ -121,10 +122,6 @@ def final_loss(losses: list[float]) -> float:
     return float(np.mean(losses[-math.ceil(len(losses) / 10) :]))
 
 
-def print_row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |")
-
-
 def loss_cells(losses: list[float]) -> list[str]:
     return [f"{losses[step]:.6f}" for step in (0, STEPS // 2 - 1, STEPS - 1)]
 
@@ -139,14 +136,15 @@ def print_runs(outputs: dict[tuple[str, str], str], reference: list[float]) -> b
         final = final_loss(long["losses"])
         passed &= gap <= TOLERANCE[precision]
         passed &= abs(final / finals.setdefault(device, final) - 1) <= LONG_TOLERANCE
-        print_row(
+        cells = [
             f"Segue, {device}",
             precision if precision == asked else f"{precision} (no tensor cores)",
             *loss_cells(short["losses"]),
             f"{gap:.1e}",
             f"{final:.4f}",
-            short["skipped"] + long["skipped"],
-        )
+            str(short["skipped"] + long["skipped"]),
+        ]
+        print_cells(cells)
     return passed
 
 
@@ -178,11 +176,10 @@ def main() -> None:
 
     columns = ["trainer", "precision", "loss 1", f"loss {STEPS // 2}", f"loss {STEPS}"]
     columns += ["largest relative gap", f"final loss of {options.long_steps} steps", "skipped"]
-    print_row(*columns)
-    print_row(*["---"] * len(columns))
+    print_heading(columns, [])
     peer = f"PyTorch {torch.__version__}, CPU"
-    print_row(peer, "float64", *loss_cells(reference), "", "", "")
-    print_row(peer, "fp32", *loss_cells(single), f"{worst_gap(single, reference):.1e}", "", "")
+    print_cells([peer, "float64", *loss_cells(reference), "", "", ""])
+    print_cells([peer, "fp32", *loss_cells(single), f"{worst_gap(single, reference):.1e}", "", ""])
     if not print_runs(outputs, reference):
         sys.exit("a run is outside its tolerance")
 
