@@ -3,6 +3,7 @@
 #include "src/core/error.h"
 #include "src/core/os.h"
 #include "src/core/sizes.h"
+#include "src/nn/lists.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,7 +36,7 @@ static bool has_file(const char *folder, const char *name)
 static segue_status add_shard(model_shards *shards, const char *name, segue_error *error)
 {
     segue_safetensors **files =
-        realloc(shards->files, (shards->count + 1) * sizeof(segue_safetensors *));
+        nn_make_room(shards->files, shards->count, sizeof(segue_safetensors *));
     if (!files)
         return segue_error_no_host_memory(error);
     shards->files = files;
