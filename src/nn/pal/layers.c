@@ -257,8 +257,8 @@ segue_value *segue_pal_transformer(segue_graph *graph, const char *name, segue_v
     history *histories = NULL;
     if (given.source && blocks > 0) {
         decoder.histories = histories = calloc((size_t)blocks, sizeof *histories);
-        if (!histories)
-            return segue_nn_fail(graph, SEGUE_OUT_OF_MEMORY, "the host is out of memory");
+        if (!segue_graph_allocated(graph, histories))
+            return NULL;
         encode(graph, segue_nn_name(graph, name, "encoder").text, blocks, &given, decoder);
     }
     if (!given.no_positions)
