@@ -11,25 +11,6 @@ enum { FEW_ELEMENTS = 40, SAMPLED_ELEMENTS = 4, DIRECTIONS = 2 };
 static const double STEP = 1e-6, FP32_TOLERANCE = 2e-5, MIXED_TOLERANCE = 1e-2;
 static const double LEAST_SIZE = 0.02; /* so that an array of zeros has a tolerance */
 
-static uint64_t draw(uint64_t *state)
-{
-    uint64_t bits = *state += 0x9e3779b97f4a7c15;
-    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-    return bits ^ bits >> 31;
-}
-
-int64_t draw_between(uint64_t *state, int64_t low, int64_t high)
-{
-    return low + (int64_t)(draw(state) % (uint64_t)(high - low + 1));
-}
-
-double draw_normal(uint64_t *state)
-{
-    double radius = sqrt(-2 * log((double)((draw(state) >> 11) + 1) * 0x1p-53));
-    return radius * cos(2 * M_PI * (double)(draw(state) >> 11) * 0x1p-53);
-}
-
 size_t count_of(segue_shape shape)
 {
     return (size_t)segue_shape_elements(shape);
@@ -55,17 +36,10 @@ segue_tensor *normal_tensor(segue_context *context, segue_shape shape, uint64_t 
 {
     float *values = allocate(count_of(shape), sizeof *values);
     for (size_t i = 0; i < count_of(shape); i++)
-        values[i] = (float)draw_normal(&seed);
+        values[i] = (float)random_normal(&seed);
     segue_tensor *tensor = make_tensor(context, SEGUE_FLOAT32, shape, values);
     free(values);
     return tensor;
-}
-
-float *read_floats(segue_context *context, const segue_tensor *tensor)
-{
-    float *values = allocate(segue_tensor_bytes(tensor), 1);
-    require_ok(context, segue_tensor_read(tensor, values, segue_tensor_bytes(tensor)));
-    return values;
 }
 
 segue_weights *make_weights(segue_context *context, uint64_t seed)
@@ -109,7 +83,7 @@ typedef struct trial {
 /* In mixed precision, a number that float16 holds, lest rounding cross a kink such as ReLU's. */
 static float draw_value(trial *run, double mean, double deviation)
 {
-    double value = mean + deviation * draw_normal(&run->random);
+    double value = mean + deviation * random_normal(&run->random);
     if (segue_graph_precision(run->graph) == SEGUE_FP32)
         return (float)value;
     int exponent;
@@ -264,11 +238,11 @@ static void check_gradient(trial *run, size_t array, const double *gradient)
     for (size_t probe = 0; probe < elements + (elements < count ? DIRECTIONS : 0); probe++) {
         size_t element = elements == count || probe == 0 ? probe
                          : probe == 1                    ? count - 1
-                                      : (size_t)draw_between(&run->random, 0, (int64_t)count - 1);
+                                      : (size_t)random_between(&run->random, 0, (int64_t)count - 1);
         double got = 0;
         for (size_t i = 0; i < count; i++) {
             direction[i] =
-                probe < elements ? i == element : draw_normal(&run->random) / sqrt((double)count);
+                probe < elements ? i == element : random_normal(&run->random) / sqrt((double)count);
             got += direction[i] != 0 ? direction[i] * gradient[i] : 0;
         }
         double expected = slope_along(run, array, direction);

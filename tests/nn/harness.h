@@ -3,7 +3,8 @@
 #ifndef TESTS_NN_HARNESS_H
 #define TESTS_NN_HARNESS_H
 
-#include "../devices.h"
+#include "../semicrf/random.h"
+#include "../tensors.h"
 
 enum { MAX_INPUTS = 14, MAX_ARRAYS = 96 };
 
@@ -53,15 +54,10 @@ const double *parameter_values(const test_data *data, const char *name);
 
 size_t count_of(segue_shape shape);
 
-/* Seeded numbers: an integer from `low` to `high`, and a standard normal. */
-int64_t draw_between(uint64_t *state, int64_t low, int64_t high);
-double draw_normal(uint64_t *state);
-
-/* These end the test if they fail. The context frees the tensors, and the caller the floats. */
+/* These end the test if they fail. The context frees the tensors. */
 segue_tensor *make_tensor(segue_context *context, segue_dtype dtype, segue_shape shape,
                           const void *data);
 segue_tensor *normal_tensor(segue_context *context, segue_shape shape, uint64_t seed);
-float *read_floats(segue_context *context, const segue_tensor *tensor);
 segue_weights *make_weights(segue_context *context, uint64_t seed);
 /* With SEGUE_TEST_TENSOR_CORES set, falling back from mixed precision is a failure. */
 segue_graph *make_graph(segue_context *context, segue_graph_params params);

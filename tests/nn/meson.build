@@ -1,6 +1,7 @@
 nn_tests = executable(
   'test_nn',
   '../devices.c',
+  '../tensors.c',
   'harness.c',
   'layers.c',
   'preisach.c',

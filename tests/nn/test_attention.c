@@ -97,7 +97,7 @@ static float *draw_rows(const reference_batch *batch, const attention_case *test
         for (size_t position = 0; position < length_of(batch, sequence); position++) {
             float *row = values + (first_row_of(batch, sequence) + position) * pitch;
             for (size_t i = 0; i < pitch; i++)
-                row[i] = (float)rint(64 * draw_normal(&random)) / 64;
+                row[i] = (float)rint(64 * random_normal(&random)) / 64;
             if (test->rise != 0) {
                 row[0] = 1;
                 row[pitch / 3] = test->rise * (float)position;
@@ -204,11 +204,11 @@ static void check_tile_edges(segue_context *context, segue_precision precision)
 
 static side draw_side(uint64_t *random, size_t count)
 {
-    side rows = {.batch = draw_between(random, 0, 1) * (int64_t)count, .count = count};
-    int64_t longest = draw_between(random, 1, 150);
+    side rows = {.batch = random_between(random, 0, 1) * (int64_t)count, .count = count};
+    int64_t longest = random_between(random, 1, 150);
     for (size_t i = 0; i < count; i++)
-        rows.rows += rows.lengths[i] = (int32_t)draw_between(random, 0, longest);
-    rows.rows = rows.batch ? longest : rows.rows + draw_between(random, 0, 3);
+        rows.rows += rows.lengths[i] = (int32_t)random_between(random, 0, longest);
+    rows.rows = rows.batch ? longest : rows.rows + random_between(random, 0, 3);
     return rows;
 }
 
@@ -216,13 +216,13 @@ static void check_random(segue_context *context, segue_precision precision, uint
                          int cases)
 {
     for (int i = 0; i < cases; i++) {
-        size_t count = (size_t)draw_between(&random, 1, 4);
-        attention_case test = {draw_between(&random, 1, 2), 8, .cross = i % 3 == 0,
+        size_t count = (size_t)random_between(&random, 1, 4);
+        attention_case test = {random_between(&random, 1, 2), 8, .cross = i % 3 == 0,
                                .causal = i % 2};
         test.queries = draw_side(&random, count);
         if (test.cross)
             test.keys = draw_side(&random, count);
-        test.window = draw_between(&random, 0, 1) ? draw_between(&random, 1, 90) : 0;
+        test.window = random_between(&random, 0, 1) ? random_between(&random, 1, 90) : 0;
         check(context, precision, test);
     }
 }
@@ -417,7 +417,7 @@ DEVICE_TEST(attention, many_sequences)
     uint64_t random = 3;
     size_t total = 0;
     for (size_t i = 0; i < COUNT; i++)
-        total += (size_t)(lengths[i] = (int32_t)draw_between(&random, 0, 3));
+        total += (size_t)(lengths[i] = (int32_t)random_between(&random, 0, 3));
     segue_graph *graph = make_graph(context, (segue_graph_params){0});
     segue_tensor *x = normal_tensor(context, SEGUE_SHAPE(ROWS, 3 * WIDTH), 1),
                  *y = normal_tensor(context, SEGUE_SHAPE(ROWS, WIDTH), 2);

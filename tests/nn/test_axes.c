@@ -145,15 +145,16 @@ static void check_random_shapes(segue_context *context, uint64_t count)
         integers[i] = i % 2 ? -i : i; /* as floats, NaN and subnormals */
     for (uint64_t seed = 0; seed < count; seed++) {
         uint64_t random = seed;
-        segue_shape a = {.rank = (int)draw_between(&random, 1, 3)};
+        segue_shape a = {.rank = (int)random_between(&random, 1, 3)};
         for (int axis = 0; axis < a.rank; axis++)
-            a.size[axis] = draw_between(&random, 1, 9);
+            a.size[axis] = random_between(&random, 1, 9);
         segue_shape b = a;
-        int axis = (int)draw_between(&random, 0, a.rank - 1);
-        b.size[axis] = draw_between(&random, 0, 8);
+        int axis = (int)random_between(&random, 0, a.rank - 1);
+        b.size[axis] = random_between(&random, 0, 8);
         int64_t total = 2 * a.size[axis] + b.size[axis];
-        along how = {axis - (seed % 2 ? a.rank : 0), .first = draw_between(&random, 0, total / 2)};
-        how.count = seed % 10 ? draw_between(&random, 1, total - how.first) : 0;
+        along how = {axis - (seed % 2 ? a.rank : 0),
+                     .first = random_between(&random, 0, total / 2)};
+        how.count = seed % 10 ? random_between(&random, 1, total - how.first) : 0;
         bool whole = seed % 4 == 3;
         check_case(context,
                    &(test_case){"splice",

@@ -149,13 +149,13 @@ DEVICE_TEST(elements, random_broadcasts)
 {
     for (uint64_t seed = 0; seed < 40; seed++) {
         uint64_t random = seed;
-        segue_shape shapes[2] = {{.rank = (int)draw_between(&random, 0, SEGUE_MAX_RANK)},
-                                 {.rank = (int)draw_between(&random, 0, SEGUE_MAX_RANK)}};
+        segue_shape shapes[2] = {{.rank = (int)random_between(&random, 0, SEGUE_MAX_RANK)},
+                                 {.rank = (int)random_between(&random, 0, SEGUE_MAX_RANK)}};
         for (int back = 0; back < SEGUE_MAX_RANK; back++) {
-            int64_t size = draw_between(&random, 1, 4);
+            int64_t size = random_between(&random, 1, 4);
             for (segue_shape *shape = shapes; shape < shapes + 2; shape++)
                 if (back < shape->rank)
-                    shape->size[shape->rank - 1 - back] = draw_between(&random, 0, 2) ? size : 1;
+                    shape->size[shape->rank - 1 - back] = random_between(&random, 0, 2) ? size : 1;
         }
         check_arithmetic(context, (int)(seed % SAME_TWICE), shapes[0], shapes[1], seed);
     }

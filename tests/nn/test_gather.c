@@ -10,7 +10,7 @@ static int32_t *draw_indices(int64_t count, int64_t range, uint64_t seed)
     int32_t *indices = calloc(count + 1, sizeof *indices);
     cr_assert(indices);
     for (int64_t i = 0; i < count; i++)
-        indices[i] = (int32_t)draw_between(&seed, seed % 8 ? 0 : -3, range - 1);
+        indices[i] = (int32_t)random_between(&seed, seed % 8 ? 0 : -3, range - 1);
     if (count > 0)
         indices[count / 2] = (int32_t)range - 1;
     return indices;
@@ -147,8 +147,8 @@ static void check_top(segue_context *context, int64_t rows, int64_t width, int64
     cr_assert(x);
     uint64_t random = width;
     for (int64_t i = 0; i < rows * width; i++)
-        x[i] = (float[]){(float)draw_normal(&random), odd[draw_between(&random, 0, 9)], (float)i,
-                         -INFINITY}[i / width % 4];
+        x[i] = (float[]){(float)random_normal(&random), odd[random_between(&random, 0, 9)],
+                         (float)i, -INFINITY}[i / width % 4];
     check_case(context, &(test_case){"top_k", INPUTS({SEGUE_SHAPE(rows, width), .values = x}),
                                      .build = build_top, .reference = reference_top, .settings = &k,
                                      .unaligned = k % 3 == 0, .tolerance = 1e-12});
@@ -181,11 +181,11 @@ DEVICE_TEST(gather, random_sizes)
 {
     for (uint64_t seed = 0; seed < 15; seed++) {
         uint64_t random = seed;
-        int64_t rows = draw_between(&random, 1, 9), width = draw_between(&random, 1, 600);
+        int64_t rows = random_between(&random, 1, 9), width = random_between(&random, 1, 600);
         check_top(context, rows, width,
-                  draw_between(&random, 1, seed % 2 ? width : (width + 39) / 40));
-        check_pick(context, rows, draw_between(&random, 1, 9), width);
-        check_embed(context, rows, draw_between(&random, 1, 9), SEGUE_SHAPE(width));
+                  random_between(&random, 1, seed % 2 ? width : (width + 39) / 40));
+        check_pick(context, rows, random_between(&random, 1, 9), width);
+        check_embed(context, rows, random_between(&random, 1, 9), SEGUE_SHAPE(width));
     }
 }
 

@@ -89,12 +89,12 @@ static void check_random(segue_context *context, segue_precision precision, int 
 {
     uint64_t random = 1;
     for (int i = 0; i < count; i++) {
-        linear_case test = {.rows = draw_between(&random, 1, largest)};
+        linear_case test = {.rows = random_between(&random, 1, largest)};
         int64_t unit = i % 2 ? 8 : 1;
-        test.in = draw_between(&random, 1, largest / unit) * unit;
-        test.out = draw_between(&random, 1, largest / unit) * unit;
-        test.activation = (segue_activation)draw_between(&random, SEGUE_GELU, SEGUE_TANH);
-        test.transposed = draw_between(&random, 0, 1);
+        test.in = random_between(&random, 1, largest / unit) * unit;
+        test.out = random_between(&random, 1, largest / unit) * unit;
+        test.activation = (segue_activation)random_between(&random, SEGUE_GELU, SEGUE_TANH);
+        test.transposed = random_between(&random, 0, 1);
         check(context, precision, test);
     }
 }

@@ -71,9 +71,9 @@ static void check_random(segue_context *context, int count)
 {
     uint64_t random = 2;
     for (int i = 0; i < count; i++) {
-        int64_t width = draw_between(&random, 2, 8 << i);
+        int64_t width = random_between(&random, 2, 8 << i);
         check(context,
-              (norm_case){draw_between(&random, 1, 60000 / width + 2), width, .rms = i % 3 == 0});
+              (norm_case){random_between(&random, 1, 60000 / width + 2), width, .rms = i % 3 == 0});
     }
 }
 

@@ -94,10 +94,10 @@ DEVICE_TEST(pal, matches_the_relays)
 static reference_batch draw_batch(uint64_t *random, bool packed, int64_t count, int64_t heads,
                                   int32_t *drawn)
 {
-    int64_t room = draw_between(random, 1, 12), rows = draw_between(random, 1, 3);
+    int64_t room = random_between(random, 1, 12), rows = random_between(random, 1, 3);
     for (int64_t i = 0; i < count; i++)
-        rows += drawn[i] = (int32_t)draw_between(random, 0, room);
-    bool has_lengths = (packed && count > 1) || draw_between(random, 0, 1);
+        rows += drawn[i] = (int32_t)random_between(random, 0, room);
+    bool has_lengths = (packed && count > 1) || random_between(random, 0, 1);
     return (reference_batch){packed ? SEGUE_SHAPE(rows, heads) : SEGUE_SHAPE(count, room, heads),
                              has_lengths ? drawn : NULL, count};
 }
@@ -107,9 +107,9 @@ LIMITED_DEVICE_TEST(pal, goes_on_from_any_prefix, FLOOR_LIMITS)
     for (uint64_t seed = 0; seed < 16; seed++) {
         uint64_t random = seed;
         int32_t drawn[2][MOST_SEQUENCES];
-        int64_t count = draw_between(&random, 1, MOST_SEQUENCES),
-                heads = draw_between(&random, 1, 3);
-        scan_case test = {"a random case", .levels = draw_between(&random, 1, 6)};
+        int64_t count = random_between(&random, 1, MOST_SEQUENCES),
+                heads = random_between(&random, 1, 3);
+        scan_case test = {"a random case", .levels = random_between(&random, 1, 6)};
         test.signal = draw_batch(&random, seed & 2, count, heads, drawn[0]);
         test.prefix = draw_batch(&random, seed & 2, count, heads, drawn[1]);
         check(context, seed, test);
@@ -161,7 +161,7 @@ DEVICE_TEST(pal, edges_ascend_for_any_logits)
     float logits[HEADS][L];
     uint64_t random = 1;
     for (int i = 0; i < HEADS * L; i++)
-        logits[i / L][i % L] = (float)(sizes[i / L] * draw_normal(&random));
+        logits[i / L][i % L] = (float)(sizes[i / L] * random_normal(&random));
     segue_graph *graph = make_graph(context, (segue_graph_params){0});
     segue_tensor *in = make_tensor(context, SEGUE_FLOAT32, SEGUE_SHAPE(HEADS, L), logits);
     segue_tensor *out = make_tensor(context, SEGUE_FLOAT32, SEGUE_SHAPE(HEADS, L + 1), NULL);

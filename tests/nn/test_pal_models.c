@@ -48,7 +48,7 @@ static rows draw_rows(uint64_t seed)
 {
     rows drawn;
     for (int i = 0; i < B * MOST_ROWS * W; i++)
-        drawn.at[i / W / MOST_ROWS][i / W % MOST_ROWS][i % W] = (float)draw_normal(&seed);
+        drawn.at[i / W / MOST_ROWS][i / W % MOST_ROWS][i % W] = (float)random_normal(&seed);
     return drawn;
 }
 
@@ -207,8 +207,8 @@ static segue_status draw_examples(void *user, int64_t step, segue_graph **graph,
     examples *batch = user;
     float source[EXAMPLES][T][W] = {0}, peaks[EXAMPLES];
     for (int example = 0; example < EXAMPLES; example++) {
-        int64_t place = draw_between(&batch->random, 0, T - 1);
-        peaks[example] = (float)draw_normal(&batch->random);
+        int64_t place = random_between(&batch->random, 0, T - 1);
+        peaks[example] = (float)random_normal(&batch->random);
         for (int row = 0; row < T; row++) {
             source[example][row][0] = row == place ? peaks[example] : -3;
             source[example][row][1] = 3;

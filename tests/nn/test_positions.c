@@ -178,7 +178,7 @@ static void check_convolution(segue_context *context, layer given, segue_precisi
     reference_positions(&(test_data){.settings = &given}, positions);
     uint64_t random = given.taps;
     for (size_t i = 0; i < count_of(shape); i++)
-        x[i] = positions[i / in] < 0 ? NAN : (float)draw_normal(&random);
+        x[i] = positions[i / in] < 0 ? NAN : (float)random_normal(&random);
     test_case test = {
         "convolution",
         INPUTS({shape, .values = x},
@@ -221,14 +221,14 @@ DEVICE_TEST(positions, random_batches)
     for (uint64_t seed = 0; seed < 12; seed++) {
         uint64_t random = seed;
         int32_t lengths[6];
-        int64_t count = draw_between(&random, 1, 6), rows = draw_between(&random, 0, 2);
+        int64_t count = random_between(&random, 1, 6), rows = random_between(&random, 0, 2);
         for (int64_t i = 0; i < count; i++)
-            rows += lengths[i] = (int32_t)draw_between(&random, 0, 7);
-        int64_t in = draw_between(&random, 1, 9), taps = draw_between(&random, 1, 5);
+            rows += lengths[i] = (int32_t)random_between(&random, 0, 7);
+        int64_t in = random_between(&random, 1, 9), taps = random_between(&random, 1, 5);
         segue_shape shape = seed % 2 ? SEGUE_SHAPE(rows, in) : SEGUE_SHAPE(count, 7, in);
         check_convolution(
             context,
-            (layer){{shape, lengths, count}, taps, 4, draw_between(&random, 0, 3), seed % 3 == 0},
+            (layer){{shape, lengths, count}, taps, 4, random_between(&random, 0, 3), seed % 3 == 0},
             SEGUE_FP32);
     }
 }

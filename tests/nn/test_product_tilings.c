@@ -96,7 +96,7 @@ static matrix draw_matrix(segue_work *work, uint32_t rows, uint32_t width, bool 
     matrix made = {rows, width, half, segue_work_host_scratch(work, count * sizeof(float)), {0}};
     require_ok(work->context, work->status);
     for (size_t i = 0; i < count; i++)
-        made.values[i] = (float)draw_between(random, -255, 255) / 256;
+        made.values[i] = (float)random_between(random, -255, 255) / 256;
     segue_span full = made.span = take_floats(work, &made);
     segue_work_write(work, full, made.values);
     if (half) {
@@ -181,8 +181,8 @@ static void check(segue_context *context, const trial *test)
 
     /* The first samples run along the last row and the last column. */
     for (size_t i = 0; i < SAMPLES; i++) {
-        size_t row = (size_t)draw_between(&random, 0, rows - 1);
-        size_t column = (size_t)draw_between(&random, 0, columns - 1);
+        size_t row = (size_t)random_between(&random, 0, rows - 1);
+        size_t column = (size_t)random_between(&random, 0, columns - 1);
         if (i < rows + columns) {
             row = least(i, rows - 1);
             column = i < rows ? columns - 1 : i - rows;

@@ -45,12 +45,12 @@ static void check_rows(segue_context *context, int64_t rows, int64_t width, bool
     int32_t *targets = calloc(rows + 1, sizeof *targets);
     cr_assert(x && targets);
     for (int64_t i = 0; i < rows * width; i++) {
-        bool is_out = rules_out && (i / width == rows - 1 || draw_between(&random, 0, 2) == 0);
+        bool is_out = rules_out && (i / width == rows - 1 || random_between(&random, 0, 2) == 0);
         x[i] = is_out ? -INFINITY
-                      : (float)(3 * draw_normal(&random) + 200 * (double)(i / width % 3 - 1));
+                      : (float)(3 * random_normal(&random) + 200 * (double)(i / width % 3 - 1));
     }
     for (int64_t row = 0; row < rows; row++)
-        targets[row] = row % 4 == 2 ? -100 : (int32_t)draw_between(&random, 0, width - 1);
+        targets[row] = row % 4 == 2 ? -100 : (int32_t)random_between(&random, 0, width - 1);
     for (int operation = SOFTMAX; operation <= CROSS_ENTROPY; operation++)
         check_case(
             context,
