@@ -2,6 +2,7 @@ training_tests = executable(
   'test_training',
   '../../core/spy.c',
   '../../devices.c',
+  '../../io/files.c',
   'test_checkpoints.c',
   'test_optimizer.c',
   'test_trainer.c',

@@ -1,25 +1,19 @@
+#include "tests/io/files.h"
 #include "tests/nn/training/toy.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
-static char folder[] = "/tmp/segue-checkpoints-XXXXXX", path[64];
+static path checkpoint;
 
-static void make_folder(void)
+static void set_up(void)
 {
-    cr_assert(mkdtemp(folder));
-    snprintf(path, sizeof path, "%s/run", folder);
+    make_folder();
+    checkpoint = path_of("run");
 }
 
-static void remove_folder(void)
-{
-    remove(path);
-    rmdir(folder);
-}
-
-TestSuite(checkpoints, .init = make_folder, .fini = remove_folder);
+TestSuite(checkpoints, .init = set_up, .fini = remove_folder);
 
 static const segue_note SETTINGS[] = {{"data", "toy"}, {0}};
 
@@ -35,19 +29,12 @@ typedef struct file {
 static file read_file(void)
 {
     file found = {0};
-    FILE *stream = fopen(path, "rb");
+    FILE *stream = fopen(checkpoint.text, "rb");
     cr_assert(stream);
     found.bytes = fread(found.data, 1, sizeof found.data, stream);
     cr_assert(feof(stream));
     fclose(stream);
     return found;
-}
-
-static void write_file(const file *contents)
-{
-    FILE *stream = fopen(path, "wb");
-    cr_assert(stream && fwrite(contents->data, 1, contents->bytes, stream) == contents->bytes);
-    fclose(stream);
 }
 
 static void expect_file(const file *expected)
@@ -59,13 +46,13 @@ static void expect_file(const file *expected)
 static void run_anew(segue_context *context, toy_recipe recipe, int64_t until)
 {
     toy_model *toy = toy_open(context, recipe);
-    OK(toy_run(toy, until, path));
+    OK(toy_run(toy, until, checkpoint.text));
     toy_close(toy);
 }
 
 static file first_checkpoint(segue_context *context, toy_recipe recipe, int64_t until)
 {
-    remove(path);
+    remove(checkpoint.text);
     run_anew(context, recipe, until);
     return read_file();
 }
@@ -88,12 +75,12 @@ DEVICE_TEST(checkpoints, resume_to_the_same_bits)
         expect_file(&unbroken);
 
         toy_model *toy = toy_open(context, recipe);
-        OK(toy_run(toy, 0, path));
+        OK(toy_run(toy, 0, checkpoint.text));
         cr_expect_eq(toy_progress(toy).skipped > 0,
                      segue_graph_precision(toy->graphs[0]) == SEGUE_MIXED);
-        write_file(&early);
-        OK(segue_trainer_load(toy->trainer, path));
-        OK(toy_run(toy, 0, path));
+        write_file("run", early.data, early.bytes);
+        OK(segue_trainer_load(toy->trainer, checkpoint.text));
+        OK(toy_run(toy, 0, checkpoint.text));
         expect_file(&unbroken);
         toy_close(toy);
     }
@@ -102,10 +89,10 @@ DEVICE_TEST(checkpoints, resume_to_the_same_bits)
 static void expect_refusal(segue_context *context, toy_recipe recipe, const file *contents,
                            const char *cause)
 {
-    write_file(contents);
+    write_file("run", contents->data, contents->bytes);
     toy_model *toy = toy_open(context, recipe);
     toy_values before = toy_read(toy->weights);
-    FAILS(toy_run(toy, 0, path), SEGUE_BAD_FILE, cause);
+    FAILS(toy_run(toy, 0, checkpoint.text), SEGUE_BAD_FILE, cause);
     cr_expect_eq(toy_progress(toy).step, 0);
     cr_expect(toy_values_equal(toy_read(toy->weights), before));
     expect_file(contents);
@@ -166,39 +153,39 @@ DEVICE_TEST(checkpoints, that_are_damaged_or_newer_are_refused_and_kept)
         expect_refusal(context, USUAL, &bad, "checksum");
     }
     for (bad = saved, bad.bytes = 0; bad.bytes < saved.bytes; bad.bytes += saved.bytes / 7)
-        expect_refusal(context, USUAL, &bad, path);
+        expect_refusal(context, USUAL, &bad, checkpoint.text);
 }
 
 DEVICE_TEST(checkpoints, outlive_a_run_that_diverges)
 {
-    remove(path);
+    remove(checkpoint.text);
     toy_model *toy = toy_open(context, USUAL);
-    segue_training_loop loop = {toy_fill, .user = toy, .checkpoint = path,
+    segue_training_loop loop = {toy_fill, .user = toy, .checkpoint = checkpoint.text,
                                 .checkpoint_seconds = 1e-9};
     toy->bad_loss_step = 9;
     FAILS(segue_trainer_run(toy->trainer, &loop, NULL), SEGUE_BAD_VALUE, "step 9");
     file saved = read_file();
-    FAILS(segue_trainer_save(toy->trainer, path), SEGUE_BAD_VALUE, "step 9");
+    FAILS(segue_trainer_save(toy->trainer, checkpoint.text), SEGUE_BAD_VALUE, "step 9");
     expect_file(&saved);
 
     toy->bad_loss_step = 0;
-    OK(segue_trainer_load(toy->trainer, path));
+    OK(segue_trainer_load(toy->trainer, checkpoint.text));
     OK(toy_run(toy, 0, NULL));
     float bias[TOY_TOKENS] = {INFINITY};
     OK(segue_weights_write(toy->weights, "bias", SEGUE_SHAPE(TOY_TOKENS), bias));
-    FAILS(segue_trainer_save(toy->trainer, path), SEGUE_BAD_VALUE, "weights/bias is not finite");
+    FAILS(segue_trainer_save(toy->trainer, checkpoint.text), SEGUE_BAD_VALUE,
+          "weights/bias is not finite");
     expect_file(&saved);
     toy_close(toy);
 }
 
 DEVICE_TEST(checkpoints, that_cannot_be_written_fail_before_the_first_step)
 {
-    char nowhere[sizeof path + 8];
-    snprintf(nowhere, sizeof nowhere, "%s/absent/run", folder);
+    path nowhere = path_of("absent/run");
     toy_model *toy = toy_open(context, USUAL);
-    FAILS(toy_run(toy, 0, nowhere), SEGUE_BAD_FILE, "cannot write");
+    FAILS(toy_run(toy, 0, nowhere.text), SEGUE_BAD_FILE, "cannot write");
     cr_expect_eq(toy_progress(toy).step, 0);
-    FAILS(segue_trainer_load(toy->trainer, nowhere), SEGUE_BAD_FILE, "cannot read");
+    FAILS(segue_trainer_load(toy->trainer, nowhere.text), SEGUE_BAD_FILE, "cannot read");
     FAILS(segue_trainer_save(toy->trainer, NULL), SEGUE_BAD_ARGUMENT, "path is NULL");
     toy_close(toy);
 
@@ -206,7 +193,7 @@ DEVICE_TEST(checkpoints, that_cannot_be_written_fail_before_the_first_step)
         {{"segue.data", "toy"}}, {{"data", "caf\xe9"}}, {{"data", "a"}, {"data", "b"}}};
     for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
         toy = toy_open(context, (toy_recipe){.params.settings = bad[i]});
-        FAILS(toy_run(toy, 0, path), SEGUE_BAD_ARGUMENT, "data");
+        FAILS(toy_run(toy, 0, checkpoint.text), SEGUE_BAD_ARGUMENT, "data");
         cr_expect_eq(toy_progress(toy).step, 0);
         toy_close(toy);
     }
