@@ -108,14 +108,12 @@ static segue_tensor *place(const trial *run, segue_dtype dtype, segue_shape shap
     return view;
 }
 
-/* NOLINTBEGIN(clang-analyzer-unix.Malloc): it loses what is stored at an unknown index */
 static double *add_array(trial *run, segue_shape shape)
 {
     cr_assert_lt(run->data.count, MAX_ARRAYS);
     run->data.shapes[run->data.count] = shape;
     return run->data.arrays[run->data.count++] = allocate(count_of(shape), sizeof(double));
 }
-/* NOLINTEND(clang-analyzer-unix.Malloc) */
 
 static void add_input(trial *run, const test_input *input)
 {
