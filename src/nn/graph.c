@@ -35,10 +35,8 @@ segue_status segue_graph_create(segue_context *context, const segue_graph_params
         return segue_error_set(segue_context_message(context), SEGUE_BAD_ARGUMENT, "graph is NULL");
     segue_graph_params chosen = params ? *params : (segue_graph_params){0};
     SEGUE_TRY(check_params(context, &chosen));
-    segue_mode mode = segue_swap_mode(context, (segue_mode){0});
     if (chosen.precision == SEGUE_MIXED && segue_nn_tensor_cores(context) == NN_NO_TENSOR_CORES)
         chosen.precision = SEGUE_FP32;
-    segue_swap_mode(context, mode);
     *graph = malloc(sizeof **graph);
     if (!*graph)
         return segue_error_no_host_memory(segue_context_message(context));
