@@ -6,8 +6,8 @@
 /* Libraries index with 32-bit signed integers. */
 static const uint64_t MAX_BYTES = (uint64_t)INT32_MAX * sizeof(float);
 
-/* A command takes at most COMMAND_SECONDS on a GPU with compute units as slow as this. */
-static const double FLOPS_PER_UNIT = 2e10, COMMAND_SECONDS = 0.2;
+/* A command takes at most SEGUE_LAUNCH_SECONDS on a GPU with compute units as slow as this. */
+static const double FLOPS_PER_UNIT = 2e10;
 
 /* Libraries pad to tiles, so a product is cut between them. */
 enum { TILE_ROWS = 128 };
@@ -46,7 +46,7 @@ static double seconds_per_row(const segue_work *work, const segue_plain_product 
 static segue_gemm part_at(const segue_work *work, const segue_plain_product *product,
                           uint64_t first)
 {
-    uint64_t rows = (uint64_t)(COMMAND_SECONDS / seconds_per_row(work, product));
+    uint64_t rows = (uint64_t)(SEGUE_LAUNCH_SECONDS / seconds_per_row(work, product));
     return (segue_gemm){
         .rows =
             (uint32_t)least(most(round_down(rows, TILE_ROWS), TILE_ROWS), product->rows - first),

@@ -9,6 +9,9 @@
 
 #include <segue/tensor.h>
 
+/* The longest that one launch should run, far from a desktop's watchdog. */
+#define SEGUE_LAUNCH_SECONDS 0.2
+
 /* Bytes of device memory. The zero value is empty; a kernel may be given it but not touch it. */
 typedef struct segue_span {
     struct segue_block *block;

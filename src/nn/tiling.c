@@ -6,7 +6,6 @@ enum { SLICE_COLUMNS = 32 };
 
 /* Of a compute unit of a slow GPU, without and with tensor cores. */
 static const double FLOPS[] = {3e10, 1.2e11};
-static const double LAUNCH_SECONDS = 0.2;
 
 nn_tiling segue_nn_fit_tiles(nn_tiling tiling, const segue_limits *limits, bool half,
                              uint32_t teams)
@@ -52,7 +51,7 @@ segue_grid segue_nn_tiled_grid(const segue_work *work, nn_tiling tiling, uint64_
 {
     uint32_t units = work->device->limits.compute_units;
     double seconds = flops / (FLOPS[tiling.HALVES] * units);
-    double fitting = LAUNCH_SECONDS / seconds;
+    double fitting = SEGUE_LAUNCH_SECONDS / seconds;
     uint64_t count = fitting < MAX_GROUPS ? most((uint64_t)fitting, units) : MAX_GROUPS;
     count = least(count, groups);
     return (segue_grid){

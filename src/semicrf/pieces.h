@@ -4,13 +4,10 @@
 
 #include "windows.h"
 
-/* The longest that one launch should run, far from a desktop's watchdog. */
-#define CRF_LAUNCH_SECONDS 0.2
-
 /* How many items of that cost one launch may take. */
 static inline uint64_t crf_fit_in_a_launch(double seconds_each)
 {
-    return between((uint64_t)(CRF_LAUNCH_SECONDS / seconds_each), 1, MAX_GROUPS);
+    return between((uint64_t)(SEGUE_LAUNCH_SECONDS / seconds_each), 1, MAX_GROUPS);
 }
 
 typedef struct crf_pieces {

@@ -100,7 +100,7 @@ static void run_pass(crf_walk_launch launch, uint32_t pass, uint32_t stretch, ui
         double piece_seconds = loops * launch.walkers * LOOP_SECONDS /
                                problem->work.device->limits.compute_units /
                                (pass == WALK_MEND ? stretch : 1);
-        uint64_t limit = least((uint64_t)(CRF_LAUNCH_SECONDS / piece_seconds),
+        uint64_t limit = least((uint64_t)(SEGUE_LAUNCH_SECONDS / piece_seconds),
                                (uint64_t)MAX_GROUPS * problem->threads / launch.walkers);
         launch.tiles = tiles;
         while (segue_crf_next_pieces(problem, &launch.tiles, limit)) {
@@ -143,7 +143,7 @@ static uint64_t launch_walkers(const crf_walks *walks, const crf_pieces *tiles)
     uint64_t stretch = least(walks->launch_tiles, divide_up(tiles->longest, tiles->rows));
     double seconds = (double)(walks->tile_loops * stretch) * LOOP_SECONDS;
     return between(
-        (uint64_t)(CRF_LAUNCH_SECONDS * problem->work.device->limits.compute_units / seconds), 1,
+        (uint64_t)(SEGUE_LAUNCH_SECONDS * problem->work.device->limits.compute_units / seconds), 1,
         (uint64_t)MAX_GROUPS * problem->threads);
 }
 

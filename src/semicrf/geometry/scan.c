@@ -14,7 +14,7 @@ enum {
 uint32_t segue_crf_steps_in_a_launch(const crf_problem *problem, double step_seconds,
                                      uint64_t step_loops)
 {
-    return between((uint64_t)(CRF_LAUNCH_SECONDS / step_seconds), 1,
+    return between((uint64_t)(SEGUE_LAUNCH_SECONDS / step_seconds), 1,
                    least(problem->work.loop_budget / step_loops, 1U << 20));
 }
 
