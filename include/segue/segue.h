@@ -5,6 +5,7 @@
 #include <segue/alternatives.h>
 #include <segue/context.h>
 #include <segue/durations.h>
+#include <segue/early_exit.h>
 #include <segue/hysteresis.h>
 #include <segue/nn.h>
 #include <segue/notes.h>
