@@ -3,6 +3,7 @@
 #define SEGUE_SEGUE_H
 
 #include <segue/alternatives.h>
+#include <segue/cascade.h>
 #include <segue/context.h>
 #include <segue/durations.h>
 #include <segue/early_exit.h>

@@ -142,6 +142,14 @@ void plot_polygon(struct plot *plot, const double *x, const double *y, size_t co
     fprintf(plot->file, "z\" fill=\"#%06" PRIx32 "\" shape-rendering=\"crispEdges\"/>\n", colour);
 }
 
+void plot_label(struct plot *plot, double x, double y, const char *text)
+{
+    double across = share_of(plot->x, x);
+    bool leftwards = across > 0.5;
+    write_text(plot->file, LEFT + SIDE * across + (leftwards ? -7 : 7),
+               BOTTOM - SIDE * share_of(plot->y, y) + 10, leftwards ? "end" : "start", 0, text);
+}
+
 static void add_legend_row(struct plot *plot, int indent, const char *text)
 {
     write_text(plot->file, LEGEND + indent, TOP + 14 + LEGEND_ROW * plot->legend_rows++, "start", 0,

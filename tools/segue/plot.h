@@ -36,6 +36,9 @@ void plot_line(struct plot *plot, const double *x, const double *y, size_t count
 void plot_polygon(struct plot *plot, const double *x, const double *y, size_t count,
                   uint32_t colour);
 
+/* Text just below a point, on the side where there is more room. */
+void plot_label(struct plot *plot, double x, double y, const char *text);
+
 /* Each adds a row to the legend, at the right of the frame. */
 void plot_legend_line(struct plot *plot, struct stroke stroke, const char *text);
 void plot_legend_text(struct plot *plot, const char *text);
