@@ -43,4 +43,8 @@ void require_ok(const segue_context *context, segue_status status);
 void expect_failure(const segue_context *context, segue_status status, segue_status expected,
                     const char *cause);
 
+/* These two need a variable named `context`. */
+#define OK(call) require_ok(context, call)
+#define FAILS(call, status, cause) expect_failure(context, call, status, cause)
+
 #endif

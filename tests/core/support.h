@@ -5,10 +5,6 @@
 #include "src/core/work.h"
 #include "tests/devices.h"
 
-/* These two need a variable named `context`. */
-#define OK(call) require_ok(context, call)
-#define FAILS(call, status, cause) expect_failure(context, call, status, cause)
-
 enum { ADD_THREADS = 64 };
 
 bool is_opencl(const segue_context *context);

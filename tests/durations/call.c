@@ -2,14 +2,6 @@
 
 #include "../semicrf/random.h"
 
-void *allocate(size_t count, size_t bytes)
-{
-    void *memory = calloc(count, bytes);
-    if (!memory)
-        abort();
-    return memory;
-}
-
 float *random_floats(size_t count, uint64_t seed)
 {
     float *values = allocate(count, sizeof *values);

@@ -2,6 +2,7 @@
 #ifndef TESTS_DURATIONS_CALL_H
 #define TESTS_DURATIONS_CALL_H
 
+#include "../allocate.h"
 #include "../tensors.h"
 #include "reference.h"
 
@@ -10,9 +11,6 @@
 
 /* The fields C and labels of a problem, from an array. */
 #define LABELS(array) .C = (int)(sizeof(array) / sizeof((array)[0])), .labels = (array)
-
-/* Zeros, to be freed. */
-void *allocate(size_t count, size_t bytes);
 
 /* Normal deviates, to be freed. */
 float *random_floats(size_t count, uint64_t seed);

@@ -1,5 +1,7 @@
 #include "harness.h"
 
+#include "../allocate.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,22 +16,6 @@ static const double LEAST_SIZE = 0.02; /* so that an array of zeros has a tolera
 size_t count_of(segue_shape shape)
 {
     return (size_t)segue_shape_elements(shape);
-}
-
-static void *allocate(size_t count, size_t bytes)
-{
-    void *memory = calloc(count + 1, bytes);
-    if (!memory)
-        abort();
-    return memory;
-}
-
-segue_tensor *make_tensor(segue_context *context, segue_dtype dtype, segue_shape shape,
-                          const void *data)
-{
-    segue_tensor *tensor;
-    require_ok(context, segue_tensor_create(context, dtype, shape, data, &tensor));
-    return tensor;
 }
 
 segue_tensor *normal_tensor(segue_context *context, segue_shape shape, uint64_t seed)

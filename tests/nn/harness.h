@@ -55,8 +55,6 @@ const double *parameter_values(const test_data *data, const char *name);
 size_t count_of(segue_shape shape);
 
 /* These end the test if they fail. The context frees the tensors. */
-segue_tensor *make_tensor(segue_context *context, segue_dtype dtype, segue_shape shape,
-                          const void *data);
 segue_tensor *normal_tensor(segue_context *context, segue_shape shape, uint64_t seed);
 segue_weights *make_weights(segue_context *context, uint64_t seed);
 /* With SEGUE_TEST_TENSOR_CORES set, falling back from mixed precision is a failure. */

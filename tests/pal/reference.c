@@ -3,14 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-void *allocate(size_t count, size_t bytes)
-{
-    void *memory = calloc(count + 1, bytes);
-    if (!memory)
-        abort();
-    return memory;
-}
-
 static void add_relay(double alpha, double beta, double mass, const double *signal, int length,
                       double *output)
 {

@@ -2,6 +2,8 @@
 #ifndef TESTS_PAL_REFERENCE_H
 #define TESTS_PAL_REFERENCE_H
 
+#include "../allocate.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -10,9 +12,6 @@ typedef struct head {
     bool relay;
     double *edges, *measure;
 } head;
-
-/* Zeros, to be freed. */
-void *allocate(size_t count, size_t bytes);
 
 /* Switches every relay at every sample. In density mode a cell has `fineness` relays a side, so the
  * result is exact only for samples on that finer grid. */

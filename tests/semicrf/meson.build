@@ -1,6 +1,7 @@
 semicrf_tests = executable(
   'test_semicrf',
   '../devices.c',
+  '../frequencies.c',
   '../host_array.c',
   'call.c',
   'compare.c',

@@ -1,6 +1,5 @@
 #include "problem.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 const char *const array_names[ARRAYS] = {"emission", "duration", "transition", "tail",
@@ -88,14 +87,4 @@ void fill_position(problem *p, enum array array, int64_t sequence, int64_t posit
 {
     for (int64_t c = 0; c < p->C; c++)
         p->scores[array][element_at(p, sequence, position, c)] = score;
-}
-
-void *allocate(int64_t count, size_t size)
-{
-    void *memory = calloc(count > 0 ? (size_t)count : 1, size);
-    if (!memory) {
-        perror("calloc");
-        abort();
-    }
-    return memory;
 }

@@ -2,6 +2,8 @@
 #ifndef TESTS_SEMICRF_PROBLEM_H
 #define TESTS_SEMICRF_PROBLEM_H
 
+#include "../allocate.h"
+
 #include <math.h>
 #include <segue/tensor.h>
 
@@ -106,8 +108,5 @@ void fill_scores(problem *p, enum array array, float score);
 
 /* Gives all labels the same score at one position. */
 void fill_position(problem *p, enum array array, int64_t sequence, int64_t position, float score);
-
-/* Zeroed memory; ends the process if there is none. */
-void *allocate(int64_t count, size_t size);
 
 #endif

@@ -1,3 +1,4 @@
+#include "../frequencies.h"
 #include "paths.h"
 #include "reference.h"
 
@@ -32,37 +33,24 @@ static double total_weight(enumeration all)
     return total;
 }
 
-/* Pearson's test, with the rare classes pooled, against Laurent and Massart's bound for 1e-6. */
-static void expect_frequencies(subject s, int64_t sequence, enumeration all, const path_set *set,
-                               classifier *class_of)
+static void expect_class_frequencies(subject s, int64_t sequence, enumeration all,
+                                     const path_set *set, classifier *class_of)
 {
-    double *expected = allocate(all.count, sizeof(double)), total = total_weight(all);
+    double *weights = allocate(all.count, sizeof(double));
     double *seen = allocate(all.count, sizeof(double));
     for (int64_t code = 0; code < all.count; code++)
-        expected[class_of(s.p, sequence, code)] +=
-            exp(all.scores[code]) / total * (double)set->count;
+        weights[class_of(s.p, sequence, code)] += exp(all.scores[code]);
+    char name[64];
+    snprintf(name, sizeof name, "features %#x, sequence %d", s.p->features, (int)sequence);
     int64_t forbidden = 0;
     for (int64_t i = 0; i < set->count; i++) {
         int64_t code = path_code(s.p, path_in(set, s.p, i), sequence);
         forbidden += all.scores[code] == -INFINITY;
         seen[class_of(s.p, sequence, code)]++;
     }
-    double statistic = 0, classes = 1, rare_expected = 0, rare_seen = 0;
-    for (int64_t i = 0; i < all.count; i++) {
-        if (expected[i] >= 10) {
-            statistic += pow(seen[i] - expected[i], 2) / expected[i];
-            classes++;
-        } else {
-            rare_expected += expected[i];
-            rare_seen += seen[i];
-        }
-    }
-    statistic += pow(rare_seen - rare_expected, 2) / fmax(rare_expected, 10);
-    cr_expect(forbidden == 0 && statistic < classes + 2 * sqrt(14 * classes) + 28,
-              "%s: features %#x, sequence %d: %d forbidden, and chi-square %g in %g classes",
-              device_id(s.context), s.p->features, (int)sequence, (int)forbidden, statistic,
-              classes);
-    free(expected);
+    cr_expect_eq(forbidden, 0, "%s: %s: a sample is forbidden", device_id(s.context), name);
+    expect_frequencies(s.context, name, weights, seen, all.count);
+    free(weights);
     free(seen);
 }
 
@@ -80,8 +68,8 @@ static void check_frequencies(segue_context *context, const problem *p)
             drawn += set.scores[i * p->B + b] > -INFINITY;
         cr_assert_eq(drawn, possible ? MANY : 0, "%s: sequence %d", device_id(context), (int)b);
         if (possible) {
-            expect_frequencies(s, b, all, &set, by_path);
-            expect_frequencies(s, b, all, &set, by_boundaries);
+            expect_class_frequencies(s, b, all, &set, by_path);
+            expect_class_frequencies(s, b, all, &set, by_boundaries);
         }
         free(all.scores);
     }

@@ -4,10 +4,6 @@
 
 #include "tests/devices.h"
 
-/* These two need a variable named `context`. */
-#define OK(call) require_ok(context, call)
-#define FAILS(call, status, cause) expect_failure(context, call, status, cause)
-
 enum { TOY_TOKENS = 4, TOY_WIDTH = 8, TOY_ROWS = 8, TOY_MOST_FLOATS = 128 };
 
 /* The parameters are "table", "head" and "bias", and "idle", which no graph uses. */
