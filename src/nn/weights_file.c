@@ -1,7 +1,6 @@
 #include "src/nn/weights_file.h"
 
 #include "src/core/error.h"
-#include "src/io/safetensors.h"
 #include "src/nn/weights.h"
 
 #include <segue/weights_file.h>
@@ -28,10 +27,10 @@ static segue_status read_parameter(void *user, size_t index, void *values, size_
     return segue_weights_read(user, segue_weights_name(user, index), values, bytes);
 }
 
-segue_status segue_weights_save(segue_weights *weights, const char *path, const segue_note *notes)
+segue_status segue_weights_save_as(segue_weights *weights, const char *path,
+                                   segue_file_format format, const segue_note *notes,
+                                   const segue_note *own_notes)
 {
-    if (!weights)
-        return SEGUE_BAD_ARGUMENT;
     segue_error *error = segue_context_message(weights->context);
     if (!path)
         return segue_error_set(error, SEGUE_BAD_ARGUMENT, "path is NULL");
@@ -42,8 +41,9 @@ segue_status segue_weights_save(segue_weights *weights, const char *path, const 
         tensors[i] = (segue_to_store){weights->parameters[i].name, SEGUE_FLOAT32,
                                       weights->parameters[i].shape};
     segue_safetensors_contents contents = {
-        .format = FORMAT,
+        .format = format,
         .notes = notes,
+        .own_notes = own_notes,
         .tensors = tensors,
         .count = weights->count,
         .fill = read_parameter,
@@ -54,10 +54,14 @@ segue_status segue_weights_save(segue_weights *weights, const char *path, const 
     return status;
 }
 
+segue_status segue_weights_save(segue_weights *weights, const char *path, const segue_note *notes)
+{
+    return weights ? segue_weights_save_as(weights, path, FORMAT, notes, NULL) : SEGUE_BAD_ARGUMENT;
+}
+
 static segue_status check_file(const segue_weights *weights, const segue_safetensors *file,
                                const char *path, segue_error *error)
 {
-    SEGUE_TRY(segue_safetensors_check_format(file, FORMAT, error));
     for (size_t i = 0; i < segue_safetensors_count(file); i++) {
         const segue_stored *tensor = segue_safetensors_at(file, i);
         if (strcmp(tensor->type, "F32") != 0)
@@ -80,6 +84,17 @@ static segue_status write_parameter(segue_weights *weights, const segue_stored *
     return status;
 }
 
+segue_status segue_weights_load_as(segue_weights *weights, const segue_safetensors *file,
+                                   const char *path, segue_file_format format)
+{
+    segue_error *error = segue_context_message(weights->context);
+    SEGUE_TRY(segue_safetensors_check_format(file, format, error));
+    SEGUE_TRY(check_file(weights, file, path, error));
+    for (size_t i = 0; i < segue_safetensors_count(file); i++)
+        SEGUE_TRY(write_parameter(weights, segue_safetensors_at(file, i), error));
+    return SEGUE_OK;
+}
+
 segue_status segue_weights_load(segue_weights *weights, const char *path, segue_note **notes)
 {
     if (notes)
@@ -91,9 +106,7 @@ segue_status segue_weights_load(segue_weights *weights, const char *path, segue_
         return segue_error_set(error, SEGUE_BAD_ARGUMENT, "path is NULL");
     segue_safetensors *file;
     SEGUE_TRY(segue_safetensors_open(path, &file, error));
-    segue_status status = check_file(weights, file, path, error);
-    for (size_t i = 0; i < segue_safetensors_count(file) && status == SEGUE_OK; i++)
-        status = write_parameter(weights, segue_safetensors_at(file, i), error);
+    segue_status status = segue_weights_load_as(weights, file, path, FORMAT);
     if (status == SEGUE_OK && notes)
         status = segue_safetensors_copy_notes(file, notes, error);
     segue_safetensors_close(file);
