@@ -15,7 +15,8 @@ extern "C" {
 
 #define SEGUE_NN_MAX_HEAD_WIDTH 256
 #define SEGUE_NN_MAX_NORM_WIDTH 524288
-#define SEGUE_NN_MAX_TOP 1024 /* k, for the top k */
+#define SEGUE_NN_MAX_TOP 1024          /* k, for the top k */
+#define SEGUE_NN_MAX_TEAM_WIDTH 524288 /* for running totals, and for sampling */
 
 /* Products */
 
@@ -86,6 +87,10 @@ SEGUE_API segue_value *segue_nn_convolution(segue_graph *graph, segue_value *x, 
 SEGUE_API segue_value *segue_nn_positions(segue_graph *graph, segue_shape rows,
                                           const segue_sequences *sequences);
 
+/* The same with the number of each row's sequence. */
+SEGUE_API segue_value *segue_nn_owners(segue_graph *graph, segue_shape rows,
+                                       const segue_sequences *sequences);
+
 /* [..., width] from int32 positions p: columns 2i and 2i+1 are the sine and cosine of
  * p / base^(2i / width). The base is at least 1, or 0 for 10,000. A negative position gives zeros.
  */
@@ -130,7 +135,34 @@ SEGUE_API segue_value *segue_nn_cross_entropy(segue_graph *graph, segue_value *l
  * the width. segue_nn_pick gives the entries. */
 SEGUE_API segue_value *segue_nn_top_k(segue_graph *graph, segue_value *x, int64_t k);
 
-/* Gathers. Indices are int32. A negative one gives zeros; one past the end is SEGUE_BAD_VALUE. */
+/* Each entry's sum with those before it in its row, or if `reversed` with those after it. */
+SEGUE_API segue_value *segue_nn_running_sum(segue_graph *graph, segue_value *x, bool reversed);
+
+/* The log of that for exp(x). -inf rules an entry out. */
+SEGUE_API segue_value *segue_nn_running_log_sum(segue_graph *graph, segue_value *x, bool reversed);
+
+/* Random choices. A row's numbers depend only on its key, any two words of `keys`, int32 [..., 2].
+ * Write new keys for new numbers. */
+
+/* Standard Gumbel noise, [..., width]. The top k of scores plus noise is a sample without
+ * replacement from their softmax. */
+SEGUE_API segue_value *segue_nn_gumbel(segue_graph *graph, segue_value *keys, int64_t width);
+
+typedef struct segue_sample_params {
+    float temperature; /* divides the logits; 0 means 1 */
+    /* Then only the likeliest entries that add up to this probability are kept, with any that tie
+     * with the last. 0 means 1. */
+    float top_p;
+    bool greedy; /* the first of the largest, whatever the rest says */
+} segue_sample_params;
+
+/* The int32 column that each row draws from softmax(logits), or -1 if all are -inf. NaN or +inf is
+ * SEGUE_BAD_VALUE. */
+SEGUE_API segue_value *segue_nn_sample(segue_graph *graph, segue_value *logits, segue_value *keys,
+                                       const segue_sample_params *params);
+
+/* Gathers, of float32 or int32. Indices are int32. A negative one gives zeros; one past the end is
+ * SEGUE_BAD_VALUE. */
 
 /* The rows of `table`, [rows, width], that `ids` name: [..., width] for ids of shape [...]. */
 SEGUE_API segue_value *segue_nn_embed(segue_graph *graph, segue_value *table, segue_value *ids);
@@ -153,11 +185,31 @@ SEGUE_API segue_value *segue_nn_log(segue_graph *graph, segue_value *x);
 SEGUE_API segue_value *segue_nn_affine(segue_graph *graph, segue_value *x, float scale,
                                        float shift);
 
-/* These broadcast as NumPy does. */
+/* These broadcast as NumPy does. The first three also take two int32 values, and wrap round. */
 SEGUE_API segue_value *segue_nn_add(segue_graph *graph, segue_value *a, segue_value *b);
 SEGUE_API segue_value *segue_nn_subtract(segue_graph *graph, segue_value *a, segue_value *b);
 SEGUE_API segue_value *segue_nn_multiply(segue_graph *graph, segue_value *a, segue_value *b);
 SEGUE_API segue_value *segue_nn_divide(segue_graph *graph, segue_value *a, segue_value *b);
+
+typedef enum segue_relation { SEGUE_LESS, SEGUE_LESS_OR_EQUAL, SEGUE_EQUAL } segue_relation;
+
+/* int32: 1 where it holds, and otherwise 0, as it is with NaN. a and b are of one type, and
+ * broadcast. */
+SEGUE_API segue_value *segue_nn_compare(segue_graph *graph, segue_value *a, segue_relation relation,
+                                        segue_value *b);
+
+/* a where the int32 `condition` is not 0, and otherwise b, of the same type. All three broadcast.
+ * What is not chosen may be NaN, and gets a gradient of 0. */
+SEGUE_API segue_value *segue_nn_where(segue_graph *graph, segue_value *condition, segue_value *a,
+                                      segue_value *b);
+
+/* Between float32 and int32, with no gradient. A float is rounded towards 0, into int32's range,
+ * and NaN gives 0. */
+SEGUE_API segue_value *segue_nn_cast(segue_graph *graph, segue_value *x, segue_dtype dtype);
+
+/* Constants of rank 0. */
+SEGUE_API segue_value *segue_nn_number(segue_graph *graph, float number);
+SEGUE_API segue_value *segue_nn_integer(segue_graph *graph, int32_t integer);
 
 /* In training, zeroes each element with probability `rate` and divides the rest by 1 - rate. Then
  * adds `residual`, which may be NULL. The rate is below 1. What is dropped depends on the graph's

@@ -1,4 +1,4 @@
-/* Functions of two arrays that broadcast. */
+/* Functions of two or three arrays that broadcast. */
 #include "fold.h"
 
 static void forward(segue_work *work, nn_node *node)
@@ -6,17 +6,11 @@ static void forward(segue_work *work, nn_node *node)
     nn_mapping mapping = {*(const uint32_t *)node->settings, .scale = 1, .shape = node->shape};
     mapping.a = nn_read_operand(work, node->inputs[0]);
     mapping.b = nn_read_operand(work, node->inputs[1]);
+    if (node->inputs[2])
+        mapping.c = nn_read_operand(work, node->inputs[2]);
+    mapping.integers = node->inputs[0]->dtype == SEGUE_INT32;
     mapping.to.full = segue_nn_write(work, node);
     segue_nn_map(work, &mapping);
-}
-
-/* Maps to scratch, and returns that. */
-static nn_operand mapped(segue_work *work, nn_mapping mapping)
-{
-    mapping.to.full = segue_work_scratch(work, sizeof(float) * segue_shape_elements(mapping.shape),
-                                         "a gradient's terms");
-    segue_nn_map(work, &mapping);
-    return (nn_operand){mapping.to.full, mapping.shape};
 }
 
 /* Gives an input the share operation(gradient, other) * sign, summed where it was broadcast. */
@@ -30,7 +24,7 @@ static void give_share(segue_work *work, nn_node *node, segue_value *input, nn_m
     } else if (share.operation == MAP_COPY) {
         segue_nn_sum_to_shape(work, share.a, share.scale, input->shape, to);
     } else {
-        segue_nn_sum_to_shape(work, mapped(work, share), 1, input->shape, to);
+        segue_nn_sum_to_shape(work, segue_nn_map_to_scratch(work, share), 1, input->shape, to);
     }
 }
 
@@ -53,55 +47,76 @@ static void differentiate(segue_work *work, nn_node *node, int side)
         share.b = nn_read_operand(work, node->inputs[operation == MAP_DIVIDE ? 1 : 1 - side]);
     /* The slope of a / b by b is -(a / b) / b. */
     if (operation == MAP_DIVIDE && side == 1)
-        share.a =
-            mapped(work, (nn_mapping){MAP_MULTIPLY, .a = share.a, .b = nn_read_operand(work, node),
-                                      .scale = 1, .shape = node->shape});
+        share.a = segue_nn_map_to_scratch(work, (nn_mapping){MAP_MULTIPLY, .a = share.a,
+                                                             .b = nn_read_operand(work, node),
+                                                             .scale = 1, .shape = node->shape});
     give_share(work, node, input, share);
+}
+
+static void differentiate_choice(segue_work *work, nn_node *node, int side)
+{
+    nn_mapping share = {MAP_WHERE, .c = nn_read_operand(work, node->inputs[2])};
+    *(side ? &share.b : &share.a) = (nn_operand){segue_nn_read_gradient(work, node), node->shape};
+    give_share(work, node, node->inputs[side], share);
 }
 
 static void backward(segue_work *work, nn_node *node)
 {
     for (int side = 0; side < 2; side++)
         if (nn_needs_gradient(node->inputs[side]))
-            differentiate(work, node, side);
+            (node->inputs[2] ? differentiate_choice : differentiate)(work, node, side);
 }
 
-static segue_value *add_arithmetic(segue_graph *graph, const char *call, segue_value *a,
-                                   segue_value *b, uint32_t settings)
+static segue_value *add_mapping(segue_graph *graph, const char *call, uint32_t settings,
+                                segue_value *a, segue_value *b, segue_value *condition)
 {
     static const nn_operation operation = {forward, backward};
-    if (!segue_nn_begin(graph, call) || !segue_nn_check(graph, a, "a", SEGUE_FLOAT32) ||
-        !segue_nn_check(graph, b, "b", SEGUE_FLOAT32))
+    const segue_dtype type = settings == MAP_DIVIDE ? SEGUE_FLOAT32 : segue_value_dtype(a);
+    segue_shape shape = segue_value_shape(a);
+    if (!segue_nn_begin(graph, call) || !segue_nn_check(graph, a, "a", type) ||
+        !segue_nn_check(graph, b, "b", type) || !segue_nn_broadcast(graph, "a", &shape, "b", b))
         return NULL;
-    segue_shape shape = a->shape.rank > b->shape.rank ? a->shape : b->shape;
-    for (int back = 0; back < shape.rank; back++) {
-        int64_t of_a = nn_size_from_end(a->shape, back), of_b = nn_size_from_end(b->shape, back);
-        if (of_a != of_b && of_a != 1 && of_b != 1)
-            return segue_nn_fail(
-                graph, SEGUE_BAD_ARGUMENT, "a has shape %s and b %s, which do not broadcast",
-                segue_shape_format(a->shape).text, segue_shape_format(b->shape).text);
-        shape.size[shape.rank - 1 - back] = of_a == 1 ? of_b : of_a;
-    }
+    if (settings == MAP_WHERE &&
+        !(segue_nn_check(graph, condition, "condition", SEGUE_INT32) &&
+          segue_nn_broadcast(graph, "a with b", &shape, "condition", condition)))
+        return NULL;
+    const segue_dtype result = settings >= MAP_LESS ? SEGUE_INT32 : type;
     return segue_nn_add_node(
-        graph, &(nn_definition){&operation, {a, b}, SEGUE_FLOAT32, shape, NN_SETTINGS(settings)});
+        graph,
+        &(nn_definition){&operation, {a, b, condition}, result, shape, NN_SETTINGS(settings)});
 }
 
 segue_value *segue_nn_add(segue_graph *graph, segue_value *a, segue_value *b)
 {
-    return add_arithmetic(graph, __func__, a, b, MAP_ADD);
+    return add_mapping(graph, __func__, MAP_ADD, a, b, NULL);
 }
 
 segue_value *segue_nn_subtract(segue_graph *graph, segue_value *a, segue_value *b)
 {
-    return add_arithmetic(graph, __func__, a, b, MAP_SUBTRACT);
+    return add_mapping(graph, __func__, MAP_SUBTRACT, a, b, NULL);
 }
 
 segue_value *segue_nn_multiply(segue_graph *graph, segue_value *a, segue_value *b)
 {
-    return add_arithmetic(graph, __func__, a, b, MAP_MULTIPLY);
+    return add_mapping(graph, __func__, MAP_MULTIPLY, a, b, NULL);
 }
 
 segue_value *segue_nn_divide(segue_graph *graph, segue_value *a, segue_value *b)
 {
-    return add_arithmetic(graph, __func__, a, b, MAP_DIVIDE);
+    return add_mapping(graph, __func__, MAP_DIVIDE, a, b, NULL);
+}
+
+segue_value *segue_nn_compare(segue_graph *graph, segue_value *a, segue_relation relation,
+                              segue_value *b)
+{
+    if (segue_nn_begin(graph, __func__) && (unsigned)relation > SEGUE_EQUAL)
+        segue_nn_fail(graph, SEGUE_BAD_ARGUMENT, "relation is %d, which is no segue_relation",
+                      (int)relation);
+    return add_mapping(graph, __func__, MAP_LESS + relation, a, b, NULL);
+}
+
+segue_value *segue_nn_where(segue_graph *graph, segue_value *condition, segue_value *a,
+                            segue_value *b)
+{
+    return add_mapping(graph, __func__, MAP_WHERE, a, b, condition);
 }

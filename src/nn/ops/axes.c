@@ -29,6 +29,16 @@ bool segue_nn_check_rows(segue_graph *graph, const segue_value *value, const cha
     return true;
 }
 
+bool segue_nn_check_team_rows(segue_graph *graph, const segue_value *value, const char *name)
+{
+    if (!segue_nn_check_rows(graph, value, name, SEGUE_FLOAT32))
+        return false;
+    if (value->width > SEGUE_NN_MAX_TEAM_WIDTH)
+        return segue_nn_fail(graph, SEGUE_PAST_LIMIT, "%s has a width of %u; the limit is %d", name,
+                             value->width, SEGUE_NN_MAX_TEAM_WIDTH);
+    return true;
+}
+
 bool segue_nn_check_indices(segue_graph *graph, const segue_value *value, const char *name,
                             segue_shape shape)
 {

@@ -18,6 +18,9 @@ bool segue_nn_check_axis(segue_graph *graph, const segue_value *x, const char *n
 bool segue_nn_check_rows(segue_graph *graph, const segue_value *value, const char *name,
                          segue_dtype dtype);
 
+/* That it is float32, with rows that one team can go through. */
+bool segue_nn_check_team_rows(segue_graph *graph, const segue_value *value, const char *name);
+
 /* That the value is there and is int32 of this shape. */
 bool segue_nn_check_indices(segue_graph *graph, const segue_value *value, const char *name,
                             segue_shape shape);

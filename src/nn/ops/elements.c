@@ -61,3 +61,18 @@ segue_value *segue_nn_affine(segue_graph *graph, segue_value *x, float scale, fl
 {
     return add_function(graph, __func__, x, (nn_mapping){MAP_COPY, .scale = scale, .shift = shift});
 }
+
+segue_value *segue_nn_cast(segue_graph *graph, segue_value *x, segue_dtype dtype)
+{
+    static const nn_operation operation = {forward, NULL};
+    if (!segue_nn_begin(graph, __func__) || !segue_nn_check(graph, x, "x", segue_value_dtype(x)))
+        return NULL;
+    if (dtype != SEGUE_FLOAT32 && dtype != SEGUE_INT32)
+        return segue_nn_fail(graph, SEGUE_BAD_ARGUMENT, "dtype is %d; expected float32 or int32",
+                             (int)dtype);
+    if (dtype == x->dtype)
+        return dtype == SEGUE_INT32 ? x : segue_nn_detach(graph, x);
+    nn_mapping mapping = {MAP_CAST, .integers = x->dtype == SEGUE_INT32, .shape = x->shape};
+    return segue_nn_add_node(
+        graph, &(nn_definition){&operation, {x}, dtype, x->shape, NN_SETTINGS(mapping)});
+}

@@ -92,7 +92,8 @@ static const nn_operation GATHER = {forward, backward};
 segue_value *segue_nn_embed(segue_graph *graph, segue_value *table, segue_value *ids)
 {
     static const char *const problem[] = {"is past the last row of the table"};
-    if (!segue_nn_begin(graph, __func__) || !segue_nn_check(graph, table, "table", SEGUE_FLOAT32) ||
+    if (!segue_nn_begin(graph, __func__) ||
+        !segue_nn_check(graph, table, "table", segue_value_dtype(table)) ||
         !segue_nn_check(graph, ids, "ids", SEGUE_INT32))
         return NULL;
     if (table->shape.rank != 2)
@@ -102,18 +103,19 @@ segue_value *segue_nn_embed(segue_graph *graph, segue_value *table, segue_value 
         return NULL;
     lookup sizes = {1, nn_elements(ids), table->rows, table->width, "ids", problem};
     return segue_nn_add_node(
-        graph, &(nn_definition){&GATHER, {table, ids}, SEGUE_FLOAT32, shape, NN_SETTINGS(sizes)});
+        graph, &(nn_definition){&GATHER, {table, ids}, table->dtype, shape, NN_SETTINGS(sizes)});
 }
 
 segue_value *segue_nn_pick(segue_graph *graph, segue_value *x, segue_value *columns)
 {
     static const char *const problem[] = {"is past the last column of x"};
-    if (!segue_nn_begin(graph, __func__) || !segue_nn_check_rows(graph, x, "x", SEGUE_FLOAT32) ||
+    if (!segue_nn_begin(graph, __func__) ||
+        !segue_nn_check_rows(graph, x, "x", segue_value_dtype(x)) ||
         !segue_nn_check_rows(graph, columns, "columns", SEGUE_INT32) ||
         !segue_nn_check_indices(graph, columns, "columns", nn_with_width(x->shape, columns->width)))
         return NULL;
     lookup sizes = {x->rows, columns->width, x->width, 1, "columns", problem};
     return segue_nn_add_node(
         graph,
-        &(nn_definition){&GATHER, {x, columns}, SEGUE_FLOAT32, columns->shape, NN_SETTINGS(sizes)});
+        &(nn_definition){&GATHER, {x, columns}, x->dtype, columns->shape, NN_SETTINGS(sizes)});
 }

@@ -1,5 +1,6 @@
 /* Sinusoidal and rotary positions. */
 #include "axes.h"
+#include "constants.h"
 #include "launch.h"
 #include "nn_rotary.kernel.h"
 #include "nn_sinusoids.kernel.h"
@@ -33,15 +34,9 @@ static segue_value *add_frequencies(segue_graph *graph, int64_t width, float bas
         double units = radians / (2 * M_PI) * 0x1p32;
         table[i] = (frequency){(uint32_t)units, (float)(units - floor(units))};
     }
-    segue_tensor *tensor = NULL;
-    if (table)
-        work.status =
-            segue_tensor_create(graph->context, SEGUE_INT32, SEGUE_SHAPE(count, 2), table, &tensor);
-    if (!segue_graph_adopt(graph, segue_work_end(&work)))
-        return NULL;
-    segue_value *value = segue_graph_input(graph, tensor);
-    segue_tensor_destroy(tensor);
-    return value;
+    segue_value *value =
+        table ? segue_nn_add_constant(graph, SEGUE_INT32, SEGUE_SHAPE(count, 2), table) : NULL;
+    return segue_graph_adopt(graph, segue_work_end(&work)) ? value : NULL;
 }
 
 static void sinusoids_forward(segue_work *work, nn_node *node)

@@ -16,6 +16,12 @@
 #define MAP_MULTIPLY 7u
 #define MAP_DIVIDE 8u
 #define MAP_AT_PLACE 9u /* a at the element that b names, as FOLD_PLACE does; elsewhere 0 */
+/* From here on the result is words, which are neither scaled nor shifted. */
+#define MAP_WHERE 10u /* a where c is not 0, and otherwise b; a missing one is zeros */
+#define MAP_CAST 11u
+#define MAP_LESS 12u /* these three follow segue_relation */
+#define MAP_LESS_OR_EQUAL 13u
+#define MAP_EQUAL 14u
 
 /* nn_fold and team_fold. */
 #define FOLD_SUM 0u
@@ -28,6 +34,11 @@
 #define LOG_SOFTMAX 1u
 #define SOFTMAX_GRADIENT 2u
 #define LOG_SOFTMAX_GRADIENT 3u
+
+/* nn_running. */
+#define RUNNING_SUM 0u
+#define RUNNING_LOG_SUM 1u
+#define RUNNING_LOG_SUM_GRADIENT 2u
 
 /* What a stage of ranking reads. */
 #define RANK_FLOATS 0u  /* the largest first */

@@ -37,3 +37,8 @@ HELPER float team_fold(uint how, float own, uint stride)
         own = fold(how, own, read_partner(own, distance));
     return own;
 }
+
+HELPER uint team_least(uint number)
+{
+    return FLOAT_BITS(team_fold(FOLD_LEAST, BITS_FLOAT(number), 1u));
+}

@@ -2,6 +2,7 @@
 // a row's `parts` parts, and where there are several, an earlier launch has left each one's totals.
 #include "matrix.inc"
 #include "team.inc"
+#include "weights.inc"
 
 READS(float, x);
 WRITES(float, part_totals); // [rows, parts, 2]
@@ -10,27 +11,9 @@ ARGUMENT(uint, x_form);
 ARGUMENT(uint, parts);
 ARGUMENT(uint, part_quads);
 
-#define NO_TOTALS FLOAT2(-3.4028235e38f, 0.0f)
 #define FOR_PART(column, part, end)                                                                \
     for (uint column = 4u * ((part)*args.part_quads + LANE);                                       \
          column < min(4u * ((part) + 1u) * args.part_quads, end); column += 4u * args.lanes)
-
-FUNCTION float weight_of(float score, float maximum)
-{
-    return is_ruled_out(score) ? 0.0f : fast_exp2((score - maximum) * LOG2_E);
-}
-
-FUNCTION float4 weights_of(float4 scores, float maximum)
-{
-    return FLOAT4(weight_of(scores.x, maximum), weight_of(scores.y, maximum),
-                  weight_of(scores.z, maximum), weight_of(scores.w, maximum));
-}
-
-FUNCTION float2 merged_totals(float2 a, float2 b)
-{
-    float maximum = fmax(a.x, b.x);
-    return FLOAT2(maximum, a.y * weight_of(a.x, maximum) + b.y * weight_of(b.x, maximum));
-}
 
 // Of a lane, for a row that is there.
 HELPER float2 stored_totals(uint row)
