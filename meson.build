@@ -25,6 +25,7 @@ library_arguments = ['-DSEGUE_VERSION="@0@"'.format(meson.project_version())]
 subdir('backends')
 subdir('src/core')
 subdir('src/durations')
+subdir('src/insertion')
 subdir('src/io')
 subdir('src/nn')
 subdir('src/nn/pretrained')

@@ -8,6 +8,7 @@
 #include <segue/durations.h>
 #include <segue/early_exit.h>
 #include <segue/hysteresis.h>
+#include <segue/insertion.h>
 #include <segue/nn.h>
 #include <segue/notes.h>
 #include <segue/npy.h>

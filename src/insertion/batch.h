@@ -1,0 +1,74 @@
+/* A graph over a batch of sequences, with the host's copies of its inputs. */
+#ifndef SEGUE_INSERTION_BATCH_H
+#define SEGUE_INSERTION_BATCH_H
+
+#include "examples.h"
+
+/* What a batch has room for. Unused sequences and draws take no rows. */
+typedef struct insertion_sizes {
+    int64_t sequences, prompt, length;
+    int64_t whole_rows;  /* of a network over the sequences as they are */
+    int64_t draws, rows; /* of the decoder over prefixes of them */
+} insertion_sizes;
+
+/* All are int32. */
+typedef struct insertion_sequences {
+    segue_value *openings; /* [B, prompt + 1]: the prompt and the begin token */
+    segue_value *frames;   /* [B]: the rows besides the tokens; 0 for an unused sequence */
+    segue_value *tokens;   /* [B, length] */
+    segue_value *lengths;  /* [B] */
+} insertion_sequences;
+
+enum { INSERTION_MAX_ARRAYS = 10 };
+
+typedef struct insertion_batch {
+    segue_insertion_model *model;
+    segue_graph *graph;
+    segue_status status; /* of creating the graph */
+    insertion_sizes sizes;
+    insertion_sequences sequences;
+    int32_t *openings, *frames, *tokens, *lengths;
+    int64_t used, used_rows;
+
+    struct insertion_array {
+        segue_tensor *tensor;
+        void *host;
+        bool is_output;
+    } arrays[INSERTION_MAX_ARRAYS];
+    int array_count;
+} insertion_batch;
+
+/* Failures stay in the graph, and the host's arrays are there only if it has none. A batch that
+ * began, or is all zeros, can be ended. */
+void segue_insertion_begin_batch(insertion_batch *batch, segue_insertion_model *model,
+                                 segue_graph_params params, insertion_sizes sizes);
+segue_status segue_insertion_batch_status(const insertion_batch *batch);
+
+/* Returns `status`. */
+segue_status segue_insertion_end_batch(insertion_batch *batch, segue_status status);
+
+/* An int32 input, which starts as zeros. */
+segue_value *segue_insertion_add_input(insertion_batch *batch, segue_shape shape, int32_t **host);
+
+/* Returns where segue_insertion_run_batch leaves the value. */
+void *segue_insertion_add_output(insertion_batch *batch, segue_value *value);
+
+void segue_insertion_clear_batch(insertion_batch *batch);
+
+/* Whether one more sequence fits, with this many rows. */
+static inline bool insertion_has_room(const insertion_batch *batch, int64_t rows)
+{
+    return batch->used < batch->sizes.sequences &&
+           batch->used_rows + rows <= batch->sizes.whole_rows;
+}
+
+/* Returns its number. */
+int64_t segue_insertion_put_sequence(insertion_batch *batch, const segue_insertion_example *example,
+                                     int64_t rows);
+
+segue_status segue_insertion_send_batch(insertion_batch *batch);
+
+/* Sends the inputs, runs the graph and waits for the outputs. */
+segue_status segue_insertion_run_batch(insertion_batch *batch);
+
+#endif

@@ -1,0 +1,18 @@
+library_sources += files(
+  'batch.c',
+  'decisions.c',
+  'defaults.c',
+  'draws.c',
+  'examples.c',
+  'generate.c',
+  'model.c',
+  'model_file.c',
+  'network.c',
+  'objective.c',
+  'posterior.c',
+  'round.c',
+  'score.c',
+  'stream.c',
+  'training.c',
+  'trajectory.c',
+)
