@@ -53,6 +53,14 @@ struct command_option precision_option(const char **name)
                                    "fp32, or mixed for tensor cores (default: fp32)", .text = name};
 }
 
+struct command_option mixed_precision_option(const char **name)
+{
+    struct command_option option = precision_option(name);
+    *name = PRECISIONS[SEGUE_MIXED];
+    option.help = "fp32, or mixed for tensor cores (default: mixed, if there are any)";
+    return option;
+}
+
 segue_precision parse_precision(const char *name)
 {
     return (segue_precision)find_choice("precision", name, PRECISIONS, COUNT_OF(PRECISIONS));
@@ -61,6 +69,25 @@ segue_precision parse_precision(const char *name)
 const char *precision_name(segue_precision precision)
 {
     return PRECISIONS[precision];
+}
+
+double parse_positive(const char *option, const char *value, double absent)
+{
+    if (!value)
+        return absent;
+    char *end;
+    double number = strtod(value, &end);
+    if (*end || !isfinite(number) || number <= 0)
+        fail_usage("--%s is '%s'; expected a positive number", option, value);
+    return number;
+}
+
+int64_t check_range(const char *option, uint64_t value, int64_t least, int64_t most)
+{
+    if (value < (uint64_t)least || value > (uint64_t)most)
+        fail_usage("--%s is %" PRIu64 "; expected %" PRId64 " to %" PRId64, option, value, least,
+                   most);
+    return (int64_t)value;
 }
 
 bool scan_number(const char **text, uint64_t *number)
@@ -109,7 +136,7 @@ static void print_help(const struct command *command, const struct command_optio
     for (size_t i = 0; i < count; i++) {
         const char *placeholder = options[i].placeholder;
         char *form = format_text("%s %s", options[i].name, placeholder ? placeholder : "");
-        printf("  --%-16s%s\n", form, options[i].help);
+        printf("  --%-15s %s\n", form, options[i].help);
         free(form);
     }
     printf("  --%-16s%s\n", "help", "show this text");

@@ -44,6 +44,7 @@ struct command_option seed_option(uint64_t *seed);
 struct command_option json_option(bool *json);
 struct command_option sequential_option(bool *sequential);
 struct command_option precision_option(const char **name);
+struct command_option mixed_precision_option(const char **name); /* with that as its default */
 
 segue_precision parse_precision(const char *name);
 const char *precision_name(segue_precision precision);
@@ -59,6 +60,12 @@ const char *parse_joined_arguments(const struct invocation *call, const struct c
 
 /* The index of an option's value among the choices. Any other value is bad usage. */
 int find_choice(const char *option, const char *value, const char *const *choices, size_t count);
+
+/* The finite number above 0 in an option's value; or `absent`, if the value is NULL. */
+double parse_positive(const char *option, const char *value, double absent);
+
+/* A number from `least` to `most`. Any other is bad usage. */
+int64_t check_range(const char *option, uint64_t value, int64_t least, int64_t most);
 
 /* Reads the decimal number at `*text` and moves past it. */
 bool scan_number(const char **text, uint64_t *number);

@@ -41,9 +41,17 @@ static double share_of(struct axis axis, double value)
     return (value - axis.low) / (axis.high - axis.low);
 }
 
-/* `angle` turns the text about its anchor. */
-static void write_text(FILE *file, double x, double y, const char *anchor, int angle,
-                       const char *text)
+void svg_begin(FILE *file, int width, int height)
+{
+    fprintf(file,
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" "
+            "viewBox=\"0 0 %d %d\" font-family=\"sans-serif\" font-size=\"13\" "
+            "stroke-linecap=\"round\" stroke-linejoin=\"round\">\n"
+            "<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n",
+            width, height, width, height);
+}
+
+void svg_text(FILE *file, double x, double y, const char *anchor, int angle, const char *text)
 {
     fprintf(file, "<text transform=\"translate(%.1f %.1f) rotate(%d)\" text-anchor=\"%s\">", x, y,
             angle, anchor);
@@ -72,10 +80,10 @@ static void write_ticks(FILE *file, struct axis axis, bool upright)
         if (upright) {
             fprintf(file, "<path d=\"M%d %.1fh%d\" stroke=\"#ddd\"/>\n", LEFT, BOTTOM - along,
                     SIDE);
-            write_text(file, LEFT - 6, BOTTOM - along + 4, "end", 0, label);
+            svg_text(file, LEFT - 6, BOTTOM - along + 4, "end", 0, label);
         } else {
             fprintf(file, "<path d=\"M%.1f %dv%d\" stroke=\"#ddd\"/>\n", LEFT + along, TOP, SIDE);
-            write_text(file, LEFT + along, BOTTOM + 18, "middle", 0, label);
+            svg_text(file, LEFT + along, BOTTOM + 18, "middle", 0, label);
         }
     }
 }
@@ -83,19 +91,14 @@ static void write_ticks(FILE *file, struct axis axis, bool upright)
 struct plot plot_begin(FILE *file, const char *title, struct axis x, struct axis y)
 {
     struct plot plot = {file, with_margins(x), with_margins(y), 0};
-    fprintf(file,
-            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" "
-            "viewBox=\"0 0 %d %d\" font-family=\"sans-serif\" font-size=\"13\" "
-            "stroke-linecap=\"round\" stroke-linejoin=\"round\">\n"
-            "<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n",
-            WIDTH, HEIGHT, WIDTH, HEIGHT);
+    svg_begin(file, WIDTH, HEIGHT);
     write_ticks(file, plot.x, false);
     write_ticks(file, plot.y, true);
     fprintf(file, "<path d=\"M%d %dH%dV%dH%dz\" fill=\"none\" stroke=\"#444\"/>\n", LEFT, TOP,
             RIGHT, BOTTOM, LEFT);
-    write_text(file, LEFT, TOP - 16, "start", 0, title);
-    write_text(file, LEFT + SIDE / 2.0, BOTTOM + 44, "middle", 0, x.label);
-    write_text(file, 20, TOP + SIDE / 2.0, "middle", -90, y.label);
+    svg_text(file, LEFT, TOP - 16, "start", 0, title);
+    svg_text(file, LEFT + SIDE / 2.0, BOTTOM + 44, "middle", 0, x.label);
+    svg_text(file, 20, TOP + SIDE / 2.0, "middle", -90, y.label);
     return plot;
 }
 
@@ -146,14 +149,14 @@ void plot_label(struct plot *plot, double x, double y, const char *text)
 {
     double across = share_of(plot->x, x);
     bool leftwards = across > 0.5;
-    write_text(plot->file, LEFT + SIDE * across + (leftwards ? -7 : 7),
-               BOTTOM - SIDE * share_of(plot->y, y) + 10, leftwards ? "end" : "start", 0, text);
+    svg_text(plot->file, LEFT + SIDE * across + (leftwards ? -7 : 7),
+             BOTTOM - SIDE * share_of(plot->y, y) + 10, leftwards ? "end" : "start", 0, text);
 }
 
 static void add_legend_row(struct plot *plot, int indent, const char *text)
 {
-    write_text(plot->file, LEGEND + indent, TOP + 14 + LEGEND_ROW * plot->legend_rows++, "start", 0,
-               text);
+    svg_text(plot->file, LEGEND + indent, TOP + 14 + LEGEND_ROW * plot->legend_rows++, "start", 0,
+             text);
 }
 
 void plot_legend_line(struct plot *plot, struct stroke stroke, const char *text)

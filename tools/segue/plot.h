@@ -43,6 +43,10 @@ void plot_label(struct plot *plot, double x, double y, const char *text);
 void plot_legend_line(struct plot *plot, struct stroke stroke, const char *text);
 void plot_legend_text(struct plot *plot, const char *text);
 
+/* For other drawings, which end with their own </svg>. `angle` turns the text about its anchor. */
+void svg_begin(FILE *file, int width, int height);
+void svg_text(FILE *file, double x, double y, const char *anchor, int angle, const char *text);
+
 /* Blue at -1, white at 0 and red at 1, and no darker beyond. */
 uint32_t diverging_colour(double value);
 

@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+uint64_t random_bits(uint64_t *state);
+int random_below(uint64_t *state, int bound);
 double random_uniform(uint64_t *state); /* in (0, 1) */
 double random_normal(uint64_t *state);
 

@@ -14,15 +14,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static void parse_positive(const char *name, const char *text, double *number)
-{
-    if (!text)
-        return;
-    char *end;
-    *number = strtod(text, &end);
-    if (*end || !isfinite(*number) || *number <= 0)
-        fail_usage("--%s is '%s'; expected a positive number", name, text);
-}
+enum { LOG_LINES = 20 };
+
+/* The loop reports this often, so a run that must end in time stops this much before. */
+static const double REPORT_SECONDS = 0.2;
 
 /* Hours of training should not end in a file that cannot be written. */
 static void check_out(const char *out, const char *checkpoint)
@@ -42,14 +37,20 @@ static void check_out(const char *out, const char *checkpoint)
 void training_begin(struct training *training, const struct invocation *call,
                     const struct command_option *own, size_t own_count)
 {
-    uint64_t steps = (uint64_t)training->params.steps;
+    static const uint64_t UNSET = UINT64_MAX;
+    uint64_t steps = UNSET;
     const char *rate = NULL, *interval = NULL, *precision, *progress, *device;
-    char *steps_help = format_text("how many steps to take (default: %" PRIu64 ")", steps);
+    char *steps_help =
+        training->params.steps
+            ? format_text("how many steps to take (default: %" PRId64 ")", training->params.steps)
+            : format_text("how many steps to take (default: by the data and the device)");
     const struct command_option shared[] = {
         {"out", "FILE", "where the model is saved", training->needs_out, .text = &training->out},
         {"steps", "N", steps_help, .number = &steps},
         {"rate", "R", "the peak learning rate", .text = &rate},
-        precision_option(&precision),
+        {"learning-rate", "R", "the same", .text = &rate},
+        training->graph_params.precision == SEGUE_MIXED ? mixed_precision_option(&precision)
+                                                        : precision_option(&precision),
         {"checkpoint", "FILE",
          "resumed if it is there, and kept (default: a temporary one beside --out)",
          .text = &training->loop.checkpoint},
@@ -62,11 +63,10 @@ void training_begin(struct training *training, const struct invocation *call,
     parse_joined_arguments(call, own, own_count, shared, COUNT_OF(shared));
     free(steps_help);
 
-    if (steps < 1 || steps > SEGUE_TRAINING_MAX_STEPS)
-        fail_usage("--steps is %" PRIu64 "; expected 1 to %d", steps, SEGUE_TRAINING_MAX_STEPS);
-    training->params.steps = (int64_t)steps;
-    parse_positive("rate", rate, &training->params.learning_rate);
-    parse_positive("save-every", interval, &training->loop.checkpoint_seconds);
+    if (steps != UNSET)
+        training->params.steps = check_range("steps", steps, 1, SEGUE_TRAINING_MAX_STEPS);
+    training->params.learning_rate = parse_positive("rate", rate, training->params.learning_rate);
+    training->loop.checkpoint_seconds = parse_positive("save-every", interval, 0);
     training->graph_params.precision = parse_precision(precision);
     training->progress = progress_begin(progress);
     training->progress.task = call->argv[0];
@@ -80,59 +80,90 @@ void training_begin(struct training *training, const struct invocation *call,
     training->context = open_device(device);
 }
 
-/* The library has one `user` for both callbacks. */
-struct listener {
-    struct training *training;
-    segue_training_fill *fill;
-    void *user;
-};
-
 static segue_status pass_fill_on(void *user, int64_t step, segue_graph **graph, segue_error *error)
 {
-    const struct listener *listener = user;
-    return listener->fill(listener->user, step, graph, error);
+    const struct training *training = user;
+    return training->fill(training->user, step, graph, error);
+}
+
+static void log_step(struct training *training, const segue_training_progress *progress,
+                     double seconds)
+{
+    int64_t line = LOG_LINES * progress->step / progress->steps;
+    if (line == LOG_LINES * training->logged_step / progress->steps ||
+        isinf(training->progress.due_ms))
+        return;
+    training->logged_step = progress->step;
+    note("step %" PRId64 " of %" PRId64 ", %.1f s, loss %#.4g, gradient norm %#.3g, %" PRId64
+         " skipped",
+         progress->step, progress->steps, seconds, progress->smooth_loss, progress->gradient_norm,
+         progress->skipped);
 }
 
 static bool report(void *user, const segue_training_progress *progress)
 {
-    struct training *training = ((struct listener *)user)->training;
+    struct training *training = user;
     if (training->first_step < 0) {
-        training->first_step = progress->step;
+        training->first_step = training->logged_step = progress->step;
         if (progress->step > 0)
             note("resuming from step %" PRId64 " of %s", progress->step, training->loop.checkpoint);
     }
-    char stage[64];
-    snprintf(stage, sizeof stage, "step %" PRId64 ", loss %#.4g", progress->step,
-             progress->smooth_loss);
-    progress_show(&training->progress, stage, (uint64_t)progress->step, (uint64_t)progress->steps,
-                  progress->seconds_left);
-    return !interrupt_is_pending();
+    double seconds = (now_ms() - training->began_ms) / 1000;
+    if (training->keeps_log && !training->progress.on_terminal) {
+        log_step(training, progress, seconds);
+    } else {
+        char stage[64];
+        snprintf(stage, sizeof stage, "step %" PRId64 ", loss %#.4g", progress->step,
+                 progress->smooth_loss);
+        progress_show(&training->progress, stage, (uint64_t)progress->step,
+                      (uint64_t)progress->steps, progress->seconds_left);
+    }
+    bool overruns = training->most_seconds > 0 && progress->seconds_left >= 0 &&
+                    seconds + fmin(progress->seconds_left, REPORT_SECONDS) > training->most_seconds;
+    return !overruns && !interrupt_is_pending();
+}
+
+segue_training_loop training_loop(struct training *training)
+{
+    segue_training_loop loop = training->loop;
+    loop.report = report;
+    loop.user = training;
+    training->first_step = -1;
+    training->began_ms = now_ms();
+    if (loop.checkpoint)
+        interrupts_defer();
+    struct stat facts;
+    training->resumes =
+        loop.checkpoint && stat(loop.checkpoint, &facts) == 0 && S_ISREG(facts.st_mode);
+    return loop;
+}
+
+void training_check(struct training *training, segue_status status,
+                    const segue_training_progress *progress)
+{
+    clear_status();
+    if (status == SEGUE_BAD_FILE && training->resumes && training->first_step < 0)
+        fail("%s; to start afresh, remove it or name another --checkpoint",
+             segue_context_error(training->context));
+    check(training->context, status);
+    if (progress->step < progress->steps && training->loop.checkpoint)
+        note("stopped after %" PRId64 " of %" PRId64 " steps; the same command resumes from %s",
+             progress->step, progress->steps, training->loop.checkpoint);
+    else if (progress->step < progress->steps)
+        note("the time was up after %" PRId64 " of %" PRId64 " steps", progress->step,
+             progress->steps);
+    interrupts_resume();
 }
 
 segue_training_progress training_run(struct training *training, segue_trainer *trainer,
                                      segue_training_fill *fill, void *user)
 {
-    segue_training_loop loop = training->loop;
+    training->fill = fill;
+    training->user = user;
+    segue_training_loop loop = training_loop(training);
     loop.fill = pass_fill_on;
-    loop.report = report;
-    loop.user = &(struct listener){training, fill, user};
-    training->first_step = -1;
-    if (loop.checkpoint)
-        interrupts_defer();
-
-    struct stat facts;
-    bool resumes = loop.checkpoint && stat(loop.checkpoint, &facts) == 0 && S_ISREG(facts.st_mode);
     segue_training_progress progress;
-    segue_status status = segue_trainer_run(trainer, &loop, &progress);
-    clear_status();
-    if (status == SEGUE_BAD_FILE && resumes && training->first_step < 0)
-        fail("%s; to start afresh, remove it or name another --checkpoint",
-             segue_context_error(training->context));
-    check(training->context, status);
-    if (progress.step < progress.steps)
-        note("stopped after %" PRId64 " of %" PRId64 " steps; the same command resumes from %s",
-             progress.step, progress.steps, loop.checkpoint);
-    interrupts_resume();
+    training_check(training, segue_trainer_run(trainer, &loop, &progress), &progress);
     return progress;
 }
 

@@ -10,17 +10,24 @@
 struct training {
     /* The command sets its defaults here, and the options replace them. */
     segue_trainer_params params;
+    segue_graph_params graph_params; /* the precision and the seed */
     bool needs_out;
+    bool keeps_log; /* off a terminal, progress is about 20 lines of figures */
 
     segue_context *context;
-    segue_graph_params graph_params; /* the precision and the seed */
-    const char *out;                 /* may be NULL */
+    const char *out; /* may be NULL */
     bool json;
 
     segue_training_loop loop;
     char *own_checkpoint; /* beside `out`, if no other was named */
     struct progress progress;
     int64_t first_step; /* of this run; -1 before it */
+    int64_t logged_step;
+    bool resumes;
+    double began_ms;
+    double most_seconds; /* 0, or when a run that keeps no checkpoint is cut short */
+    segue_training_fill *fill;
+    void *user;
 };
 
 /* Reads the command's own options and the shared ones, and opens the device. */
@@ -31,6 +38,11 @@ void training_begin(struct training *training, const struct invocation *call,
  * segue_training_loop. An interrupt saves a checkpoint and then ends the process. */
 segue_training_progress training_run(struct training *training, segue_trainer *trainer,
                                      segue_training_fill *fill, void *user);
+
+/* What comes before and after segue_trainer_run there, for a model that has a call of its own. */
+segue_training_loop training_loop(struct training *training);
+void training_check(struct training *training, segue_status status,
+                    const segue_training_progress *progress);
 
 /* Call it once the model is saved, and all but tensors destroyed. */
 void training_end(struct training *training);
