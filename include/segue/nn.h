@@ -70,6 +70,25 @@ typedef struct segue_attention_params {
 SEGUE_API segue_value *segue_nn_attention(segue_graph *graph, segue_value *x,
                                           const segue_attention_params *params);
 
+/* The mean of each sequence's rows, [B, width]; zeros for an empty one. */
+SEGUE_API segue_value *segue_nn_pool(segue_graph *graph, segue_value *x,
+                                     const segue_sequences *sequences);
+
+typedef struct segue_compact_params {
+    segue_value *leaving; /* [B] int32: not 0 for a sequence that is to become empty */
+    /* Of the N rows, how many usually remain; 0 means all. It only chooses among kernels. */
+    float expected_share;
+} segue_compact_params;
+
+/* Closes the gaps that the leaving sequences make in a packed batch, and replaces
+ * `sequences->lengths` to match. The shapes and the sequences' numbers stay.
+ *
+ * In a graph without an objective, the work on the result's padding then ends, even if none leave:
+ * products, norms and attention skip those rows from here on, and leave any numbers in them. */
+SEGUE_API segue_value *segue_nn_compact(segue_graph *graph, segue_value *x,
+                                        segue_sequences *sequences,
+                                        const segue_compact_params *params);
+
 typedef struct segue_convolution_params {
     segue_linear_params linear; /* `transposed` must be false */
     int64_t dilation;           /* 0 means 1 */

@@ -3,6 +3,7 @@
 #include "src/core/error.h"
 #include "src/nn/convert.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* An array in one form. */
@@ -200,6 +201,17 @@ nn_target segue_nn_target(segue_work *work, nn_node *node, unsigned abilities)
 segue_span segue_nn_write(segue_work *work, nn_node *node)
 {
     return segue_nn_target(work, node, NN_FULL).full;
+}
+
+nn_live segue_nn_live(segue_work *work, const nn_node *node)
+{
+    const uint64_t extent_bytes = 2 * sizeof(uint32_t);
+    segue_value *extents = node->liveness.extents;
+    if (!extents || nn_is_empty(extents) || node->graph->objective)
+        return (nn_live){0};
+    return (nn_live){segue_span_slice(segue_nn_read(work, extents),
+                                      (extents->rows - 1) * extent_bytes, extent_bytes),
+                     (uint32_t)ceil((double)node->liveness.expected_share * node->rows)};
 }
 
 segue_span segue_nn_save(segue_work *work, nn_node *node, uint32_t slot, uint64_t bytes)

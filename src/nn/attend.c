@@ -143,7 +143,8 @@ void segue_nn_run_attention(segue_work *work, const nn_attention *attention)
 {
     pass_plan pass = begin_pass(work, attention, PASS_FORWARD, attention->result);
     nn_tiling tiling = pass.tiling;
-    clear_padding(work, attention, &attention->queries, attention->result);
+    if (!attention->skips_padding)
+        clear_padding(work, attention, &attention->queries, attention->result);
     nn_attend_launch launch = {
         ATTENTION_FIELDS,
         .log_totals = attention->log_totals,

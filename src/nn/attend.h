@@ -26,11 +26,12 @@ typedef struct nn_attention {
     bool half;
     segue_span result;     /* [queries.rows, W] */
     segue_span log_totals; /* [heads, queries.rows] float32, for the gradient; or empty */
+    bool skips_padding;    /* of `result`, which otherwise gets zeros */
 } nn_attention;
 
 bool segue_nn_attends_in_half(const segue_device_info *device, uint32_t head_width);
 
-/* Writes all of `result`, and `log_totals`. */
+/* Writes `result` and `log_totals`. */
 void segue_nn_run_attention(segue_work *work, const nn_attention *attention);
 
 /* Reads those two, and overwrites the gradients of the two sides' matrices, which in self-attention

@@ -12,6 +12,17 @@ typedef struct nn_target {
     segue_span half;
 } nn_target;
 
+/* The rows that a kernel must compute, which only the device knows: those up to the end of a packed
+ * batch's last sequence. With the zero value, all. */
+typedef struct nn_live {
+    segue_span last_extent; /* that sequence's first row and length */
+    uint32_t expected_rows;
+} nn_live;
+
+/* Initialises the part of a launch that kernels/live.inc declares. */
+#define NN_LIVE(live)                                                                              \
+    .last_extent = (live).last_extent, .has_last_extent = (live).last_extent.bytes != 0
+
 static inline uint32_t nn_form(segue_span span, uint64_t width, bool half)
 {
     return half ? FORM_HALF : width % 4 == 0 && span.offset % 16 == 0 ? FORM_ALIGNED : FORM_LOOSE;

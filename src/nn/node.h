@@ -24,6 +24,16 @@ typedef struct nn_operation {
     void (*backward)(segue_work *work, nn_node *node);
 } nn_operation;
 
+/* Sharing the memory of the first input, and passing it the gradient. */
+extern const nn_operation segue_nn_alias;
+
+/* That a packed batch's padding need not be computed. An operation that treats each row alone
+ * copies this from its input. */
+typedef struct nn_liveness {
+    segue_value *extents; /* as in sequences.h; NULL if all the rows count */
+    float expected_share; /* of the rows */
+} nn_liveness;
+
 struct segue_value {
     segue_graph *graph;
     uint32_t index; /* in the order of building; it tells one node's random stream from another's */
@@ -33,6 +43,7 @@ struct segue_value {
     segue_dtype dtype;
     segue_shape shape;
     uint32_t rows, width; /* the product is below 2^31; a scalar has one of each */
+    nn_liveness liveness;
 
     /* The rest is the graph's own. */
     bool is_trainable; /* a parameter that was not frozen when the objective was given */
@@ -76,6 +87,7 @@ typedef struct nn_definition {
     segue_shape shape;    /* of the result; it is checked */
     const void *settings; /* which are copied */
     size_t settings_bytes;
+    nn_liveness liveness;
 } nn_definition;
 
 #define NN_SETTINGS(object) .settings = &(object), .settings_bytes = sizeof(object)
@@ -112,6 +124,10 @@ segue_span segue_nn_read(segue_work *work, segue_value *value);
 
 /* Where `forward` must write all of the result. */
 segue_span segue_nn_write(segue_work *work, nn_node *node);
+
+/* The rows of the result that `forward` must write, if it can skip the others. A gradient sums over
+ * rows, so in a graph with an objective these are all. */
+nn_live segue_nn_live(segue_work *work, const nn_node *node);
 
 /* Memory that lasts from `forward` to `backward`. Empty if `backward` will not load it. */
 segue_span segue_nn_save(segue_work *work, nn_node *node, uint32_t slot, uint64_t bytes);

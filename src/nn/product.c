@@ -11,11 +11,12 @@ enum { FINISH_THREADS = 128, CPU_FINISH_TURNS = 1024 };
 
 /* Initialises the part of a launch that kernels/finish.inc declares. */
 #define FINISH_FIELDS(product, tiling)                                                             \
-    .bias = (product)->bias, .addend = (product)->to.addend, .slopes = (product)->slopes,          \
-    .full = (product)->to.full, .halves = (product)->to.half, .rows = (product)->rows,             \
-    .columns = (product)->columns, .finish = finish_bits(product),                                 \
-    .activation = (product)->activation,                                                           \
-    .FINISH = (tiling).specialised ? finish_bits(product) : FINISH_ANY
+    NN_LIVE((product)->live), .bias = (product)->bias, .addend = (product)->to.addend,             \
+                              .slopes = (product)->slopes, .full = (product)->to.full,             \
+                              .halves = (product)->to.half, .rows = (product)->rows,               \
+                              .columns = (product)->columns, .finish = finish_bits(product),       \
+                              .activation = (product)->activation,                                 \
+                              .FINISH = (tiling).specialised ? finish_bits(product) : FINISH_ANY
 
 static uint32_t finish_bits(const nn_product *product)
 {
@@ -100,7 +101,7 @@ static bool multiply_by_library(segue_work *work, const nn_product *product, nn_
         .right_transposed = product->right_transposed,
         .result = product->to.full,
     };
-    if (product->half || !segue_work_has_gemm(work, &plain))
+    if (product->half || product->live.last_extent.bytes || !segue_work_has_gemm(work, &plain))
         return false;
     bool bare = (finish_bits(product) & ~FINISH_LOOSE) == FINISH_FULL;
     uint64_t bytes = (uint64_t)product->rows * product->columns * sizeof(float);

@@ -19,6 +19,7 @@ typedef struct nn_product {
     /* [rows, columns], or empty. With an activation its slopes are written; without, read. */
     segue_span slopes;
     nn_target to;
+    nn_live live;
 } nn_product;
 
 void segue_nn_run_product(segue_work *work, const nn_product *product);

@@ -9,6 +9,7 @@ enum {
     MAX_PARTS = 256,        /* that are tried for speed */
     SPECIALISED_FLOPS = 1 << 26,
     BRIEF_NANOSECONDS = 100000,
+    IDLE_NANOSECONDS = 800, /* for which a workgroup without live rows holds its place */
 };
 
 typedef struct candidate {
@@ -57,11 +58,20 @@ static uint32_t possible_parts(nn_tiling tiling, uint32_t depth, uint64_t wanted
     return (uint32_t)divide_up(steps, divide_up(steps, wanted));
 }
 
+static uint32_t expected_rows(const nn_product *product)
+{
+    return product->live.last_extent.bytes ? product->live.expected_rows : product->rows;
+}
+
 static double nanoseconds(candidate choice, const nn_product *product, uint32_t units)
 {
     nn_tiling tiling = choice.tiling;
-    uint64_t blocks =
-        divide_up(product->rows, PRODUCT_ROWS) * divide_up(product->columns, PRODUCT_COLUMNS);
+    uint32_t rows = expected_rows(product);
+    uint64_t across = divide_up(product->columns, PRODUCT_COLUMNS);
+    uint64_t blocks = divide_up(rows, PRODUCT_ROWS) * across;
+    uint64_t idle_groups =
+        (divide_up(product->rows, PRODUCT_ROWS) * across - blocks) * tiling.parts;
+    double idling = (double)idle_groups * IDLE_NANOSECONDS / units / choice.resident;
     uint64_t each_unit = divide_up(blocks * tiling.parts, units);
     double busy =
         2.0 * (double)each_unit * PRODUCT_ROWS * PRODUCT_COLUMNS * tiling.DEPTH / choice.rate;
@@ -70,9 +80,11 @@ static double nanoseconds(candidate choice, const nn_product *product, uint32_t 
     double steps = (tiling.HALVES ? 174.0 : 45.0) / tiling.DEPTH +
                    (double)divide_up(divide_up(product->depth, tiling.DEPTH), tiling.parts);
     double adding_parts =
-        3700 + tiling.parts * (25 + 0.14 * product->rows * product->columns / units);
+        3700 + 25 * tiling.parts +
+        0.14 * ((double)rows * tiling.parts + (product->rows - rows)) * product->columns / units;
     double fetching_code = 300.0 * tiling.RUN * tiling.TILES_DOWN * tiling.TILES_ACROSS;
-    return fetching_code + steps * hypot(busy, waiting) + (tiling.parts > 1 ? adding_parts : 0);
+    return fetching_code + idling + steps * hypot(busy, waiting) +
+           (tiling.parts > 1 ? adding_parts : 0);
 }
 
 nn_tiling segue_nn_tile_product(const segue_device_info *device, const nn_product *product)
@@ -111,6 +123,7 @@ nn_tiling segue_nn_tile_product(const segue_device_info *device, const nn_produc
     if (best_time < BRIEF_NANOSECONDS)
         best.RUN = (uint32_t)least(best.RUN, 2);
     best.specialised =
-        !on_cpu && 2.0 * product->rows * product->columns * product->depth >= SPECIALISED_FLOPS;
+        !on_cpu &&
+        2.0 * expected_rows(product) * product->columns * product->depth >= SPECIALISED_FLOPS;
     return best;
 }

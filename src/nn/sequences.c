@@ -8,7 +8,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+/* The source is the lengths, or the extents from which sequences leave. */
+enum { SOURCE, LEAVING };
+
 typedef struct batch {
+    uint32_t lengths; /* that value's index */
     uint32_t rows, max_length, is_packed;
 } batch;
 
@@ -18,17 +22,22 @@ static void forward(segue_work *work, nn_node *node)
                                            "is more than max_length or the rows allow",
                                            "takes the sum of the lengths past the rows"};
     const batch *given = node->settings;
-    segue_value *lengths = node->inputs[0];
+    segue_value *leaving = node->inputs[LEAVING];
+    segue_span source = segue_nn_read(work, node->inputs[SOURCE]);
     launch_nn_extents(
         work, (segue_grid){.threads = segue_nn_group_threads(work), .groups = {1}},
         &(nn_extents_launch){
-            .lengths = segue_nn_read(work, lengths),
+            .lengths = segue_span_slice(source, leaving ? sizeof(int32_t) : 0, source.bytes),
+            .leaving = segue_nn_read(work, leaving),
             .extents = segue_nn_write(work, node),
             .count = node->rows,
             .rows = given->rows,
             .max_length = given->max_length,
             .is_packed = given->is_packed,
-            .site = segue_work_watch(work, "lengths", lengths->shape, problems, COUNT_OF(problems)),
+            .lengths_pitch = leaving ? 2 : 1,
+            .has_leaving = leaving != NULL,
+            .site = segue_work_watch(work, "lengths", SEGUE_SHAPE(node->rows), problems,
+                                     COUNT_OF(problems)),
         });
 }
 
@@ -38,8 +47,7 @@ static segue_value *find_node(segue_graph *graph, segue_value *lengths, batch wa
 {
     for (size_t index = lengths->index; index < graph->node_count; index++) {
         nn_node *node = graph->nodes[index];
-        if (node->operation == &operation && node->inputs[0] == lengths &&
-            memcmp(node->settings, &wanted, sizeof wanted) == 0)
+        if (node->operation == &operation && memcmp(node->settings, &wanted, sizeof wanted) == 0)
             return node;
     }
     return segue_nn_add_node(graph, &(nn_definition){&operation,
@@ -84,8 +92,27 @@ bool segue_nn_find_extents(segue_graph *graph, segue_shape rows, const segue_seq
     extents->max_length =
         (uint32_t)(given.max_length && given.max_length < room ? given.max_length : room);
     if (given.lengths)
-        extents->value = find_node(
-            graph, given.lengths,
-            (batch){(uint32_t)segue_shape_elements(rows), extents->max_length, rows.rank == 1});
+        extents->value =
+            find_node(graph, given.lengths,
+                      (batch){given.lengths->index, (uint32_t)segue_shape_elements(rows),
+                              extents->max_length, rows.rank == 1});
     return graph->status == SEGUE_OK;
+}
+
+segue_value *segue_nn_empty_sequences(segue_graph *graph, segue_sequences *sequences,
+                                      nn_extents extents, segue_value *leaving)
+{
+    /* Operations find the new extents, so these lengths are computed only for other readers. */
+    segue_value *lengths =
+        segue_nn_where(graph, leaving, segue_nn_integer(graph, 0), sequences->lengths);
+    if (!lengths)
+        return NULL;
+    sequences->lengths = lengths;
+    batch settings = *(const batch *)extents.value->settings;
+    settings.lengths = lengths->index;
+    return segue_nn_add_node(graph, &(nn_definition){&operation,
+                                                     {extents.value, leaving},
+                                                     SEGUE_INT32,
+                                                     extents.value->shape,
+                                                     NN_SETTINGS(settings)});
 }

@@ -19,4 +19,9 @@ typedef struct nn_extents {
 bool segue_nn_find_extents(segue_graph *graph, segue_shape rows, const segue_sequences *sequences,
                            const char *name, nn_extents *extents);
 
+/* Replaces the lengths of `sequences`, which have these extents, by 0 where `leaving` is not 0.
+ * Returns the value of their new extents, or NULL if the graph has failed. */
+segue_value *segue_nn_empty_sequences(segue_graph *graph, segue_sequences *sequences,
+                                      nn_extents extents, segue_value *leaving);
+
 #endif

@@ -16,6 +16,7 @@ nn_tests = executable(
   'test_graph.c',
   'test_linear.c',
   'test_norm.c',
+  'test_packing.c',
   'test_pal.c',
   'test_pal_layers.c',
   'test_pal_models.c',

@@ -121,3 +121,16 @@ LIMITED_DEVICE_TEST(bad_operands, a_value_larger_than_a_binding, TINY_BINDINGS)
     expect_failure(context, segue_graph_run(graph), SEGUE_PAST_LIMIT, "a binding holds");
     segue_graph_destroy(graph);
 }
+
+DEVICE_TEST(bad_operands, packing)
+{
+#define PACKED (&(segue_sequences){.lengths = INTEGERS(3)})
+    EXPECT_REFUSAL("x has shape [4]", pool, FLOATS(4), NULL);
+    EXPECT_REFUSAL("sequences.lengths has shape [3]", pool, FLOATS(2, 4, 4), PACKED);
+    EXPECT_REFUSAL("a packed batch", compact, FLOATS(3, 4, 4), PACKED, NULL);
+    EXPECT_REFUSAL("sequences.lengths is required", compact, FLOATS(4, 4), NULL, NULL);
+    EXPECT_REFUSAL("leaving has shape [2]", compact, FLOATS(4, 4), PACKED,
+                   &(segue_compact_params){.leaving = INTEGERS(2)});
+    EXPECT_REFUSAL("expected_share is nan", compact, FLOATS(4, 4), PACKED,
+                   &(segue_compact_params){.expected_share = NAN});
+}

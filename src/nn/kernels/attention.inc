@@ -10,6 +10,7 @@ CONSTANT(HOLDS);  // 1 to hold the own rows in registers
 #define STAGED_UNITS ATTENTION_UNITS
 #include "tiles.inc"
 
+#include "returns.inc"
 #include "window.inc"
 
 READS(float, queries);
@@ -118,8 +119,8 @@ HELPER void find_block()
     BLOCK.steps = BLOCK.first_own < OWN_EXTENT.y ? (seen + TEAM_COLUMNS - 1u) / TEAM_COLUMNS : 0u;
 }
 
-// PoCL cannot be trusted with a return before a barrier, so there an empty block runs on zeros.
-#define IS_IDLE ((SUBGROUP_SIZE > 1u || THREADS == 1u) && BLOCK.first_own >= OWN_EXTENT.y)
+// An empty block that may not return runs on zeros.
+#define IS_IDLE (MAY_RETURN_EARLY && BLOCK.first_own >= OWN_EXTENT.y)
 
 // Where a head's keys, or values, start in a row of their matrix.
 #define KEY_COLUMN(source) (args.key_pitch - (3u - (source)) * args.result_pitch)

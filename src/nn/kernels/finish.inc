@@ -2,6 +2,7 @@
 // apart from writing, so that a thread can have the reads of many quads under way.
 #include "activations.inc"
 #include "finish.h"
+#include "live.inc"
 #include "quads.inc"
 
 READS(float, bias);

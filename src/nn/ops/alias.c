@@ -14,9 +14,10 @@ static void backward(segue_work *work, nn_node *node)
     segue_nn_pass_gradient(work, node, node->inputs[0]);
 }
 
+const nn_operation segue_nn_alias = {forward, backward};
+
 segue_value *segue_nn_reshape(segue_graph *graph, segue_value *x, segue_shape shape)
 {
-    static const nn_operation operation = {forward, backward};
     if (!segue_nn_begin(graph, __func__) || !segue_nn_check(graph, x, "x", segue_value_dtype(x)) ||
         !segue_nn_check_size(graph, shape, "the result"))
         return NULL;
@@ -24,7 +25,8 @@ segue_value *segue_nn_reshape(segue_graph *graph, segue_value *x, segue_shape sh
         return segue_nn_fail(graph, SEGUE_BAD_ARGUMENT,
                              "shape is %s; expected %" PRId64 " elements, as x has",
                              segue_shape_format(shape).text, segue_shape_elements(x->shape));
-    return segue_nn_add_node(graph, &(nn_definition){&operation, {x}, x->dtype, .shape = shape});
+    return segue_nn_add_node(graph,
+                             &(nn_definition){&segue_nn_alias, {x}, x->dtype, .shape = shape});
 }
 
 segue_value *segue_nn_detach(segue_graph *graph, segue_value *x)

@@ -81,9 +81,16 @@ static segue_value *add_mapping(segue_graph *graph, const char *call, uint32_t s
           segue_nn_broadcast(graph, "a with b", &shape, "condition", condition)))
         return NULL;
     const segue_dtype result = settings >= MAP_LESS ? SEGUE_INT32 : type;
+    const segue_value *like = a->liveness.extents ? a : b;
+    const bool keeps_rows =
+        !condition && shape.rank == like->shape.rank && shape.size[0] == like->rows;
     return segue_nn_add_node(
-        graph,
-        &(nn_definition){&operation, {a, b, condition}, result, shape, NN_SETTINGS(settings)});
+        graph, &(nn_definition){&operation,
+                                {a, b, condition},
+                                result,
+                                shape,
+                                NN_SETTINGS(settings),
+                                .liveness = keeps_rows ? like->liveness : (nn_liveness){0}});
 }
 
 segue_value *segue_nn_add(segue_graph *graph, segue_value *a, segue_value *b)

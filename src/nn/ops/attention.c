@@ -35,6 +35,7 @@ static void forward(segue_work *work, nn_node *node)
     attention.result = attention.half ? to.half : to.full;
     attention.log_totals =
         segue_nn_save(work, node, LOG_TOTALS, sizeof(float) * attention.heads * node->rows);
+    attention.skips_padding = segue_nn_live(work, node).last_extent.bytes != 0;
     segue_nn_run_attention(work, &attention);
 }
 
@@ -140,10 +141,13 @@ segue_value *segue_nn_attention(segue_graph *graph, segue_value *x,
         .half = segue_nn_is_mixed(graph) &&
                 segue_nn_attends_in_half(segue_nn_device(graph), head_width),
     };
-    return segue_nn_add_node(graph, &(nn_definition){
-                                        source->rows && queries.count ? &operation : &without_keys,
-                                        {x, queries.value, given.memory, keys.value},
-                                        .shape = nn_with_width(x->shape, width),
-                                        NN_SETTINGS(attention),
-                                    });
+    return segue_nn_add_node(
+        graph,
+        &(nn_definition){
+            source->rows && queries.count ? &operation : &without_keys,
+            {x, queries.value, given.memory, keys.value},
+            .shape = nn_with_width(x->shape, width),
+            NN_SETTINGS(attention),
+            .liveness = x->liveness.extents == queries.value ? x->liveness : (nn_liveness){0},
+        });
 }

@@ -38,8 +38,12 @@ static segue_value *add_function(segue_graph *graph, const char *call, segue_val
         !segue_nn_check_activation(graph, mapping.activation))
         return NULL;
     mapping.shape = x->shape;
-    return segue_nn_add_node(
-        graph, &(nn_definition){&operation, {x}, SEGUE_FLOAT32, x->shape, NN_SETTINGS(mapping)});
+    return segue_nn_add_node(graph, &(nn_definition){&operation,
+                                                     {x},
+                                                     SEGUE_FLOAT32,
+                                                     x->shape,
+                                                     NN_SETTINGS(mapping),
+                                                     .liveness = x->liveness});
 }
 
 segue_value *segue_nn_activate(segue_graph *graph, segue_value *x, segue_activation activation)

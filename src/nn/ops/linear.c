@@ -29,6 +29,7 @@ static void forward(segue_work *work, nn_node *node)
         .bias = segue_nn_read(work, node->inputs[BIAS]),
         .activation = settings->activation,
         .to = segue_nn_target(work, node, NN_FULL | NN_HALF),
+        .live = segue_nn_live(work, node),
     };
     product.to.addend = segue_nn_read(work, node->inputs[RESIDUAL]);
     if (settings->activation != SEGUE_IDENTITY)
@@ -149,8 +150,10 @@ segue_value *segue_nn_linear(segue_graph *graph, segue_value *x, segue_value *we
         !segue_nn_check_optional(graph, given.residual, "residual", SEGUE_FLOAT32, shape))
         return NULL;
     linear settings = {given.activation, given.transposed};
+    const segue_value *like = given.residual && !x->liveness.extents ? given.residual : x;
     return segue_nn_add_node(graph, &(nn_definition){&operation,
                                                      {x, weight, given.bias, given.residual},
                                                      .shape = shape,
-                                                     NN_SETTINGS(settings)});
+                                                     NN_SETTINGS(settings),
+                                                     .liveness = like->liveness});
 }

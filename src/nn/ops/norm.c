@@ -54,7 +54,9 @@ static void forward(segue_work *work, nn_node *node)
     const norm *settings = node->settings;
     teams team = form_teams(work, node, FORWARD_KEPT);
     nn_target to = segue_nn_target(work, node, NN_FULL | NN_HALF);
+    nn_live live = segue_nn_live(work, node);
     nn_norm_launch launch = {
+        NN_LIVE(live),
         SHARED_FIELDS(node, team, to),
         .shift = segue_nn_read(work, node->inputs[SHIFT]),
         .moments = segue_nn_save(work, node, MOMENTS, 2 * sizeof(float) * node->rows),
@@ -133,5 +135,6 @@ segue_value *segue_nn_norm(segue_graph *graph, segue_value *x, const segue_norm_
     return segue_nn_add_node(graph, &(nn_definition){&operation,
                                                      {x, given.scale, given.shift},
                                                      .shape = x->shape,
-                                                     NN_SETTINGS(settings)});
+                                                     NN_SETTINGS(settings),
+                                                     .liveness = x->liveness});
 }

@@ -123,5 +123,6 @@ segue_value *segue_nn_rotary(segue_graph *graph, segue_value *x, segue_value *po
                                                      {x, positions, frequencies},
                                                      SEGUE_FLOAT32,
                                                      x->shape,
+                                                     .liveness = x->liveness,
                                                      NN_SETTINGS(settings)});
 }

@@ -40,7 +40,9 @@ segue_value *segue_nn_swiglu(segue_graph *graph, segue_value *x)
         return NULL;
     if (x->width % 2)
         return segue_nn_refuse_shape(graph, "x", x->shape, "an even width");
-    return segue_nn_add_node(
-        graph, &(nn_definition){
-                   &operation, {x}, SEGUE_FLOAT32, .shape = nn_with_width(x->shape, x->width / 2)});
+    return segue_nn_add_node(graph, &(nn_definition){&operation,
+                                                     {x},
+                                                     SEGUE_FLOAT32,
+                                                     .shape = nn_with_width(x->shape, x->width / 2),
+                                                     .liveness = x->liveness});
 }

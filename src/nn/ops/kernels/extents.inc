@@ -2,10 +2,18 @@
 
 READS(uint, extents);
 
-ARGUMENT(uint, sequences);
+ARGUMENT(uint, sequences);   // that have extents
 ARGUMENT(uint, even_length); // of every sequence, or 0 if there are extents
 
 #define PADDING 0xffffffffu
+
+// The sequence's first row and length.
+HELPER uint2 extent_of(uint sequence)
+{
+    if (args.sequences == 0u)
+        return UINT2(sequence * args.even_length, args.even_length);
+    return UINT2(AT(extents, 2u * sequence), AT(extents, 2u * sequence + 1u));
+}
 
 // The row's sequence, and its position there or PADDING.
 HELPER uint2 locate(uint row)
