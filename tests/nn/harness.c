@@ -45,6 +45,16 @@ segue_graph *make_graph(segue_context *context, segue_graph_params params)
     return graph;
 }
 
+segue_tensor *evaluate(segue_context *context, segue_graph *graph, segue_value *value)
+{
+    segue_tensor *tensor =
+        make_tensor(context, segue_value_dtype(value), segue_value_shape(value), NULL);
+    segue_graph_output(graph, value, tensor);
+    require_ok(context, segue_graph_run(graph));
+    segue_graph_destroy(graph);
+    return tensor;
+}
+
 const double *parameter_values(const test_data *data, const char *name)
 {
     for (size_t i = 0; i < data->count; i++)

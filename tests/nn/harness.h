@@ -60,6 +60,9 @@ segue_weights *make_weights(segue_context *context, uint64_t seed);
 /* With SEGUE_TEST_TENSOR_CORES set, falling back from mixed precision is a failure. */
 segue_graph *make_graph(segue_context *context, segue_graph_params params);
 
+/* Runs the graph once and destroys it. Returns a tensor of the value. */
+segue_tensor *evaluate(segue_context *context, segue_graph *graph, segue_value *value);
+
 /* One body, given `context` and `precision`, as SUITE/NAME and as mixed/SUITE_NAME. */
 #define PRECISION_TEST(suite, name)                                                                \
     static void suite##_##name##_in(segue_context *context, segue_precision precision);            \

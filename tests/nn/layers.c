@@ -1,5 +1,7 @@
 #include "layers.h"
 
+#include "../allocate.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +24,74 @@ double reference_activation(segue_activation activation, double x)
     default:
         return x;
     }
+}
+
+static size_t size_from_end(segue_shape shape, int back)
+{
+    return back < shape.rank ? (size_t)shape.size[shape.rank - 1 - back] : 1;
+}
+
+segue_shape broadcast_shape(const segue_shape *shapes, size_t count)
+{
+    segue_shape result = {.rank = SEGUE_MAX_RANK};
+    for (int back = 0; back < SEGUE_MAX_RANK; back++) {
+        size_t size = 1;
+        for (size_t i = 0; i < count && size == 1; i++)
+            size = size_from_end(shapes[i], back);
+        result.size[SEGUE_MAX_RANK - 1 - back] = (int64_t)size;
+    }
+    return result;
+}
+
+size_t broadcast_index(segue_shape result, segue_shape operand, size_t index)
+{
+    size_t at = 0, step = 1;
+    for (int back = 0; back < SEGUE_MAX_RANK; index /= size_from_end(result, back++)) {
+        size_t size = size_from_end(operand, back);
+        at += index % size_from_end(result, back) % size * step;
+        step *= size;
+    }
+    return at;
+}
+
+static int compare_descending(const void *first, const void *second)
+{
+    double a = *(const double *)first, b = *(const double *)second;
+    return (a < b) - (a > b);
+}
+
+static void normalise(double *x, size_t width)
+{
+    double total = 0;
+    for (size_t i = 0; i < width; i++)
+        total += x[i];
+    for (size_t i = 0; i < width; i++)
+        x[i] /= total;
+}
+
+static void keep_likeliest(double *x, size_t width, double top_p)
+{
+    double *sorted = memcpy(allocate(width, sizeof *x), x, width * sizeof *x), kept = 0, least = 0;
+    qsort(sorted, width, sizeof *sorted, compare_descending);
+    for (size_t i = 0; i < width && kept < top_p; i++)
+        kept += least = sorted[i];
+    for (size_t i = 0; i < width; i++)
+        x[i] = x[i] < least ? 0 : x[i];
+    normalise(x, width);
+    free(sorted);
+}
+
+void apply_choice(const segue_sample_params *params, double *x, size_t width)
+{
+    size_t best = 0;
+    for (size_t i = 0; i < width; i++)
+        best = x[i] > x[best] ? i : best;
+    double largest = x[best], temperature = params->temperature != 0 ? params->temperature : 1;
+    for (size_t i = 0; i < width; i++)
+        x[i] = params->greedy ? i == best : exp((x[i] - largest) / temperature);
+    normalise(x, width);
+    if (params->top_p != 0)
+        keep_likeliest(x, width, params->top_p);
 }
 
 void apply_linear(const reference_linear *layer, const double *x, double *y)

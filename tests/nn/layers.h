@@ -6,6 +6,14 @@
 
 double reference_activation(segue_activation activation, double x);
 
+segue_shape broadcast_shape(const segue_shape *shapes, size_t count);
+
+/* Which of an operand's elements the result's element `index` reads. */
+size_t broadcast_index(segue_shape result, segue_shape operand, size_t index);
+
+/* Replaces logits by the probabilities with which segue_nn_sample should draw them. */
+void apply_choice(const segue_sample_params *params, double *x, size_t width);
+
 typedef struct reference_linear {
     size_t rows, in, out;
     const double *weight, *bias, *residual;

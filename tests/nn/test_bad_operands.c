@@ -56,8 +56,48 @@ DEVICE_TEST(bad_operands, rows)
     EXPECT_REFUSAL("columns has shape [3, 1]", pick, FLOATS(2, 3), INTEGERS(3, 1));
 }
 
+DEVICE_TEST(bad_operands, integers)
+{
+    EXPECT_REFUSAL("b is float32", add, INTEGERS(2), FLOATS(2));
+    EXPECT_REFUSAL("a is int32", divide, INTEGERS(2), INTEGERS(2));
+    EXPECT_REFUSAL("b is int32", compare, FLOATS(2), SEGUE_LESS, INTEGERS(2));
+    EXPECT_REFUSAL("relation is 3", compare, FLOATS(2), SEGUE_EQUAL + 1, FLOATS(2));
+    EXPECT_REFUSAL("do not broadcast", compare, FLOATS(2), SEGUE_LESS, FLOATS(3));
+    EXPECT_REFUSAL("condition is required", where, NULL, FLOATS(2), FLOATS(2));
+    EXPECT_REFUSAL("condition is float32", where, FLOATS(2), FLOATS(2), FLOATS(2));
+    EXPECT_REFUSAL("b is int32", where, INTEGERS(2), FLOATS(2), INTEGERS(2));
+    EXPECT_REFUSAL("do not broadcast", where, INTEGERS(3), FLOATS(2), FLOATS(2));
+    EXPECT_REFUSAL("x is required", cast, NULL, SEGUE_INT32);
+    EXPECT_REFUSAL("expected float32 or int32", cast, FLOATS(2), SEGUE_FLOAT64);
+}
+
+#define CHOICE(...)                                                                                \
+    FLOATS(2, 3), INTEGERS(2, 2), &(segue_sample_params)                                           \
+    {                                                                                              \
+        __VA_ARGS__                                                                                \
+    }
+
+DEVICE_TEST(bad_operands, running_totals_and_random_choices)
+{
+    enum { TOO_WIDE = SEGUE_NN_MAX_TEAM_WIDTH + 1 };
+    EXPECT_REFUSAL("at least one axis", running_sum, SCALAR, false);
+    EXPECT_REFUSAL("x is int32", running_log_sum, INTEGERS(2), false);
+    EXPECT_STATUS(SEGUE_PAST_LIMIT, "a width of 524289", running_sum, FLOATS(TOO_WIDE), true);
+    EXPECT_REFUSAL("keys is float32", gumbel, FLOATS(2), 3);
+    EXPECT_REFUSAL("keys has shape [2, 3]", gumbel, INTEGERS(2, 3), 3);
+    EXPECT_REFUSAL("width is -1", gumbel, INTEGERS(2), -1);
+    EXPECT_STATUS(SEGUE_PAST_LIMIT, "the result", gumbel, INTEGERS(3, 2), INT32_MAX);
+    EXPECT_REFUSAL("keys has shape [3, 2]", sample, FLOATS(2, 3), INTEGERS(3, 2), NULL);
+    EXPECT_STATUS(SEGUE_PAST_LIMIT, "the limit", sample, FLOATS(TOO_WIDE), INTEGERS(2), NULL);
+    EXPECT_REFUSAL("temperature is -1", sample, CHOICE(.temperature = -1));
+    EXPECT_REFUSAL("temperature is inf", sample, CHOICE(.temperature = INFINITY));
+    EXPECT_REFUSAL("top_p is 1.5", sample, CHOICE(.top_p = 1.5F));
+    EXPECT_REFUSAL("top_p is nan", sample, CHOICE(.top_p = NAN));
+}
+
 DEVICE_TEST(bad_operands, sequences)
 {
+    EXPECT_REFUSAL("[B, T] or [N]", owners, SEGUE_SHAPE(1, 2, 3), NULL);
     EXPECT_REFUSAL("[B, T] or [N]", positions, SEGUE_SHAPE(1, 2, 3), NULL);
     EXPECT_REFUSAL("width is -1", sinusoids, INTEGERS(2), -1, 0);
     EXPECT_REFUSAL("base is 0.5", sinusoids, INTEGERS(2), 4, 0.5F);

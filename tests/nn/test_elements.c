@@ -48,11 +48,7 @@ static float *apply(segue_context *context, int function, const float *x, int64_
     segue_graph *graph = make_graph(context, (segue_graph_params){0});
     segue_value *input =
         segue_graph_input(graph, make_tensor(context, SEGUE_FLOAT32, SEGUE_SHAPE(count), x));
-    segue_tensor *y = make_tensor(context, SEGUE_FLOAT32, SEGUE_SHAPE(count), NULL);
-    segue_graph_output(graph, build_function(graph, &input, &function), y);
-    require_ok(context, segue_graph_run(graph));
-    segue_graph_destroy(graph);
-    return read_floats(context, y);
+    return read_floats(context, evaluate(context, graph, build_function(graph, &input, &function)));
 }
 
 DEVICE_TEST(elements, exp_and_log_hold_their_last_places)
@@ -88,31 +84,13 @@ static segue_value *build_arithmetic(segue_graph *graph, segue_value *const *x,
     return calls[operation % SAME_TWICE](graph, x[0], x[operation < SAME_TWICE]);
 }
 
-static size_t size_from_end(segue_shape shape, int back)
-{
-    return back < shape.rank ? shape.size[shape.rank - 1 - back] : 1;
-}
-
 static void reference_arithmetic(const test_data *data, double *y)
 {
     int operation = *(const int *)data->settings, second = operation < SAME_TWICE;
-    size_t sizes[SEGUE_MAX_RANK], count = 1;
-    for (int back = 0; back < SEGUE_MAX_RANK; back++) {
-        size_t size = size_from_end(data->shapes[0], back);
-        count *= sizes[back] = size == 1 ? size_from_end(data->shapes[second], back) : size;
-    }
-    for (size_t i = 0; i < count; i++) {
-        double operands[2];
-        for (int side = 0; side < 2; side++) {
-            size_t at = 0, step = 1, rest = i;
-            for (int back = 0; back < SEGUE_MAX_RANK; rest /= sizes[back++]) {
-                size_t size = size_from_end(data->shapes[side * second], back);
-                at += rest % sizes[back] % size * step;
-                step *= size;
-            }
-            operands[side] = data->arrays[side * second][at];
-        }
-        double a = operands[0], b = operands[1];
+    segue_shape shape = broadcast_shape(data->shapes, 1 + second);
+    for (size_t i = 0; i < count_of(shape); i++) {
+        double a = data->arrays[0][broadcast_index(shape, data->shapes[0], i)];
+        double b = data->arrays[second][broadcast_index(shape, data->shapes[second], i)];
         y[i] = (double[]){a + b, a - b, a * b, a / b}[operation % SAME_TWICE];
     }
 }

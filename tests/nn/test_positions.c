@@ -127,6 +127,22 @@ static void reference_positions(const test_data *data, double *y)
             y[first_row_of(batch, sequence) + position] = (double)position;
 }
 
+static segue_value *build_owners(segue_graph *graph, segue_value *const *x, const void *settings)
+{
+    const reference_batch *batch = &((const layer *)settings)->batch;
+    segue_sequences sequences = {.lengths = x[LENGTHS]};
+    return segue_nn_owners(graph, rows_of(batch->shape), batch->lengths ? &sequences : NULL);
+}
+
+static void reference_owners(const test_data *data, double *y)
+{
+    const reference_batch *batch = &((const layer *)data->settings)->batch;
+    reference_positions(data, y);
+    for (size_t sequence = 0; sequence < sequences_in(batch); sequence++)
+        for (size_t position = 0; position < length_of(batch, sequence); position++)
+            y[first_row_of(batch, sequence) + position] = (double)sequence;
+}
+
 static segue_value *build_convolution(segue_graph *graph, segue_value *const *x,
                                       const void *settings)
 {
@@ -165,7 +181,7 @@ static void reference_convolution(const test_data *data, double *y)
         y[i] = tanh(y[i]) + data->arrays[RESIDUAL][i];
 }
 
-/* Checks the batch's positions too. Its padding holds NaN. */
+/* Checks the batch's positions and owners too. Its padding holds NaN. */
 static void check_convolution(segue_context *context, layer given, segue_precision precision)
 {
     const segue_shape shape = given.batch.shape;
@@ -195,6 +211,10 @@ static void check_convolution(segue_context *context, layer given, segue_precisi
     test.name = "positions";
     test.build = build_positions;
     test.reference = reference_positions;
+    check_case(context, &test);
+    test.name = "owners";
+    test.build = build_owners;
+    test.reference = reference_owners;
     check_case(context, &test);
     free(positions);
     free(x);
