@@ -6,6 +6,7 @@ endif
 subdir('core')
 subdir('durations')
 subdir('hysteresis')
+subdir('insertion')
 subdir('io')
 subdir('nn')
 subdir('pal')

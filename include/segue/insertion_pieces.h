@@ -81,7 +81,7 @@ typedef enum segue_insertion_stop {
  */
 typedef struct segue_insertion_logits {
     segue_value *location; /* padded [R,T], or packed [N] */
-    segue_value *content;  /* [R,T,V] or [N,V] */
+    segue_value *content;  /* [R,T,V] or [N,V]; for training, finite in padding too */
     /* int32 [R]: each begin token's number among all the rows. If padded, NULL means that it is the
      * first of its T. */
     segue_value *first_rows;
