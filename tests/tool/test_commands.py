@@ -17,7 +17,7 @@ def test_every_command_has_help():
     for command in commands:
         text = segue(*command.split(), "--help").stdout
         assert text.startswith(f"Usage: segue {command} ")
-        assert "--device" in text
+        assert "--device" in text or command in ("insert task", "insert check")
     assert "crf decode" in segue("crf", "--help").stdout
 
 

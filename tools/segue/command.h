@@ -86,11 +86,18 @@ int run_crf_nbest(const struct invocation *call);
 int run_pal_apply(const struct invocation *call);
 int run_pal_fit(const struct invocation *call);
 int run_pal_predict(const struct invocation *call);
+int run_insert_train(const struct invocation *call);
+int run_insert_sample(const struct invocation *call);
+int run_insert_score(const struct invocation *call);
+int run_insert_eval(const struct invocation *call);
+int run_insert_task(const struct invocation *call);
+int run_insert_check(const struct invocation *call);
 int run_encode(const struct invocation *call);
 int run_bench_semicrf(const struct invocation *call);
 int run_bench_gemm(const struct invocation *call);
 int run_bench_attention(const struct invocation *call);
 int run_bench_transformer(const struct invocation *call);
+int run_bench_insertion(const struct invocation *call);
 int run_bench_pal(const struct invocation *call);
 
 #endif

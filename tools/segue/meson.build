@@ -4,8 +4,11 @@ if not libzip.found() or not libcsv.found()
   subdir_done()
 endif
 
+subdir('insert')
+
 segue_tool = executable(
   'segue',
+  insert_sources,
   files(
     'bench.c', 'bench_graphs.c', 'bench_nn.c',
     'bench_operations.c', 'bench_semicrf.c', 'bench_shapes.c', 'command.c', 'crf.c',
