@@ -73,18 +73,20 @@ static segue_value *add_network(const insertion_batch *batch, const char *name,
     x = segue_nn_add(graph, x,
                      look_up(graph, name, "places", SEGUE_SHAPE(places, width), PLACE_DEVIATION,
                              packed->places));
+    segue_sequences sequences = packed->sequences;
+    x = segue_nn_compact(graph, x, &sequences, NULL); /* so that rows of padding are skipped */
     /* A slot then knows both its neighbours from the start, and one layer can follow a pair. */
     segue_value *neighbours = parameter(graph, name, "neighbours", SEGUE_SHAPE(3, width, width),
                                         1 / sqrtf(2 * (float)width));
     x = segue_nn_convolution(
         graph, x, neighbours,
-        &(segue_convolution_params){.linear.residual = x, .sequences = packed->sequences});
+        &(segue_convolution_params){.linear.residual = x, .sequences = sequences});
     const segue_block_params block = {
         .norm.rms = true,
         .no_bias = true,
         .dropout = dropout,
         .heads = sizes.heads,
-        .sequences = packed->sequences,
+        .sequences = sequences,
         .rotary = true,
         .hidden = sizes.hidden,
         .swiglu = true,
