@@ -23,6 +23,7 @@ library_dependencies = [libm, jansson]
 library_arguments = ['-DSEGUE_VERSION="@0@"'.format(meson.project_version())]
 
 subdir('backends')
+subdir('src/cascade')
 subdir('src/core')
 subdir('src/durations')
 subdir('src/insertion')

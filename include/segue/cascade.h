@@ -14,9 +14,9 @@ extern "C" {
 
 #define SEGUE_CASCADE_MAX_NODES 64
 #define SEGUE_CASCADE_MAX_LOSSES 512
-#define SEGUE_CASCADE_MIN_ROWS 50 /* of a log to fit to */
-#define SEGUE_CASCADE_MAX_ROWS 100000000
-#define SEGUE_CASCADE_POINTS 48 /* of a frontier */
+#define SEGUE_CASCADE_MIN_ROWS 50      /* of a log to fit to */
+#define SEGUE_CASCADE_USED_ROWS 100000 /* of a longer one, fitting takes so many at random */
+#define SEGUE_CASCADE_POINTS 48        /* of a frontier */
 #define SEGUE_CASCADE_STOP (-1)
 
 typedef enum segue_topology {
@@ -82,7 +82,7 @@ SEGUE_API int32_t segue_cascade_next(const segue_cascade *policy, const segue_ca
 /* Takes what that node returned, and does nothing after a stop. `value` is its confidence for a
  * fitted policy, and its loss for a solved one. A value that was never seen counts as the nearest
  * that was, and NaN as the least confidence or the greatest loss. A class that was never seen
- * counts as an average one. A negative prediction is no answer, and agrees with none. */
+ * counts as an average one. */
 SEGUE_API void segue_cascade_observe(const segue_cascade *policy, segue_cascade_run *run,
                                      int32_t prediction, double value);
 
@@ -91,7 +91,7 @@ SEGUE_API void segue_cascade_observe(const segue_cascade *policy, segue_cascade_
 typedef struct segue_cascade_problem {
     segue_cascade_graph graph;
     int32_t loss_count;   /* K */
-    const double *losses; /* [K], distinct, in any order, and already scaled by lambda */
+    const double *losses; /* [K], in any order, and already scaled by lambda */
     /* [nodes, K, K]. Row [v, r] is the distribution of v's loss when its parent's is losses[r]. Of
      * a root only the first row is read. */
     const double *transitions;
@@ -121,11 +121,11 @@ typedef struct segue_cascade_outcome {
 typedef struct segue_cascade_params {
     int32_t bins;        /* of the calibrated loss, from 2 to 128. 0: 32 */
     bool ignore_classes; /* calibrate each node as a whole, and not for each predicted class */
-    uint64_t seed;       /* of the folds of cross-validation */
+    uint64_t seed;       /* of the order in which rows are taken and dealt to folds */
 } segue_cascade_params;
 
-/* What was learnt from a log, from which policies for any goal are quickly made. It copies the
- * graph, but the log's arrays must outlive it. It serves one thread at a time. */
+/* What was learnt from a log, from which policies for any goal are quickly made. It keeps copies
+ * of the graph and of the rows, and serves one thread at a time. */
 typedef struct segue_cascade_fitter segue_cascade_fitter;
 
 /* `params` may be NULL, for the defaults. */

@@ -1,0 +1,40 @@
+/* Optimal policies for a Markov model of the losses. */
+#ifndef SEGUE_CASCADE_SOLVE_H
+#define SEGUE_CASCADE_SOLVE_H
+
+#include "src/cascade/policy.h"
+
+/* What a policy is made for. */
+typedef struct segue_terms {
+    double price;  /* of a unit of cost, in loss */
+    int32_t first; /* with skips, the node that must run first; otherwise NO_NODE */
+} segue_terms;
+
+static inline bool may_begin(segue_terms terms, int32_t node)
+{
+    return terms.first == NO_NODE || terms.first == node;
+}
+
+/* Whether going on is better than `present` by more than rounding. */
+static inline bool improves(double value, double present)
+{
+    return value + 1e-13 * (value < 0 ? -value : value) < present;
+}
+
+/* Completes an index or no-recall policy that has its losses. `transitions` is as in
+ * segue_cascade_problem. The first call chooses between the other two. */
+segue_status segue_cascade_plan(segue_cascade *policy, const double *transitions, segue_terms terms,
+                                segue_error *error);
+segue_status segue_cascade_plan_indices(segue_cascade *policy, const double *transitions,
+                                        double price, segue_error *error);
+segue_status segue_cascade_plan_moves(segue_cascade *policy, const double *transitions,
+                                      segue_terms terms, segue_error *error);
+
+/* Adds to `sum` [width] the rows of `matrix` [count, width], each times its weight. */
+void segue_cascade_add_rows(double *sum, const double *weights, const double *matrix, size_t count,
+                            size_t width);
+
+/* For qsort. */
+int segue_cascade_compare(const void *first, const void *second);
+
+#endif
