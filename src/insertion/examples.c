@@ -1,6 +1,8 @@
 #include "examples.h"
 
 #include <inttypes.h>
+
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #define PLACE_FORMAT "%s[%" PRId64 "].%s"

@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 #include <string.h>
+
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 enum { MAX_BATCH = 65536, MAX_DRAWS = 64, ROW_MULTIPLE = 64 };
