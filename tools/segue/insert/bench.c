@@ -11,6 +11,7 @@
 
 enum { BATCH, LENGTH, LAYERS, WIDTH };
 enum { TRAIN, SAMPLE };
+enum { FIRST_TRAINED = 1, FIRST_SAMPLED = 4 }; /* of the shapes below */
 enum { EXAMPLES = 8192, VOCABULARY = 64, HEADS = 8, TIMED_STEPS = 20 };
 
 static const char *const OPS[] = {[TRAIN] = "train", [SAMPLE] = "sample"};
@@ -19,9 +20,12 @@ static const segue_insertion_network POSTERIOR = {.layers = 6, .width = 64, .hea
 /* The stars are hard star graphs. Any other shape, such as those of the size of SMILES, has random
  * tokens and no prompts. */
 static const struct sample_shape SAMPLES[] = {
-    {"tiny", {4, {8, 8, 1, 32}}, ON_CPU},          {"star-64", {4, {64, 22, 12, 128}}, ON_GPU},
-    {"smi-64", {4, {64, 72, 6, 256}}, ON_GPU},     {"smi-512", {4, {512, 72, 6, 256}}, ON_GPU},
-    {"star-256", {4, {256, 22, 12, 128}}, ON_GPU}, {"smi-256", {4, {256, 72, 6, 256}}, ON_GPU},
+    {"tiny", {4, {8, 8, 1, 32}}, ON_CPU},
+    [FIRST_TRAINED] = {"star-64", {4, {64, 22, 12, 128}}, ON_GPU},
+    {"smi-64", {4, {64, 72, 6, 256}}, ON_GPU},
+    {"smi-512", {4, {512, 72, 6, 256}}, ON_GPU},
+    [FIRST_SAMPLED] = {"star-256", {4, {256, 22, 12, 128}}, ON_GPU},
+    {"smi-256", {4, {256, 72, 6, 256}}, ON_GPU},
     {"smi-4096", {4, {4096, 72, 6, 256}}, ON_GPU},
 };
 
@@ -43,10 +47,10 @@ struct trial {
 
 static unsigned usual_ops(const struct sample_shape *shape)
 {
-    if (!shape->name || strcmp(shape->name, "tiny") == 0)
-        return 1U << TRAIN | 1U << SAMPLE;
-    return shape->sizes.size[BATCH] == 64 || shape->sizes.size[BATCH] == 512 ? 1U << TRAIN
-                                                                             : 1U << SAMPLE;
+    for (size_t i = FIRST_TRAINED; shape->name && i < COUNT_OF(SAMPLES); i++)
+        if (strcmp(shape->name, SAMPLES[i].name) == 0)
+            return 1U << (i < FIRST_SAMPLED ? TRAIN : SAMPLE);
+    return 1U << TRAIN | 1U << SAMPLE;
 }
 
 static segue_tokens keep(const int32_t *tokens, int length, int32_t **free_ids)
