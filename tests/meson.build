@@ -5,6 +5,7 @@ endif
 
 subdir('core')
 subdir('durations')
+subdir('early_exit')
 subdir('hysteresis')
 subdir('insertion')
 subdir('io')

@@ -3,15 +3,18 @@
 #ifndef SEGUE_EARLY_EXIT_H
 #define SEGUE_EARLY_EXIT_H
 
+#include <segue/cascade.h>
 #include <segue/graph.h>
-#include <segue/notes.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-#define SEGUE_EXIT_MAX_EXITS 64
+#define SEGUE_EXIT_MAX_SAMPLES 100000000
+#define SEGUE_EXIT_MAX_EXITS SEGUE_CASCADE_MAX_NODES
+#define SEGUE_EXIT_MAX_CLASSES 524288
 #define SEGUE_EXIT_MAX_TOP 8 /* probabilities that a meta-classifier takes from each exit */
+#define SEGUE_EXIT_MAX_HIDDEN 128
 
 /* What every exit gave for some labelled samples. The arrays are on the host. */
 typedef struct segue_exit_log {
@@ -83,6 +86,69 @@ SEGUE_API segue_status segue_exit_policy_load(const char *path, segue_exit_polic
 /* NULL is ignored. */
 SEGUE_API void segue_exit_policy_destroy(segue_exit_policy *policy);
 
+/* Fitting, to a log of samples that the network was not trained on. Thresholds, patience and
+ * indices are tuned as for a line of segue/cascade.h, whose goals and outcomes these calls share.
+ */
+
+typedef struct segue_exit_params {
+    unsigned rules; /* bit 1 << rule for each to fit. 0, or the bit of the best: all */
+    int32_t top;    /* the probabilities that a meta-classifier takes from an exit. 0: 5 */
+    int32_t hidden; /* the units of each of the five networks that it averages. 0: 8 */
+    uint64_t seed;
+} segue_exit_params;
+
+/* What was learnt from a log, from which policies for any goal are quickly made. It keeps neither
+ * the log nor the context, and serves one thread at a time. */
+typedef struct segue_exit_fitter segue_exit_fitter;
+
+/* The log needs two exits and SEGUE_CASCADE_MIN_ROWS samples. The EEFP rules' meta-classifiers are
+ * trained on `context`, which may be NULL without those rules. `params` may be NULL. */
+SEGUE_API segue_status segue_exit_fitter_create(segue_context *context, const segue_exit_log *log,
+                                                const segue_exit_params *params,
+                                                segue_exit_fitter **fitter, segue_error *error);
+
+/* NULL is ignored. */
+SEGUE_API void segue_exit_fitter_destroy(segue_exit_fitter *fitter);
+
+typedef struct segue_exit_goal {
+    segue_exit_rule rule;
+    segue_cascade_aim aim;
+    double value;
+} segue_exit_goal;
+
+/* `trials`, unless NULL, gets how each rule did in cross-validation. A goal that no policy meets is
+ * SEGUE_BAD_VALUE, and the message says what can be had. */
+SEGUE_API segue_status segue_exit_fit(segue_exit_fitter *fitter, segue_exit_goal goal,
+                                      segue_exit_policy **policy,
+                                      segue_cascade_trial trials[SEGUE_EXIT_RULES],
+                                      segue_error *error);
+
+/* Evaluating, on a log that was kept out of fitting. */
+
+typedef struct segue_exit_frontier {
+    bool tried;                                       /* false for a rule that was left out */
+    segue_cascade_point points[SEGUE_CASCADE_POINTS]; /* by ascending lambda */
+    /* The EEFP score of what the rule's thresholds are set on; NaN for other rules. */
+    double eefp[SEGUE_EXIT_MAX_EXITS];
+} segue_exit_frontier;
+
+/* Fits each rule for a range of lambdas, and serves `held_out` under it. The costs are those of
+ * fitting. */
+SEGUE_API segue_status segue_exit_frontiers(segue_exit_fitter *fitter,
+                                            const segue_exit_log *held_out,
+                                            segue_exit_frontier frontiers[SEGUE_EXIT_RULES],
+                                            segue_error *error);
+
+/* The frontier of an oracle that knows which exits are right. */
+SEGUE_API segue_status segue_exit_oracle(const segue_exit_log *log,
+                                         segue_cascade_point points[SEGUE_CASCADE_POINTS],
+                                         segue_error *error);
+
+/* Serves every sample. `stops`, [exits], unless NULL, gets the share that stop at each exit. */
+SEGUE_API segue_status segue_exit_replay(const segue_exit_policy *policy, const segue_exit_log *log,
+                                         segue_cascade_outcome *outcome, double *stops,
+                                         segue_error *error);
+
 /* Serving one sample on the host */
 
 typedef struct segue_exit_state {
@@ -92,7 +158,7 @@ typedef struct segue_exit_state {
 } segue_exit_state;
 
 /* Takes the next exit's logits, [classes], and returns whether to stop, as it always does at the
- * last exit. It allocates nothing and cannot fail. */
+ * last exit. It allocates nothing and cannot fail: NaN rules a class out, as -inf does. */
 SEGUE_API bool segue_exit_decide(const segue_exit_policy *policy, segue_exit_state *state,
                                  const float *logits);
 
@@ -108,7 +174,8 @@ typedef struct segue_exit_decision {
 
 /* Adds to a graph what segue_exit_decide does, for each row of `logits`, [B, classes]. `memory` is
  * from the exit before. Each row is decided alone, so padding may hold anything. The graph keeps a
- * copy of what it needs of the policy. The two may differ only within rounding of a threshold. */
+ * copy of what it needs of the policy. It is one launch, in float32 at either precision, and
+ * differs from the host only within rounding of a threshold. */
 SEGUE_API segue_exit_decision segue_exit_decide_batch(segue_graph *graph,
                                                       const segue_exit_policy *policy, int64_t exit,
                                                       segue_value *logits, segue_value *memory);
