@@ -9,6 +9,7 @@
 #include <segue/early_exit.h>
 #include <segue/hysteresis.h>
 #include <segue/insertion.h>
+#include <segue/multi_exit.h>
 #include <segue/nn.h>
 #include <segue/notes.h>
 #include <segue/npy.h>

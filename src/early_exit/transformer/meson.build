@@ -1,0 +1,9 @@
+library_sources += files(
+  'course.c',
+  'file.c',
+  'model.c',
+  'network.c',
+  'runner.c',
+  'samples.c',
+  'serve.c',
+)
