@@ -103,6 +103,17 @@ double log_prefix(draw at)
     return total;
 }
 
+double step_bound(draw at, reading logits)
+{
+    double mean = at.steps == at.length ? log_move(logits, 0) : 0;
+    for (int step = at.steps; step < at.length; step++) {
+        double log_q = log_choice(at, at.order[step]);
+        if (log_q > -INFINITY)
+            mean += exp(log_q) * (log_insertion(at, logits, at.order[step]) - log_q);
+    }
+    return mean;
+}
+
 /* Makes an order of the positions before `position` one of that too, which is taken at `step`. */
 static void extend_order(int32_t *order, int position, int step)
 {
@@ -127,27 +138,32 @@ int list_orders(int length, int32_t orders[MAX_ORDERS][MAX_ENUMERATED])
     return count;
 }
 
-static double log_joint(draw at, decoder *decode, void *user)
+order_totals follow_order(draw at, decoder *decode, void *user)
 {
-    double total = 0;
-    for (at.steps = 0; at.steps < at.length; at.steps++)
-        total += log_insertion(at, decode(user, at), at.order[at.steps]);
-    return total + log_move(decode(user, at), 0);
+    order_totals totals = {0};
+    for (at.steps = 0; at.steps <= at.length; at.steps++) {
+        const reading logits = decode(user, at);
+        totals.log_p += at.steps < at.length ? log_insertion(at, logits, at.order[at.steps])
+                                             : log_move(logits, 0);
+        totals.bound += step_bound(at, logits);
+    }
+    return totals;
 }
 
 enumerated enumerate_orders(draw sequence, decoder *decode, void *user)
 {
     int32_t orders[MAX_ORDERS][MAX_ENUMERATED];
-    double likelihood = 0, mean = 0, squares = 0;
+    double likelihood = 0, elbo = 0, squares = 0;
     sequence.steps = sequence.length;
     for (int i = list_orders(sequence.length, orders); i-- > 0;) {
         sequence.order = orders[i];
-        double log_p = log_joint(sequence, decode, user), log_q = log_prefix(sequence);
-        likelihood += exp(log_p);
+        const order_totals totals = follow_order(sequence, decode, user);
+        const double log_q = log_prefix(sequence);
+        likelihood += exp(totals.log_p);
         if (log_q > -INFINITY) {
-            mean += exp(log_q) * (log_p - log_q);
-            squares += exp(log_q) * pow(log_p - log_q, 2);
+            elbo += exp(log_q) * (totals.log_p - log_q);
+            squares += exp(log_q) * totals.bound * totals.bound;
         }
     }
-    return (enumerated){log(likelihood), mean, sqrt(fmax(squares - mean * mean, 0))};
+    return (enumerated){log(likelihood), elbo, sqrt(fmax(squares - elbo * elbo, 0))};
 }

@@ -49,6 +49,9 @@ double log_insertion(draw at, reading logits, int position);
 double log_choice(draw at, int position);
 double log_prefix(draw at);
 
+/* F: the mean under q of log p - log q for the next step, or log p of stopping. */
+double step_bound(draw at, reading logits);
+
 void shuffle_order(int32_t *order, int length, uint64_t *random);
 
 /* Writes every order, and returns their number. */
@@ -57,9 +60,15 @@ int list_orders(int length, int32_t orders[MAX_ORDERS][MAX_ENUMERATED]);
 /* The result lasts until the next call. */
 typedef reading decoder(void *user, draw at);
 
+typedef struct order_totals {
+    double log_p, bound; /* the latter is the sum of F over the steps */
+} order_totals;
+
+order_totals follow_order(draw at, decoder *decode, void *user);
+
 typedef struct enumerated {
     double log_likelihood, elbo;
-    double deviation; /* under q, of log p - log q */
+    double deviation; /* under q, of an order's bound */
 } enumerated;
 
 /* Goes through every order of the sequence. */

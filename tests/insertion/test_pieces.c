@@ -45,17 +45,6 @@ static segue_value *build(segue_graph *graph, segue_value *const *x, const void 
     return pieces[b->piece];
 }
 
-static double reference_elbo(draw at, reading logits)
-{
-    double mean = at.steps == at.length ? log_move(logits, 0) : 0;
-    for (int step = at.steps; step < at.length; step++) {
-        double log_q = log_choice(at, at.order[step]);
-        if (log_q > -INFINITY)
-            mean += exp(log_q) * (log_insertion(at, logits, at.order[step]) - log_q);
-    }
-    return (at.length + 1) * mean;
-}
-
 /* Returns the end of what it wrote. */
 static double *reference_draw(const batch *b, draw at, reading logits, double *y)
 {
@@ -83,7 +72,7 @@ static double *reference_draw(const batch *b, draw at, reading logits, double *y
         *y++ = log_move(logits, 0);
         break;
     default:
-        *y++ = reference_elbo(at, logits);
+        *y++ = (at.length + 1) * step_bound(at, logits);
     }
     return y;
 }
