@@ -4,16 +4,25 @@
 #include <stdlib.h>
 #include <string.h>
 
+static bool is_share(const char *name)
+{
+    const char *share = getenv("SEGUE_TEST_SHARE");
+    return share && strcmp(share, name) == 0;
+}
+
 void on_each_device(void (*body)(segue_context *context), segue_limits limits)
 {
     const char *chosen = getenv("SEGUE_TEST_DEVICES");
+    chosen = chosen ? chosen : "opencl,vulkan";
     char list[256];
-    snprintf(list, sizeof list, "%s", chosen ? chosen : "opencl,vulkan");
+    snprintf(list, sizeof list, "%s", chosen);
 
     char *rest;
     const char *device = strtok_r(list, ",", &rest);
     cr_assert_not_null(device, "SEGUE_TEST_DEVICES names no device");
-    for (; device; device = strtok_r(NULL, ",", &rest)) {
+    if (is_share("rest") && strchr(chosen, ','))
+        device = strtok_r(NULL, ",", &rest);
+    for (; device; device = is_share("first") ? NULL : strtok_r(NULL, ",", &rest)) {
         segue_context_params params = {
             .device = device, .cache_folder = getenv("SEGUE_TEST_CACHE"), .limits = limits};
         segue_context *context;

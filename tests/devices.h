@@ -1,4 +1,5 @@
 /* One test body for every device in SEGUE_TEST_DEVICES, a comma list. A missing device fails.
+ * SEGUE_TEST_SHARE, if it is "first" or "rest", takes only that part of a list of several.
  * SEGUE_TEST_CACHE, if it is set, is the contexts' cache_folder. */
 #ifndef TESTS_DEVICES_H
 #define TESTS_DEVICES_H
@@ -42,6 +43,13 @@ void require_ok(const segue_context *context, segue_status status);
 /* The status is `expected`, and the context's message contains `cause`. */
 void expect_failure(const segue_context *context, segue_status status, segue_status expected,
                     const char *cause);
+
+/* Ends a test that does not apply. Criterion's own count cannot be told from that of no test. */
+#define SKIP(...)                                                                                  \
+    do {                                                                                           \
+        cr_log_warn("skipped: " __VA_ARGS__);                                                      \
+        cr_skip_test();                                                                            \
+    } while (0)
 
 /* These two need a variable named `context`. */
 #define OK(call) require_ok(context, call)

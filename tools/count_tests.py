@@ -16,8 +16,9 @@ def count_cases(output: str, succeeded: bool) -> tuple[int, int]:
     summary = CRITERION.search(output) or PYTEST.search(output)
     passed = int(summary["passed"]) if summary else int(succeeded)
     failed = int(summary["failed"] or 0) if summary else 0
-    # A program that ran no case, or that failed outside its cases, is a failure too.
-    return passed, failed or int(not succeeded or passed == 0)
+    # A program that found no case, or that failed outside its cases, is a failure too.
+    found_none = passed == 0 and "skipped: " not in output
+    return passed, failed or int(not succeeded or found_none)
 
 
 def main() -> None:

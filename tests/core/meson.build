@@ -32,13 +32,4 @@ core_tests = executable(
   link_with: libsegue.get_static_lib(),
 )
 
-foreach suite, filter : {'core': '!(slow_*)/*', 'slow': 'slow_*/*'}
-  test(
-    suite == 'core' ? suite : 'core-' + suite,
-    core_tests,
-    args: ['--filter', filter],
-    suite: suite,
-    is_parallel: false,
-    timeout: 300,
-  )
-endforeach
+test_programs += {'name': 'core', 'program': core_tests, 'kinds': ['quick', 'slow']}

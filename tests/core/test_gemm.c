@@ -133,11 +133,8 @@ static void expect_measured_and_replayed(segue_context *context, segue_plain_pro
     expect_product(e, 1);
 }
 
-/* In one test, since CLBlast takes seconds to build. */
-DEVICE_TEST(slow_gemm, agrees_with_float64)
+static void check_clblast(segue_context *context)
 {
-    if (!is_opencl(context))
-        return;
     segue_plain_product small = {.rows = 37, .columns = 19, .depth = 45};
     segue_context *first = open_sibling(context, WITH_CLBLAST);
     expect_measured_and_replayed(first, small);
@@ -155,4 +152,22 @@ DEVICE_TEST(slow_gemm, agrees_with_float64)
     expect_each_layout(second, (segue_plain_product){.rows = 2051, .columns = 1027, .depth = 1001},
                        997);
     segue_context_destroy(second);
+}
+
+static int devices_with_clblast;
+
+static void check_if_opencl(segue_context *context)
+{
+    if (is_opencl(context)) {
+        check_clblast(context);
+        devices_with_clblast++;
+    }
+}
+
+/* In one test, since CLBlast takes seconds to build. */
+Test(slow_gemm, clblast_agrees_with_float64)
+{
+    on_each_device(check_if_opencl, (segue_limits){0});
+    if (devices_with_clblast == 0)
+        SKIP("only OpenCL has CLBlast");
 }

@@ -11,13 +11,4 @@ durations_tests = executable(
   dependencies: [segue_dep, criterion],
 )
 
-foreach suite, filter : {'durations': '!(checked)/*', 'checked': 'checked/*'}
-  test(
-    suite == 'durations' ? suite : 'durations-' + suite,
-    durations_tests,
-    args: ['--filter', filter],
-    suite: suite,
-    is_parallel: false,
-    timeout: 600,
-  )
-endforeach
+test_programs += {'name': 'durations', 'program': durations_tests, 'kinds': ['quick', 'checked']}

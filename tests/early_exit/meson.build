@@ -7,13 +7,4 @@ early_exit_tests = executable(
   include_directories: private_includes,
 )
 
-foreach suite, filter : {'early-exit': '!(slow_*)/*', 'slow': 'slow_*/*'}
-  test(
-    suite == 'slow' ? 'early-exit-slow' : suite,
-    early_exit_tests,
-    args: ['--filter', filter],
-    suite: suite,
-    is_parallel: false,
-    timeout: 900,
-  )
-endforeach
+test_programs += {'name': 'early-exit', 'program': early_exit_tests, 'kinds': ['quick', 'slow']}

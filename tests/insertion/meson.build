@@ -22,13 +22,8 @@ insertion_tests = executable(
   dependencies: [segue_dep, criterion],
 )
 
-foreach suite, filter : {'insertion': '!(checked|slow_*)/*', 'checked': 'checked/*', 'slow': 'slow_*/*'}
-  test(
-    suite == 'insertion' ? suite : 'insertion-' + suite,
-    insertion_tests,
-    args: ['--filter', filter],
-    suite: suite,
-    is_parallel: false,
-    timeout: 600,
-  )
-endforeach
+test_programs += {
+  'name': 'insertion',
+  'program': insertion_tests,
+  'kinds': ['quick', 'checked', 'mixed', 'slow'],
+}

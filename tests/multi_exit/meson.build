@@ -4,13 +4,8 @@ multi_exit_tests = executable(
   dependencies: [segue_dep, criterion],
 )
 
-foreach suite, filter : {'multi_exit': '!(mixed|slow_*)/*', 'mixed': 'mixed/*', 'slow': 'slow_*/*'}
-  test(
-    suite == 'multi_exit' ? suite : 'multi_exit-' + suite,
-    multi_exit_tests,
-    args: ['--filter', filter],
-    suite: suite,
-    is_parallel: false,
-    timeout: 600,
-  )
-endforeach
+test_programs += {
+  'name': 'multi-exit',
+  'program': multi_exit_tests,
+  'kinds': ['quick', 'mixed', 'slow'],
+}

@@ -45,6 +45,15 @@ segue_graph *make_graph(segue_context *context, segue_graph_params params)
     return graph;
 }
 
+void require_tensor_cores(segue_context *context)
+{
+    segue_graph *graph = make_graph(context, (segue_graph_params){.precision = SEGUE_MIXED});
+    const segue_precision precision = segue_graph_precision(graph);
+    segue_graph_destroy(graph);
+    if (precision != SEGUE_MIXED)
+        SKIP("%s has no tensor cores", device_id(context));
+}
+
 segue_tensor *evaluate(segue_context *context, segue_graph *graph, segue_value *value)
 {
     segue_tensor *tensor =

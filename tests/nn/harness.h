@@ -60,6 +60,9 @@ segue_weights *make_weights(segue_context *context, uint64_t seed);
 /* With SEGUE_TEST_TENSOR_CORES set, falling back from mixed precision is a failure. */
 segue_graph *make_graph(segue_context *context, segue_graph_params params);
 
+/* For the suite tensor_cores. Without them the test is skipped, or with that variable it fails. */
+void require_tensor_cores(segue_context *context);
+
 /* Runs the graph once and destroys it. Returns a tensor of the value. */
 segue_tensor *evaluate(segue_context *context, segue_graph *graph, segue_value *value);
 

@@ -33,21 +33,11 @@ nn_tests = executable(
   include_directories: private_includes,
 )
 
-nn_suites = {
-  'nn': '!(checked|mixed|slow_*)/*',
-  'checked': 'checked/*',
-  'mixed': 'mixed/*',
-  'slow': 'slow_*/*',
+test_programs += {
+  'name': 'nn',
+  'program': nn_tests,
+  'kinds': ['quick', 'checked', 'mixed', 'tensor_cores', 'slow'],
+  'is_long': true,
 }
-foreach suite, filter : nn_suites
-  test(
-    suite == 'nn' ? suite : 'nn-' + suite,
-    nn_tests,
-    args: ['--filter', filter],
-    suite: suite,
-    is_parallel: false,
-    timeout: 1800,
-  )
-endforeach
 
 subdir('training')

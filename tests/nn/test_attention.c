@@ -298,10 +298,9 @@ LIMITED_DEVICE_TEST(slow_tilings, attention_in_fp32, .compute_units = 1)
     check_head_widths(context, SEGUE_FP32);
 }
 
-LIMITED_DEVICE_TEST(slow_tilings, attention_in_mixed, .compute_units = 1)
+LIMITED_DEVICE_TEST(tensor_cores, attention_tilings, .compute_units = 1)
 {
-    if (segue_context_device(context)->limits.tensor_rows == 1)
-        return; /* it would repeat the test above */
+    require_tensor_cores(context);
     check_long(context, SEGUE_MIXED);
     check_head_widths(context, SEGUE_MIXED);
 }

@@ -204,17 +204,15 @@ static void check_every_block(segue_context *sibling, bool half)
     static const uint32_t units[] = {1, 4, 16, 132, 1024};
     segue_context *context = open_sibling(sibling, (segue_context_params){.gemm = SEGUE_GEMM_OWN});
     trials found = {0};
-    if (!half || segue_nn_tensor_cores(context) != NN_NO_TENSOR_CORES) {
-        for (size_t i = 0; i < 2 * COUNT_OF(units); i++) {
-            segue_device_info device = *segue_context_device(context);
-            device.limits.compute_units = units[i / 2];
-            if (i % 2 && device.kind != SEGUE_DEVICE_CPU)
-                device.limits.shared_bytes = 16384;
-            search(&found, device, half);
-        }
-        cr_expect_gt(found.count, ROLES);
+    cr_assert(!half || segue_nn_tensor_cores(context) != NN_NO_TENSOR_CORES);
+    for (size_t i = 0; i < 2 * COUNT_OF(units); i++) {
+        segue_device_info device = *segue_context_device(context);
+        device.limits.compute_units = units[i / 2];
+        if (i % 2 && device.kind != SEGUE_DEVICE_CPU)
+            device.limits.shared_bytes = 16384;
+        search(&found, device, half);
     }
-    cr_expect(found.count || !getenv("SEGUE_TEST_TENSOR_CORES"), "no tensor cores");
+    cr_expect_gt(found.count, ROLES);
     for (size_t i = 0; i < found.count; i++)
         check(context, &found.list[i]);
     segue_context_destroy(context);
@@ -225,7 +223,8 @@ DEVICE_TEST(slow_tilings, products_in_fp32)
     check_every_block(context, false);
 }
 
-DEVICE_TEST(slow_tilings, products_in_mixed)
+DEVICE_TEST(tensor_cores, product_tilings)
 {
+    require_tensor_cores(context);
     check_every_block(context, true);
 }

@@ -13,13 +13,4 @@ pal_tests = executable(
   dependencies: [segue_dep, criterion],
 )
 
-foreach suite, filter : {'pal': '!(checked|slow)/*', 'checked': 'checked/*', 'slow': 'slow/*'}
-  test(
-    suite == 'pal' ? suite : 'pal-' + suite,
-    pal_tests,
-    args: ['--filter', filter],
-    suite: suite,
-    is_parallel: false,
-    timeout: 600,
-  )
-endforeach
+test_programs += {'name': 'pal', 'program': pal_tests, 'kinds': ['quick', 'checked', 'slow']}

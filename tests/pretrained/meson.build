@@ -1,12 +1,8 @@
-test(
-  'pretrained',
-  executable(
-    'test_pretrained', '../devices.c', '../io/files.c', 'test_models.c', 'test_weights_file.c',
-    c_args: '-DFIXTURES="@0@"'.format(meson.current_source_dir()),
-    dependencies: [segue_dep, criterion],
-    include_directories: private_includes,
-  ),
-  suite: 'pretrained',
-  is_parallel: false,
-  timeout: 300,
+pretrained_tests = executable(
+  'test_pretrained', '../devices.c', '../io/files.c', 'test_models.c', 'test_weights_file.c',
+  c_args: '-DFIXTURES="@0@"'.format(meson.current_source_dir()),
+  dependencies: [segue_dep, criterion],
+  include_directories: private_includes,
 )
+
+test_programs += {'name': 'pretrained', 'program': pretrained_tests, 'kinds': ['quick']}

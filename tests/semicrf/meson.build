@@ -39,14 +39,10 @@ semicrf_tests = executable(
   dependencies: [segue_dep, criterion, xxhash],
 )
 
-# Criterion spreads the tests over the cores itself. The tool's tests use one, so they run alongside.
-foreach suite, filter : {'semicrf': '!(checked|slow_*)/*', 'checked': 'checked/*', 'slow': 'slow_*/*'}
-  test(
-    suite == 'semicrf' ? suite : 'semicrf-' + suite,
-    semicrf_tests,
-    args: ['--filter', filter],
-    suite: suite,
-    priority: suite == 'checked' ? 0 : 1,
-    timeout: 1800,
-  )
-endforeach
+# Lavapipe spends half a second on each test's kernels. The checked tests reach them all there.
+test_programs += {
+  'name': 'semicrf',
+  'program': semicrf_tests,
+  'kinds': ['first-device', 'other-devices', 'checked', 'slow'],
+  'is_long': true,
+}

@@ -65,7 +65,7 @@ static void go_on_from_the_other_device(segue_context *context)
     }
 }
 
-Test(stream_saving, a_state_moves_between_devices)
+Test(slow_stream_saving, a_state_moves_between_devices)
 {
     for (int round = 0; round < 2; round++)
         on_each_device(go_on_from_the_other_device, (segue_limits){0});

@@ -51,7 +51,9 @@ def test_learns_by_default(any_device, precision):
     assert float(re.search(r"accuracy +([\d.]+)%", text)[1]) > 95
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize(
+    "number", [signal.SIGINT, pytest.param(signal.SIGKILL, marks=pytest.mark.slow)]
+)
 def test_resumes_to_the_same_bits(tmp_path, unbroken, number):
     out = tmp_path / "model"
     arguments = ["--steps", STEPS, "--out", out]

@@ -12,13 +12,4 @@ training_tests = executable(
   include_directories: private_includes,
 )
 
-foreach suite, filter : {'nn': '!(checked)/*', 'checked': 'checked/*'}
-  test(
-    suite == 'nn' ? 'training' : 'training-' + suite,
-    training_tests,
-    args: ['--filter', filter],
-    suite: suite,
-    is_parallel: false,
-    timeout: 600,
-  )
-endforeach
+test_programs += {'name': 'training', 'program': training_tests, 'kinds': ['quick', 'checked']}
