@@ -26,6 +26,10 @@ typedef struct segue_exit_log {
     const double *costs;
 } segue_exit_log;
 
+/* Every call that takes a log checks it so. NaN, +inf, a row of only -inf and a label that is no
+ * class are SEGUE_BAD_VALUE. */
+SEGUE_API segue_status segue_exit_log_check(const segue_exit_log *log, segue_error *error);
+
 /* Scores */
 
 /* `targets`, [samples, exits], gets whether to stop: the exit is right, or no later one is. */

@@ -83,7 +83,7 @@ segue_status segue_exit_frontiers(segue_exit_fitter *fitter, const segue_exit_lo
 segue_status segue_exit_oracle(const segue_exit_log *log,
                                segue_cascade_point points[SEGUE_CASCADE_POINTS], segue_error *error)
 {
-    SEGUE_TRY(segue_exit_check_log(log, error));
+    SEGUE_TRY(segue_exit_log_check(log, error));
     exit_line line;
     segue_status status = segue_exit_line_create(log, &line, error);
     segue_cascade_graph graph = graph_of(&line);

@@ -59,7 +59,7 @@ static segue_status check_size(const char *name, int32_t size, int most, segue_e
 static segue_status check_arguments(const segue_exit_log *log, const segue_exit_params *params,
                                     segue_error *error)
 {
-    SEGUE_TRY(segue_exit_check_log(log, error));
+    SEGUE_TRY(segue_exit_log_check(log, error));
     if (log->exits < 2)
         return segue_error_set(error, SEGUE_BAD_ARGUMENT,
                                "the log has one exit; a policy needs two or more");

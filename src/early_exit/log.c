@@ -52,7 +52,7 @@ static segue_status check_logits(const segue_exit_log *log, int64_t sample, int6
                            sample, exit);
 }
 
-segue_status segue_exit_check_log(const segue_exit_log *log, segue_error *error)
+segue_status segue_exit_log_check(const segue_exit_log *log, segue_error *error)
 {
     if (!log)
         return segue_error_set(error, SEGUE_BAD_ARGUMENT, "log is NULL");
@@ -83,5 +83,5 @@ segue_status segue_exit_check_log_of(const segue_exit_log *log, int64_t exits, i
                                "the log has %" PRId64 " exits and %" PRId64
                                " classes; expected the %" PRId64 " and %" PRId64 " of fitting",
                                log->exits, log->classes, exits, classes);
-    return segue_exit_check_log(log, error);
+    return segue_exit_log_check(log, error);
 }

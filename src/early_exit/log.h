@@ -4,9 +4,7 @@
 
 #include <segue/early_exit.h>
 
-segue_status segue_exit_check_log(const segue_exit_log *log, segue_error *error);
-
-/* The same for a log that must be of the network that something was fitted to. */
+/* segue_exit_log_check, for a log that must be of the network that something was fitted to. */
 segue_status segue_exit_check_log_of(const segue_exit_log *log, int64_t exits, int64_t classes,
                                      segue_error *error);
 

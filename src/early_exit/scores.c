@@ -31,7 +31,7 @@ static void mark_correct(const segue_exit_log *log, bool *correct)
 
 segue_status segue_exit_targets(const segue_exit_log *log, bool *targets, segue_error *error)
 {
-    SEGUE_TRY(segue_exit_check_log(log, error));
+    SEGUE_TRY(segue_exit_log_check(log, error));
     if (!targets)
         return segue_error_set(error, SEGUE_BAD_ARGUMENT, "targets is NULL");
     mark_correct(log, targets);
@@ -116,7 +116,7 @@ static segue_status score_exits(const segue_exit_log *log, const double *tempera
 segue_status segue_exit_score(const segue_exit_log *log, const double *temperatures,
                               segue_exit_scores *scores, segue_error *error)
 {
-    SEGUE_TRY(segue_exit_check_log(log, error));
+    SEGUE_TRY(segue_exit_log_check(log, error));
     if (!scores)
         return segue_error_set(error, SEGUE_BAD_ARGUMENT, "scores is NULL");
     for (int64_t exit = 0; temperatures && exit < log->exits; exit++)

@@ -61,7 +61,7 @@ double segue_exit_temperature(const segue_exit_log *log, int64_t exit)
 segue_status segue_exit_calibrate(const segue_exit_log *log, double *temperatures,
                                   segue_error *error)
 {
-    SEGUE_TRY(segue_exit_check_log(log, error));
+    SEGUE_TRY(segue_exit_log_check(log, error));
     if (!temperatures)
         return segue_error_set(error, SEGUE_BAD_ARGUMENT, "temperatures is NULL");
     for (int64_t exit = 0; exit < log->exits; exit++)

@@ -2,6 +2,7 @@
 
 #include "device.h"
 #include "report.h"
+#include "rows.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -88,6 +89,39 @@ int64_t check_range(const char *option, uint64_t value, int64_t least, int64_t m
         fail_usage("--%s is %" PRIu64 "; expected %" PRId64 " to %" PRId64, option, value, least,
                    most);
     return (int64_t)value;
+}
+
+double parse_up_to(const char *option, const char *value, double most)
+{
+    double number;
+    if (strchr(value, ',') || !parse_number(value, &number) || !(number >= 0 && number <= most))
+        fail_usage("--%s is '%s'; expected a number %s", option, value,
+                   most == 1 ? "from 0 to 1" : "that is not negative");
+    return number;
+}
+
+void split_list(const char *option, const char *list, int32_t count, const char *each, char **items)
+{
+    int32_t found = 0;
+    for (char *rest = format_text("%s", list); rest; found++) {
+        char *item = strsep(&rest, ",");
+        if (found < count)
+            items[found] = item;
+    }
+    if (found != count)
+        fail_usage("--%s is '%s', a list of %d; expected %d, %s", option, list, found, count, each);
+}
+
+void read_numbers(const char *option, const char *list, int32_t count, const char *each,
+                  double *numbers)
+{
+    char **items = allocate(count, sizeof *items);
+    split_list(option, list, count, each, items);
+    for (int32_t i = 0; i < count; i++)
+        if (!parse_number(items[i], &numbers[i]))
+            fail_usage("--%s holds '%s'; expected a number", option, items[i]);
+    free(items[0]);
+    free(items);
 }
 
 bool scan_number(const char **text, uint64_t *number)

@@ -67,6 +67,18 @@ double parse_positive(const char *option, const char *value, double absent);
 /* A number from `least` to `most`. Any other is bad usage. */
 int64_t check_range(const char *option, uint64_t value, int64_t least, int64_t most);
 
+/* A number from 0 to `most`, which is 1 or DBL_MAX. Anything else is bad usage. */
+double parse_up_to(const char *option, const char *value, double most);
+
+/* Cuts a copy of an option's value at its commas, into one item for each of `count`. The first
+ * item is to be freed. `each` says what an item is for. */
+void split_list(const char *option, const char *list, int32_t count, const char *each,
+                char **items);
+
+/* The same for numbers, whose values the library then judges. */
+void read_numbers(const char *option, const char *list, int32_t count, const char *each,
+                  double *numbers);
+
 /* Reads the decimal number at `*text` and moves past it. */
 bool scan_number(const char **text, uint64_t *number);
 
@@ -93,10 +105,15 @@ int run_insert_eval(const struct invocation *call);
 int run_insert_task(const struct invocation *call);
 int run_insert_check(const struct invocation *call);
 int run_encode(const struct invocation *call);
+int run_exit_score(const struct invocation *call);
+int run_exit_fit(const struct invocation *call);
+int run_exit_eval(const struct invocation *call);
+int run_exit_replay(const struct invocation *call);
 int run_exit_train(const struct invocation *call);
 int run_exit_log(const struct invocation *call);
 int run_exit_predict(const struct invocation *call);
 int run_bench_exit(const struct invocation *call);
+int run_bench_exit_policy(const struct invocation *call);
 int run_bench_semicrf(const struct invocation *call);
 int run_bench_gemm(const struct invocation *call);
 int run_bench_attention(const struct invocation *call);

@@ -46,6 +46,12 @@ void check(const segue_context *context, segue_status status)
         fail("%s: %s", segue_status_name(status), segue_context_error(context));
 }
 
+void check_on(const char *path, segue_status status, const segue_error *error)
+{
+    if (status != SEGUE_OK)
+        fail("%s: %s", path, error->message);
+}
+
 segue_tensor *new_tensor(segue_context *context, segue_dtype dtype, segue_shape shape,
                          const void *data)
 {

@@ -13,6 +13,9 @@ segue_context *open_device_with(segue_context_params params);
 
 void check(const segue_context *context, segue_status status);
 
+/* The same for a call without a context. The message follows the name of the file concerned. */
+void check_on(const char *path, segue_status status, const segue_error *error);
+
 /* `data` may be NULL, for zeros. */
 segue_tensor *new_tensor(segue_context *context, segue_dtype dtype, segue_shape shape,
                          const void *data);

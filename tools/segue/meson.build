@@ -4,10 +4,12 @@ if not libzip.found() or not libcsv.found()
   subdir_done()
 endif
 
+subdir('exit')
 subdir('insert')
 
 segue_tool = executable(
   'segue',
+  exit_sources,
   insert_sources,
   files(
     'bench.c', 'bench_graphs.c', 'bench_nn.c',
@@ -15,7 +17,7 @@ segue_tool = executable(
     'crf_paths.c', 'demo.c', 'device.c', 'devices.c', 'inputs.c', 'job.c', 'known_answers.c',
     'main.c', 'mapping.c', 'outputs.c', 'problem.c', 'problem_load.c', 'progress.c', 'random.c',
     'curves.c', 'hysteresis.c', 'hysteresis_plots.c', 'plot.c', 'rows.c', 'table.c',
-    'frontier.c', 'split.c',
+    'frontier.c', 'goal.c', 'split.c',
     'encode.c', 'encoder_inputs.c',
     'bench_pal.c', 'bench_pal_layer.c', 'pal_apply.c', 'selftest_pal.c',
     'bench_exit.c', 'multi_exit_serve.c', 'multi_exit_train.c', 'token_samples.c',

@@ -54,17 +54,10 @@ static segue_value *add_blank(segue_graph *graph, segue_dtype dtype, segue_shape
     return segue_nn_add_node(graph, &(nn_definition){&operation, .dtype = dtype, .shape = shape});
 }
 
-static void share_array(segue_work *work, nn_node *node)
-{
-    (void)work;
-    node->array = node->inputs[0]->array;
-}
-
 /* What the gate has written in a blank node, or NULL for none. */
 static segue_value *filled(segue_graph *graph, segue_value *blank, segue_value *gate)
 {
-    static const nn_operation operation = {share_array, NULL};
-    return blank ? segue_nn_add_node(graph, &(nn_definition){&operation,
+    return blank ? segue_nn_add_node(graph, &(nn_definition){&segue_nn_alias,
                                                              {blank, gate},
                                                              blank->dtype,
                                                              .shape = blank->shape})
