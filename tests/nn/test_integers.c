@@ -14,9 +14,22 @@ static const int32_t AWKWARD[] = {
     0x7f800001, 0x7fc00000, -0x800000, -0x7fffff, 46341, INT32_MAX, INT32_MIN, -INT32_MAX};
 enum { COUNT = sizeof AWKWARD / sizeof *AWKWARD };
 
-static const float ODD[COUNT] = {
-    0,         -0.0F,   1,       -1,       0.99999994F,    -2.75F,          NAN,     -NAN, INFINITY,
-    -INFINITY, FLT_MAX, 0x1p31F, -0x1p31F, 0x1.fffffep30F, -0x1.000002p31F, 16777218};
+static const float ODD[COUNT] = {0,
+                                 -0.0F,
+                                 1,
+                                 -1,
+                                 0.99999994F,
+                                 -2.75F,
+                                 NAN,
+                                 -NAN,
+                                 INFINITY,
+                                 -INFINITY,
+                                 FLT_MAX,
+                                 0x1p31F,
+                                 -0x1p31F,
+                                 0x1.fffffep30F,
+                                 -0x1.000002p31F,
+                                 0x1.000002p24F};
 
 static const double EXACT = 1e-12;
 
