@@ -117,8 +117,9 @@ SEGUE_API segue_status segue_multi_exit_log(const segue_multi_exit *model,
 
 typedef struct segue_multi_exit_server segue_multi_exit_server;
 
-/* `policy` is needed only during the call. With NULL, only the last exit is computed, and it
- * answers for every sample. `batching` may be NULL. */
+/* `policy` is needed only during the call. If it has fewer exits than the model, they are the
+ * model's first. With NULL, only the last exit is computed, and it answers for every sample.
+ * `batching` may be NULL. */
 SEGUE_API segue_status segue_multi_exit_server_create(const segue_multi_exit *model,
                                                       const segue_exit_policy *policy,
                                                       const segue_multi_exit_batching *batching,

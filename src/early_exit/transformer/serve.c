@@ -156,7 +156,7 @@ static segue_status open_server(segue_multi_exit_server *server, const segue_mul
 {
     const segue_multi_exit_info *info = &model->info;
     segue_exit_policy_info fitted = segue_exit_policy_describe(policy);
-    if (policy && (fitted.exits != info->exits || fitted.classes != info->classes))
+    if (policy && (fitted.exits > info->exits || fitted.classes != info->classes))
         return segue_error_set(model->error, SEGUE_BAD_ARGUMENT,
                                "the policy is for %" PRId64 " exits and %" PRId64
                                " classes, but the model has %" PRId64 " and %" PRId64,
