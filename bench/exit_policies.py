@@ -2,7 +2,7 @@
 """Compares the rules of early exit on logs of logits, and ECE with the EEFP score, in Markdown.
 
 Temperatures, meta-classifiers and thresholds come from the fit log, and every figure from the test
-log. A spread is the standard deviation over random halves of both logs, with everything fitted anew.
+log. A spread is the standard deviation over random halves of both logs, each fitted anew.
 """
 
 import argparse
@@ -89,11 +89,12 @@ class Tool:
 
 def accuracies(report: Any, rule: str) -> Floats:
     """In percent, at the report's budgets; NaN where no policy is so cheap."""
-    return 100 * np.array(report["frontiers"][rule]["accuracy_at_budgets"], dtype=float)
+    shares = np.array(report["frontiers"][rule]["accuracy_at_budgets"], dtype=float)
+    return np.array(100 * shares)
 
 
 def one_threshold(log: Log, costs: Floats, shares: Sequence[float]) -> Floats:
-    """The accuracy in percent when all exits share a threshold that is swept to meet each budget."""
+    """The accuracy in percent when all exits share a threshold, swept to meet each budget."""
     gaps = np.sort(log.logits - log.logits.max(2, keepdims=True))
     doubts = np.exp(gaps[..., :-1]).sum(2)
     right = log.logits.argmax(2) == log.labels[:, None]
@@ -104,12 +105,12 @@ def one_threshold(log: Log, costs: Floats, shares: Sequence[float]) -> Floats:
         exits = stops.argmax(1)
         points.append((costs[exits].mean(), right[np.arange(len(exits)), exits].mean()))
     spent, accuracy = np.array(points[::-1]).T
-    return 100 * np.array(np.interp(np.array(shares) * costs[-1], spent, accuracy, left=np.nan))
+    return np.array(100 * np.interp(np.array(shares) * costs[-1], spent, accuracy, left=np.nan))
 
 
 def cell(value: float | None, digits: int) -> str:
     """A dash stands for what is undefined."""
-    return "–" if value is None or np.isnan(value) else f"{value:.{digits}f}"
+    return "-" if value is None or np.isnan(value) else f"{value:.{digits}f}"
 
 
 def print_exits(tool: Tool, fit: Log, test: Log, report: Any) -> None:

@@ -112,11 +112,11 @@ static struct reading read_logits(const nn_gate *gate, const float *logits)
 static void find_leaders(const nn_gate *gate, const float *logits, float *leaders)
 {
     floats kept[GATE_MAX_TOP];
-    for (uint32_t rank = 0; rank < gate->top; rank++)
+    for (uint32_t rank = 0; rank < GATE_MAX_TOP; rank++)
         kept[rank] = all(ABSENT);
     for (uint32_t first = 0; first < gate->classes; first += LANES) {
         floats x = load_logits(gate, logits, first);
-        for (uint32_t rank = 0; rank < gate->top; rank++) {
+        for (uint32_t rank = 0; rank < GATE_MAX_TOP; rank++) {
             floats held = kept[rank];
             kept[rank] = larger(x, held);
             x = smaller(x, held);

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 
 enum { USUAL_TOP = 5, USUAL_HIDDEN = 8 };
+/* With fewer samples to a class, its own calibration adds more noise than it removes bias. */
+enum { CLASS_SAMPLES = 100 };
 enum { ALL_RULES = (1 << SEGUE_EXIT_RULES) - 1 };
 
 segue_status segue_exit_line_create(const segue_exit_log *log, exit_line *line, segue_error *error)
@@ -115,8 +117,10 @@ static segue_status learn(struct lesson *lesson, segue_exit_fitter *fitter, segu
     segue_cascade_graph graph = graph_of(line);
     segue_cascade_log log = cascade_log_of(line, source->scores);
     /* With one seed the rules are compared on the same folds. */
-    return segue_cascade_fitter_create(&graph, &log, &(segue_cascade_params){.seed = lesson->seed},
-                                       &source->tuner, error);
+    segue_cascade_params params = {.ignore_classes = line->samples <
+                                                     (int64_t)CLASS_SAMPLES * fitter->sizes.classes,
+                                   .seed = lesson->seed};
+    return segue_cascade_fitter_create(&graph, &log, &params, &source->tuner, error);
 }
 
 static segue_status prepare(segue_context *context, const segue_exit_log *log,

@@ -1,5 +1,8 @@
 /* An exit's networks, one for each fold, are trained side by side as one wide network. Each one's
- * loss leaves its fold out, and a mask keeps its hidden units from the others' outputs. */
+ * loss leaves its fold out, and a mask keeps its hidden units from the others' outputs.
+ *
+ * A network's first unit passes on the log-odds of the exit's answer. All the other weights decay,
+ * so where samples are few the network stays close to the calibrated confidence. */
 #include "src/early_exit/networks.h"
 
 #include "src/core/error.h"
@@ -18,8 +21,10 @@ enum { MAX_INPUTS = SEGUE_EXIT_MAX_EXITS * SEGUE_EXIT_MAX_TOP };
 enum { OUTPUTS = 2 * EXIT_FOLDS };
 
 static const double LEARNING_RATE = 0.03;
-/* The weights' decay is this over the number of samples, as a prior's pull would be. */
-static const double PRIOR_SAMPLES = 1000, MOST_DECAY = 4;
+/* The weights' decay is this over the count of the rarer target, as a prior's pull would be. */
+static const double PRIOR_SAMPLES = 100, MOST_DECAY = 10;
+/* Lifts any log-odds to where a rectifier leaves them alone. */
+static const float ODDS_LIFT = 16;
 static const double LEAST_DEVIATION = 0.1; /* of an input, in nats */
 
 struct training {
@@ -96,6 +101,11 @@ static segue_status fill_batch(void *user, int64_t step, segue_graph **graph, se
     return segue_tensor_write(training->batch_targets, targets, sizeof targets);
 }
 
+static bool is_direct(const nn_gate *gate, size_t unit)
+{
+    return unit % (gate->hidden / EXIT_FOLDS) == 0;
+}
+
 /* The element of the second layer's weights by which a unit adds to its network's score. */
 static size_t output_place(const nn_gate *gate, size_t unit)
 {
@@ -108,7 +118,8 @@ static segue_status make_tensors(struct training *training)
     const size_t hidden = training->gate->hidden;
     memset(training->buffer, 0, hidden * OUTPUTS * sizeof(float));
     for (size_t unit = 0; unit < hidden; unit++)
-        training->buffer[output_place(training->gate, unit)] = 1;
+        training->buffer[output_place(training->gate, unit)] =
+            is_direct(training->gate, unit) ? 0 : 1;
     SEGUE_TRY(segue_tensor_create(context, SEGUE_FLOAT32, SEGUE_SHAPE((int64_t)hidden, OUTPUTS),
                                   training->buffer, &training->mask));
     SEGUE_TRY(segue_tensor_create(context, SEGUE_INT32, SEGUE_SHAPE(BATCH, EXIT_FOLDS), NULL,
@@ -118,40 +129,74 @@ static segue_status make_tensors(struct training *training)
                                &training->batch);
 }
 
+/* Vectors do not decay. */
+static segue_value *add_vector(segue_graph *graph, const char *name)
+{
+    return segue_graph_parameter(graph, name, SEGUE_SHAPE(OUTPUTS), (segue_initial){0, 0});
+}
+
 static segue_value *add_loss(const struct training *training)
 {
     segue_graph *graph = training->graph;
     const int64_t hidden = training->gate->hidden;
-    segue_value *x = segue_layer_dense(graph, "hidden", segue_graph_input(graph, training->batch),
-                                       hidden, &(segue_dense_params){.activation = SEGUE_RELU});
-    segue_value *weight = segue_graph_parameter(graph, "out.weight", SEGUE_SHAPE(hidden, OUTPUTS),
-                                                (segue_initial){0, 0.1f});
-    segue_value *bias =
-        segue_graph_parameter(graph, "out.bias", SEGUE_SHAPE(OUTPUTS), (segue_initial){0, 0});
+    segue_value *inputs = segue_graph_input(graph, training->batch);
+    segue_value *slope =
+        segue_nn_reshape(graph, add_vector(graph, "slope"), SEGUE_SHAPE(1, OUTPUTS));
+    segue_value *direct = segue_nn_slice(graph, inputs, 1, training->gate->remembered, 1);
+    direct = segue_nn_linear(graph, direct, slope,
+                             &(segue_linear_params){.bias = add_vector(graph, "offset")});
+    segue_value *x = segue_layer_dense(graph, "hidden", inputs, hidden,
+                                       &(segue_dense_params){.activation = SEGUE_RELU});
+    segue_value *weight =
+        segue_graph_parameter(graph, "out", SEGUE_SHAPE(hidden, OUTPUTS), (segue_initial){0, 0.1f});
     weight = segue_nn_multiply(graph, weight, segue_graph_input(graph, training->mask));
-    x = segue_nn_linear(graph, x, weight, &(segue_linear_params){.bias = bias});
+    x = segue_nn_linear(graph, x, weight, &(segue_linear_params){.residual = direct});
     x = segue_nn_reshape(graph, x, SEGUE_SHAPE(BATCH, EXIT_FOLDS, 2));
     x = segue_nn_cross_entropy(graph, x, segue_graph_input(graph, training->batch_targets));
     return segue_nn_reduce(graph, x, SEGUE_MEAN, SEGUE_ALL_AXES);
 }
 
+static segue_status write_start(const struct training *training, const char *name, double value)
+{
+    float pairs[EXIT_FOLDS][2] = {{0}};
+    for (size_t fold = 0; fold < EXIT_FOLDS; fold++)
+        pairs[fold][1] = (float)value;
+    return segue_weights_write(training->weights, name, SEGUE_SHAPE(OUTPUTS), (float *)pairs);
+}
+
 static segue_status take_steps(struct training *training)
 {
+    double counts[2] = {1, 1};
+    for (size_t sample = 0; sample < training->samples; sample++)
+        counts[training->targets[sample * training->exits + training->exit]]++;
     segue_trainer_params params = {
         .steps = (int64_t)between(EPOCHS * training->samples / BATCH, LEAST_STEPS, MOST_STEPS),
         .learning_rate = LEARNING_RATE,
         .final_share = SEGUE_NONE,
-        .weight_decay = fmin(PRIOR_SAMPLES / (double)training->samples, MOST_DECAY),
+        .weight_decay = fmin(PRIOR_SAMPLES / fmin(counts[false], counts[true]), MOST_DECAY),
         .clip = SEGUE_NONE, /* which would tell each network of its own fold */
     };
     SEGUE_TRY(make_tensors(training));
     SEGUE_TRY(segue_weights_create(training->context, training->seed, &training->weights));
+    SEGUE_TRY(write_start(training, "slope", 1));
+    SEGUE_TRY(write_start(training, "offset", log(counts[true] / counts[false])));
     SEGUE_TRY(segue_graph_create(
         training->context, &(segue_graph_params){.weights = training->weights}, &training->graph));
     SEGUE_TRY(segue_trainer_create(training->weights, &params, &training->trainer));
     SEGUE_TRY(segue_trainer_add_graph(training->trainer, training->graph, add_loss(training)));
     return segue_trainer_run(training->trainer,
                              &(segue_training_loop){.fill = fill_batch, .user = training}, NULL);
+}
+
+/* What a vector adds to each network's score. */
+static segue_status read_vector(const struct training *training, const char *name,
+                                float values[EXIT_FOLDS])
+{
+    float pairs[EXIT_FOLDS][2];
+    SEGUE_TRY(segue_weights_read(training->weights, name, (float *)pairs, sizeof pairs));
+    for (size_t fold = 0; fold < EXIT_FOLDS; fold++)
+        values[fold] = pairs[fold][1] - pairs[fold][0];
+    return SEGUE_OK;
 }
 
 /* Makes the gate's table the networks' mean, on inputs that are not standardised. `offsets` gets
@@ -161,12 +206,13 @@ static segue_status fill_table(struct training *training, float offsets[EXIT_FOL
     const nn_gate *gate = training->gate;
     const size_t hidden = gate->hidden, row_bytes = hidden * sizeof(float);
     float *weights = gate->table, *biases = weights + training->inputs * hidden;
-    float *outputs = biases + hidden, pairs[EXIT_FOLDS][2];
+    float *outputs = biases + hidden, slopes[EXIT_FOLDS];
     segue_weights *trained = training->weights;
     SEGUE_TRY(segue_weights_read(trained, "hidden.weight", weights, training->inputs * row_bytes));
     SEGUE_TRY(segue_weights_read(trained, "hidden.bias", biases, row_bytes));
-    SEGUE_TRY(segue_weights_read(trained, "out.weight", training->buffer, OUTPUTS * row_bytes));
-    SEGUE_TRY(segue_weights_read(trained, "out.bias", (float *)pairs, sizeof pairs));
+    SEGUE_TRY(segue_weights_read(trained, "out", training->buffer, OUTPUTS * row_bytes));
+    SEGUE_TRY(read_vector(training, "slope", slopes));
+    SEGUE_TRY(read_vector(training, "offset", offsets));
     for (size_t unit = 0; unit < hidden; unit++) {
         for (size_t i = 0; i < training->inputs; i++) {
             weights[i * hidden + unit] *= training->scales[i];
@@ -174,8 +220,13 @@ static segue_status fill_table(struct training *training, float offsets[EXIT_FOL
         }
         outputs[unit] = training->buffer[output_place(gate, unit)] / EXIT_FOLDS;
     }
-    for (size_t fold = 0; fold < EXIT_FOLDS; fold++) {
-        offsets[fold] = pairs[fold][1] - pairs[fold][0];
+    for (size_t fold = 0, unit = 0; fold < EXIT_FOLDS; fold++, unit += hidden / EXIT_FOLDS) {
+        const float slope = slopes[fold] * training->scales[gate->remembered];
+        for (size_t i = 0; i < training->inputs; i++)
+            weights[i * hidden + unit] = i == gate->remembered ? 1 : 0;
+        biases[unit] = ODDS_LIFT;
+        outputs[unit] = slope / EXIT_FOLDS;
+        offsets[fold] -= slope * (ODDS_LIFT + training->means[gate->remembered]);
         outputs[hidden] += offsets[fold] / EXIT_FOLDS;
     }
     return SEGUE_OK;

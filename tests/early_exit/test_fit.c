@@ -51,7 +51,7 @@ static void expect_policies_on_frontiers(segue_exit_fitter *fitter, const segue_
 
 Test(exit_fit, policies_lie_on_their_frontiers_and_under_the_oracle)
 {
-    segue_exit_log log = make_log(1, 400, EXITS, CLASSES, 0.1);
+    segue_exit_log log = make_log(1, 500, EXITS, CLASSES, 0.1);
     segue_exit_log held_out = make_log(2, 300, EXITS, CLASSES, 0.1);
     log.costs = held_out.costs = (double[]){2, 3, 7};
     segue_exit_fitter *fitter = make_fitter(NULL, &log, HOST_RULES);
