@@ -7,4 +7,4 @@ early_exit_tests = executable(
   include_directories: private_includes,
 )
 
-test_programs += {'name': 'early-exit', 'program': early_exit_tests, 'kinds': ['quick', 'slow']}
+test_programs += {'name': 'early-exit', 'program': early_exit_tests, 'kinds': ['quick', 'checked', 'slow']}

@@ -165,6 +165,11 @@ Test(exit_decisions, on_the_host_match_the_reference)
     check_small_shapes(NULL);
 }
 
+DEVICE_TEST(checked, exit_decisions_of_a_few_rows)
+{
+    check_every_rule(context, 3, 9);
+}
+
 DEVICE_TEST(exit_decisions, on_the_device_match_the_reference)
 {
     check_small_shapes(context);

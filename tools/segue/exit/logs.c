@@ -165,8 +165,8 @@ static int64_t *number_exits(const struct table *table, double names[SEGUE_EXIT_
 {
     size_t column = table_find(table, "exit");
     if (column == NO_COLUMN)
-        table_reject(table,
-                     "the column 'exit' is missing; expected a row for each sample and exit");
+        table_reject(table, "the column 'exit' is missing; expected a header such as "
+                            "sample,exit,label,logit_0,logit_1");
     double *given = table_numbers(table, column);
     int64_t *exits = allocate((int64_t)table->count, sizeof *exits);
     *count = 0;
