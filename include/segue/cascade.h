@@ -119,7 +119,7 @@ typedef struct segue_cascade_outcome {
 } segue_cascade_outcome;
 
 typedef struct segue_cascade_params {
-    int32_t bins;        /* of the calibrated loss, from 2 to 128. 0: 32 */
+    int32_t bins;        /* of index and no-recall policies' loss, from 2 to 128. 0: 32 */
     bool ignore_classes; /* calibrate each node as a whole, and not for each predicted class */
     uint64_t seed;       /* of the order in which rows are taken and dealt to folds */
 } segue_cascade_params;

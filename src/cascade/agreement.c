@@ -10,6 +10,10 @@
 #include "src/cascade/sample.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+/* With few, a budget would often fall far between two policies. */
+enum { BINS = MAX_FITTED_BINS };
 
 /* Agreement makes an answer surer than any one node does, and disagreement less sure. */
 static const double TOP_MARGIN = 1, LOWEST_SCORE = -3;
@@ -18,7 +22,7 @@ struct stage {
     int32_t node, parent;
     uint64_t ran;
     bool is_path;
-    double counts[MAX_FITTED_BINS], losses[MAX_FITTED_BINS];
+    double counts[BINS], losses[BINS];
     segue_fusion fusion;
 };
 
@@ -27,7 +31,7 @@ struct segue_stages {
     int32_t count;
     segue_binning binning;
     struct stage items[MAX_STAGES];
-    double transitions[]; /* [count, bins, bins]: counts, by the parent's bin and then the own */
+    float transitions[]; /* [count, BINS, BINS]: counts, by the parent's bin and then the own */
 };
 
 /* Adds the stages that follow one, or the first stages for NO_NODE. */
@@ -55,22 +59,22 @@ static void learn_stage(const segue_sample *sample, struct segue_stages *stages,
 {
     const segue_cascade_log *log = &sample->log;
     struct stage *stage = &stages->items[number];
-    int32_t bins = sample->bins, nodes = sample->graph->nodes;
+    int32_t nodes = sample->graph->nodes;
     for (int64_t row = 0; row < log->rows; row++)
         given[row] = (segue_answer){stage->node, log->predictions[row * nodes + stage->node],
                                     sample->scores[sample_cell(sample, row, stage->node)]};
     if (before)
         segue_fusion_learn(log, nodes, before, given, &stage->fusion);
     for (int64_t row = 0; row < log->rows; row++) {
-        int32_t from = before ? bin_of(stages->binning, bins, before[row].leader.score) : 0;
+        int32_t from = before ? bin_of(stages->binning, BINS, before[row].leader.score) : 0;
         after[row] =
             before ? fuse(&stage->fusion, &before[row], given[row]) : standing_of(given[row]);
-        int32_t to = bin_of(stages->binning, bins, after[row].leader.score);
-        stages->transitions[(number * bins + from) * bins + to]++;
+        int32_t to = bin_of(stages->binning, BINS, after[row].leader.score);
+        stages->transitions[(number * BINS + from) * BINS + to]++;
         stage->counts[to]++;
         stage->losses[to] += probability_of(-after[row].leader.score);
     }
-    segue_bins_average(stages->binning, bins, stage->counts, stage->losses);
+    segue_bins_average(stages->binning, BINS, stage->counts, stage->losses);
 }
 
 /* Holds each row's standing at each depth of the present sequence. */
@@ -92,15 +96,20 @@ static bool learn_each_stage(const segue_sample *sample, struct segue_stages *st
 
 static struct segue_stages *learn_stages(const segue_sample *sample)
 {
-    size_t square = (size_t)sample->bins * (size_t)sample->bins;
-    struct segue_stages *stages = calloc(1, sizeof *stages + MAX_STAGES * square * sizeof(double));
+    struct segue_stages *stages = calloc(1, sizeof *stages);
     if (!stages)
         return NULL;
     double top = sample->highest_score + TOP_MARGIN;
-    stages->binning = (segue_binning){top, sample->bins / fmax(top - LOWEST_SCORE, 1)};
+    stages->binning = (segue_binning){top, BINS / fmax(top - LOWEST_SCORE, 1)};
     add_stages(sample, stages, NO_NODE);
-    if (learn_each_stage(sample, stages))
-        return stages;
+    size_t bytes = (size_t)stages->count * BINS * BINS * sizeof *stages->transitions;
+    struct segue_stages *larger = realloc(stages, sizeof *stages + bytes);
+    if (larger) {
+        stages = larger;
+        memset(stages->transitions, 0, bytes);
+        if (learn_each_stage(sample, stages))
+            return stages;
+    }
     free(stages);
     return NULL;
 }
@@ -112,19 +121,18 @@ static void offer(const segue_sample *sample, int32_t number, double price, doub
 {
     const struct segue_stages *stages = sample->stages;
     const struct stage *stage = &stages->items[number], *parent = &stages->items[stage->parent];
-    int32_t bins = sample->bins;
-    double changes[MAX_FITTED_BINS], counts[MAX_FITTED_BINS];
-    for (int32_t from = 0; from < bins; from++) {
+    double changes[BINS], counts[BINS];
+    for (int32_t from = 0; from < BINS; from++) {
         counts[from] = parent->counts[from];
         changes[from] = -counts[from] * parent->losses[from];
-        for (int32_t to = 0; to < bins; to++)
-            changes[from] += stages->transitions[(number * bins + from) * bins + to] *
-                             values[number * bins + to];
+        for (int32_t to = 0; to < BINS; to++)
+            changes[from] += stages->transitions[(number * BINS + from) * BINS + to] *
+                             values[number * BINS + to];
     }
-    segue_bins_smooth(changes, bins, 1);
-    segue_bins_smooth(counts, bins, 1);
+    segue_bins_smooth(changes, BINS, 1);
+    segue_bins_smooth(counts, BINS, 1);
     double cost = price * step_cost(sample->graph, parent->node, stage->node);
-    for (int32_t from = 0, state = stage->parent * bins; from < bins; from++, state++) {
+    for (int32_t from = 0, state = stage->parent * BINS; from < BINS; from++, state++) {
         double value = parent->losses[from] + cost + changes[from] / counts[from];
         if (improves(value, values[state])) {
             values[state] = value;
@@ -137,9 +145,9 @@ static void plan_stages(const segue_sample *sample, segue_terms terms, double *v
                         segue_cascade *policy)
 {
     const struct segue_stages *stages = sample->stages;
-    int32_t bins = sample->bins, *moves = policy->parts[PART_STAGE_MOVES];
-    for (int32_t state = 0; state < stages->count * bins; state++) {
-        values[state] = stages->items[state / bins].losses[state % bins];
+    int32_t *moves = policy->parts[PART_STAGE_MOVES];
+    for (int32_t state = 0; state < stages->count * BINS; state++) {
+        values[state] = stages->items[state / BINS].losses[state % BINS];
         moves[state] = SEGUE_CASCADE_STOP;
     }
     double best = INFINITY;
@@ -152,9 +160,9 @@ static void plan_stages(const segue_sample *sample, segue_terms terms, double *v
             continue;
         }
         double objective = terms.price * sample->graph->costs[stage->node];
-        for (int32_t bin = 0; bin < bins; bin++)
+        for (int32_t bin = 0; bin < BINS; bin++)
             objective +=
-                stage->counts[bin] / (double)sample->log.rows * values[number * bins + bin];
+                stage->counts[bin] / (double)sample->log.rows * values[number * BINS + bin];
         if (may_begin(terms, stage->node) && objective <= best) {
             best = objective;
             policy->first_stage = number;
@@ -172,7 +180,7 @@ segue_status segue_sample_make_agreement(segue_sample *sample, segue_terms terms
         return segue_error_no_host_memory(error);
     int32_t count = sample->stages->count;
     SEGUE_TRY(segue_sample_create_policy(sample, SEGUE_CASCADE_AGREEMENT, count, policy, error));
-    double *values = calloc((size_t)count * (size_t)sample->bins, sizeof *values);
+    double *values = calloc((size_t)count * BINS, sizeof *values);
     if (!values)
         return segue_cascade_keep_if(segue_error_no_host_memory(error), policy);
     (*policy)->binning = sample->stages->binning;

@@ -5,8 +5,8 @@
 
 #include <stdlib.h>
 
-/* The share of a bin's weight that the next bin gets. */
-static const double SPREAD = 0.35;
+/* A bin's weight in another falls by a factor of e over this share of all the bins. */
+static const double REACH = 0.03;
 
 /* Answers that are less likely to be right than this are not told apart. */
 static const double HOPELESS_SCORE = -3;
@@ -27,14 +27,14 @@ void segue_bins_average(segue_binning binning, int32_t bins, const double *count
 
 void segue_bins_smooth(double *values, int32_t bins, size_t stride)
 {
-    double from_below[MAX_FITTED_BINS], carried = 0;
+    double from_below[MAX_FITTED_BINS], carried = 0, spread = exp(-1 / (REACH * bins));
     for (int32_t bin = 0; bin < bins; bin++)
-        from_below[bin] = carried = SPREAD * carried + values[(size_t)bin * stride];
+        from_below[bin] = carried = spread * carried + values[(size_t)bin * stride];
     carried = 0;
     for (int32_t bin = bins; bin-- > 0;) {
         double own = values[(size_t)bin * stride];
         values[(size_t)bin * stride] = from_below[bin] + carried;
-        carried = SPREAD * (carried + own);
+        carried = spread * (carried + own);
     }
 }
 

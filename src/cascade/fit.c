@@ -117,8 +117,7 @@ static segue_status spend_budget(const struct attempt *attempt, segue_sample *sa
 {
     struct probe missed;
     SEGUE_TRY(search(attempt, sample, 1, 0, NO_NODE, found, &missed));
-    if (sample->graph->topology != SEGUE_TOPOLOGY_SKIP || found->first == missed.first ||
-        !meets(attempt->target, found->outcome))
+    if (found->first == missed.first || !meets(attempt->target, found->outcome))
         return SEGUE_OK;
     struct probe kept;
     SEGUE_TRY(search(attempt, sample, 1, found->position, found->first, &kept, &missed));

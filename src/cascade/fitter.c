@@ -11,10 +11,10 @@ _Static_assert(2 * MAX_NODES + (1 << SHORTLISTED) <= MAX_STAGES, "agreement.c's 
 segue_status segue_sample_create_policy(const segue_sample *sample, segue_cascade_kind kind,
                                         int32_t stages, segue_cascade **policy, segue_error *error)
 {
-    segue_cascade plan = {.info = {kind, *sample->graph, .fitted = true, .lambda = NAN,
-                                   .objective = NAN, .bins = sample->bins,
-                                   .classes = sample->classes},
-                          .stages = stages};
+    segue_cascade plan = {
+        .info = {kind, *sample->graph, .fitted = true, .lambda = NAN, .objective = NAN,
+                 .bins = stages ? MAX_FITTED_BINS : sample->bins, .classes = sample->classes},
+        .stages = stages};
     SEGUE_TRY(segue_cascade_create(&plan, policy, error));
     segue_cascade_fill(*policy, PART_CUTS, sample->cuts);
     return SEGUE_OK;

@@ -5,13 +5,14 @@
  *
  * The children are independent given R. W takes only the values of losses and of descendants'
  * indices, so its distribution is kept exactly, as a step function. */
+#include "src/cascade/product.h"
 #include "src/cascade/solve.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_LOSSES = SEGUE_CASCADE_MAX_LOSSES };
+enum { MAX_LOSSES = SEGUE_CASCADE_MAX_LOSSES, BATCH = 64 };
 
 /* The distribution of a node's W for each of its parent's losses. */
 struct contracted {
@@ -26,6 +27,7 @@ struct contraction {
     const segue_cascade_info *info;
     struct contracted nodes[MAX_NODES];
     double *columns; /* one node's transition, transposed */
+    double *masses;  /* [BATCH, bins]: P(W = value), given the node's own loss */
     double *values;  /* room for those of any sweep */
 };
 
@@ -64,31 +66,41 @@ static void outlast(struct contraction *work, uint64_t children, double value, d
     }
 }
 
+/* Turns the masses of the last `count` steps into their rows of `below`. */
+static void accumulate(const struct contraction *work, struct contracted *node, size_t count)
+{
+    size_t first = node->steps - count, rows = node->rows;
+    double *below = node->below;
+    segue_cascade_multiply(below + first * rows, work->masses, work->columns, count,
+                           (size_t)work->info->bins, rows);
+    for (size_t i = (first ? first : 1) * rows; i < node->steps * rows; i++)
+        below[i] += below[i - rows];
+}
+
 static void sweep(struct contraction *work, struct contracted *node, uint64_t children,
                   size_t count)
 {
     size_t bins = (size_t)work->info->bins;
     const double *losses = work->info->losses;
-    double before[MAX_LOSSES], above[MAX_LOSSES], mass[MAX_LOSSES], below[MAX_LOSSES] = {0};
+    double before[MAX_LOSSES], above[MAX_LOSSES];
     for (size_t bin = 0; bin < bins; bin++)
         before[bin] = 1;
     for (size_t i = 0; i < count && work->values[i] <= losses[bins - 1]; i++) {
-        double value = work->values[i];
+        double value = work->values[i], *masses = work->masses + node->steps % BATCH * bins;
         for (size_t bin = 0; bin < bins; bin++)
-            above[bin] = losses[bin] > value;
+            above[bin] = losses[bin] > value ? 1.0 : 0.0;
         outlast(work, children, value, above);
-        bool any = false;
-        for (size_t bin = 0; bin < bins; bin++) {
-            mass[bin] = before[bin] - above[bin];
-            before[bin] = above[bin];
-            any |= mass[bin] != 0;
-        }
-        if (!any)
+        if (memcmp(above, before, bins * sizeof(double)) == 0)
             continue;
-        segue_cascade_add_rows(below, mass, work->columns, bins, node->rows);
-        memcpy(node->below + node->steps * node->rows, below, node->rows * sizeof(double));
+        for (size_t bin = 0; bin < bins; bin++) {
+            masses[bin] = before[bin] - above[bin];
+            before[bin] = above[bin];
+        }
         node->values[node->steps++] = value;
+        if (node->steps % BATCH == 0)
+            accumulate(work, node, BATCH);
     }
+    accumulate(work, node, node->steps % BATCH);
 }
 
 /* E[max(x - W, 0)] is the integral of P(W <= t) up to x. At no cost the index is the least W. */
@@ -171,10 +183,11 @@ segue_status segue_cascade_plan_indices(segue_cascade *policy, const double *tra
     const segue_cascade_info *info = &policy->info;
     size_t bins = (size_t)info->bins, nodes = (size_t)info->graph.nodes;
     /* A node brings its indices and at most one more copy of the losses. */
-    struct contraction work = {info,
-                               .columns = malloc((bins + 2 * nodes + 1) * bins * sizeof(double))};
+    struct contraction work = {
+        info, .columns = malloc((bins + BATCH + 2 * nodes + 1) * bins * sizeof(double))};
     bool whole = work.columns != NULL;
-    work.values = whole ? work.columns + bins * bins : NULL;
+    work.masses = whole ? work.columns + bins * bins : NULL;
+    work.values = whole ? work.masses + BATCH * bins : NULL;
     for (size_t node = nodes; whole && node-- > 0;)
         whole = contract(&work, policy, (int32_t)node, transitions + node * bins * bins, price);
     if (whole)

@@ -3,11 +3,11 @@
  *     V(i, r, x) = min(x, min over j of cost(i, j) + E[V(j, R_j, min(x, R_j)) | R_i = r]),
  *
  * where j is a child of i or, with skips, any later node. Without recall x is always r. */
+#include "src/cascade/product.h"
 #include "src/cascade/solve.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 struct induction {
     segue_cascade *policy;
@@ -55,12 +55,11 @@ static void pass_back(struct induction *work, int32_t to)
     do {
         const double *transition = work->transitions + (size_t)node * bins * bins;
         double *later = work->expected;
-        work->expected = memset(work->spare, 0, bins * width * sizeof(double));
+        work->expected = work->spare;
         work->spare = later;
         node = graph->parents[node];
-        for (size_t row = 0; row < (node == NO_NODE ? 1 : bins); row++)
-            segue_cascade_add_rows(work->expected + row * width, transition + row * bins, later,
-                                   bins, width);
+        segue_cascade_multiply(work->expected, transition, later, node == NO_NODE ? 1 : bins, bins,
+                               width);
         offer(work, node, to);
     } while (graph->topology == SEGUE_TOPOLOGY_SKIP && node != NO_NODE);
 }

@@ -37,14 +37,20 @@ static inline int32_t bin_of(segue_binning binning, int32_t bins, double score)
     return place >= bins ? bins - 1 : place > 0 ? (int32_t)place : 0;
 }
 
-/* How many of `count` ascending values, at least 1, are at or below `value`. It has no branch that
- * depends on them. */
+/* How many of `count` ascending values, at least 1, are at or below `value`. Each round makes seven
+ * comparisons that do not wait for one another, and none is a branch. */
 static inline int32_t count_up_to(const double *values, int32_t count, double value)
 {
-    int32_t begin = 0;
-    for (int32_t half; (half = count / 2) > 0; count -= half)
-        begin += values[begin + half] <= value ? half : 0;
-    return begin + (values[begin] <= value);
+    int32_t begin = 0, stride = 1;
+    while (8 * stride < count)
+        stride *= 8;
+    for (; stride > 0; stride /= 8) {
+        int32_t passed = 0;
+        for (int32_t at = begin + stride, i = 1; i < 8; i++, at += stride)
+            passed += values[at < count ? at - 1 : count - 1] <= value;
+        begin += passed * stride;
+    }
+    return values[count - 1] <= value ? count : begin;
 }
 
 /* Where a node's row for a prediction begins, in a table of cells. */

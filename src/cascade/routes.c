@@ -144,12 +144,15 @@ static struct route best_route(struct descent *descent)
     struct route best = {0};
     double least = INFINITY, objective;
     for (int32_t last = 0; last < graph->nodes; last++) {
-        if (last < descent->terms.first ||
-            (!(ends & node_bit(last)) && segue_cascade_children(graph, last)))
+        if (!(ends & node_bit(last)) && segue_cascade_children(graph, last))
             continue;
         descent->route = route_to(graph, last);
-        for (int32_t place = 0; place < descent->terms.first; place++)
-            descent->route.cells[place] = LEFT_OUT;
+        int32_t place = 0;
+        while (place + 1 < descent->route.length &&
+               descent->route.nodes[place] < descent->terms.first)
+            descent->route.cells[place++] = LEFT_OUT;
+        if (!may_begin(descent->terms, descent->route.nodes[place]))
+            continue;
         int sweeps = 0;
         while (sweep(descent, &objective) && ++sweeps < MOST_SWEEPS)
             continue;

@@ -11,25 +11,6 @@ int segue_cascade_compare(const void *first, const void *second)
     return (a > b) - (a < b);
 }
 
-void segue_cascade_add_rows(double *restrict sum, const double *weights, const double *matrix,
-                            size_t count, size_t width)
-{
-    /* Four rows at a time, to load and store the sum less often. */
-    for (size_t row = 0; row < count;) {
-        const double *rows[4] = {matrix, matrix, matrix, matrix};
-        double factors[4] = {0};
-        int found = 0;
-        for (; row < count && found < 4; row++)
-            if (weights[row] != 0) {
-                rows[found] = matrix + row * width;
-                factors[found++] = weights[row];
-            }
-        for (size_t i = 0; found && i < width; i++)
-            sum[i] += (factors[0] * rows[0][i] + factors[1] * rows[1][i]) +
-                      (factors[2] * rows[2][i] + factors[3] * rows[3][i]);
-    }
-}
-
 segue_status segue_cascade_plan(segue_cascade *policy, const double *transitions, segue_terms terms,
                                 segue_error *error)
 {

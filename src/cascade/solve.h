@@ -7,7 +7,7 @@
 /* What a policy is made for. */
 typedef struct segue_terms {
     double price;  /* of a unit of cost, in loss */
-    int32_t first; /* with skips, the node that must run first; otherwise NO_NODE */
+    int32_t first; /* the node that must run first, or NO_NODE. Indices ignore it */
 } segue_terms;
 
 static inline bool may_begin(segue_terms terms, int32_t node)
@@ -29,10 +29,6 @@ segue_status segue_cascade_plan_indices(segue_cascade *policy, const double *tra
                                         double price, segue_error *error);
 segue_status segue_cascade_plan_moves(segue_cascade *policy, const double *transitions,
                                       segue_terms terms, segue_error *error);
-
-/* Adds to `sum` [width] the rows of `matrix` [count, width], each times its weight. */
-void segue_cascade_add_rows(double *sum, const double *weights, const double *matrix, size_t count,
-                            size_t width);
 
 /* For qsort. */
 int segue_cascade_compare(const void *first, const void *second);
