@@ -6,6 +6,7 @@ endif
 # Each folder adds its Criterion program, with the kinds of test that it has.
 test_programs = []
 
+subdir('cascade')
 subdir('core')
 subdir('durations')
 subdir('early_exit')

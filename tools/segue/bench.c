@@ -30,9 +30,21 @@ void bench_open(struct bench *bench, segue_context_params params)
     bench->rows = json_array();
 }
 
+void bench_open_host(struct bench *bench)
+{
+    bench->rows = json_array();
+}
+
+static const segue_device_info *device_of(const struct bench *bench)
+{
+    static const segue_device_info HOST = {
+        .id = "host", .name = "one core", .kind = SEGUE_DEVICE_CPU};
+    return bench->context ? segue_context_device(bench->context) : &HOST;
+}
+
 bool bench_is_on_cpu(const struct bench *bench)
 {
-    return segue_context_device(bench->context)->kind == SEGUE_DEVICE_CPU;
+    return device_of(bench)->kind == SEGUE_DEVICE_CPU;
 }
 
 bool scan_sizes(const char *text, int count, segue_shape *sizes)
@@ -105,7 +117,8 @@ double bench_time_once(const struct bench *bench, struct timed_call call)
 {
     double begin = now_ms();
     check(bench->context, call.queue(call.user));
-    check(bench->context, segue_wait(bench->context));
+    if (bench->context)
+        check(bench->context, segue_wait(bench->context));
     return now_ms() - begin;
 }
 
@@ -134,7 +147,7 @@ struct timing bench_repeat(const struct bench *bench, struct timed_call call, do
 void bench_add_row(struct bench *bench, const char *op, const char *name, segue_shape sizes,
                    struct timing timing, json_t *more)
 {
-    const segue_device_info *device = segue_context_device(bench->context);
+    const segue_device_info *device = device_of(bench);
     json_t *row =
         json_pack("{ss so ss sf ss? ss sf si}", "op", op, "shape", sizes_as_json(sizes), "device",
                   device->id, "ms", timing.median_ms, "name", name, "device_name", device->name,
@@ -147,7 +160,9 @@ void bench_add_row(struct bench *bench, const char *op, const char *name, segue_
 static void print_cell(const json_t *row, struct column column)
 {
     const json_t *value = json_object_get(row, column.key);
-    if (json_is_string(value))
+    if (!value)
+        printf(" %11s", "-");
+    else if (json_is_string(value))
         printf(" %11s", json_string_value(value));
     else if (column.unit > 0)
         printf(" %11.3f", json_number_value(value) / column.unit);
@@ -165,7 +180,7 @@ static void print_table(const struct bench *bench, const char *axes, const struc
         {"first_ms", "first ms", 0},
     };
     size_t shared_count = COUNT_OF(SHARED), count = shared_count + own_count;
-    const segue_device_info *device = segue_context_device(bench->context);
+    const segue_device_info *device = device_of(bench);
     printf("%s, %s\n%-8s %-19s", device->id, device->name, "shape", axes);
     for (size_t i = 0; i < count; i++)
         printf(" %11s", (i < shared_count ? SHARED[i] : own[i - shared_count]).title);

@@ -22,6 +22,9 @@ void bench_parse(struct bench *bench, const struct invocation *call,
 /* Fills in `device`. */
 void bench_open(struct bench *bench, segue_context_params params);
 
+/* The same for work that needs no device. */
+void bench_open_host(struct bench *bench);
+
 bool bench_is_on_cpu(const struct bench *bench);
 
 /* Reads `count` positive sizes with commas between them, and nothing else. */

@@ -104,6 +104,10 @@ int run_insert_score(const struct invocation *call);
 int run_insert_eval(const struct invocation *call);
 int run_insert_task(const struct invocation *call);
 int run_insert_check(const struct invocation *call);
+int run_cascade_solve(const struct invocation *call);
+int run_cascade_fit(const struct invocation *call);
+int run_cascade_eval(const struct invocation *call);
+int run_cascade_replay(const struct invocation *call);
 int run_encode(const struct invocation *call);
 int run_exit_score(const struct invocation *call);
 int run_exit_fit(const struct invocation *call);
@@ -119,6 +123,7 @@ int run_bench_gemm(const struct invocation *call);
 int run_bench_attention(const struct invocation *call);
 int run_bench_transformer(const struct invocation *call);
 int run_bench_insertion(const struct invocation *call);
+int run_bench_cascade(const struct invocation *call);
 int run_bench_pal(const struct invocation *call);
 
 #endif

@@ -135,9 +135,12 @@ static void draw_frontier(struct plot *plot, const struct frontier *frontier, st
         if (frontier->points[i].label)
             plot_label(plot, x[i], y[i], frontier->points[i].label);
     }
-    if (frontier->style != FRONTIER_DOTS)
+    if (frontier->style == FRONTIER_DOTS) {
+        plot_legend_dot(plot, stroke, frontier->name);
+    } else {
         plot_line(plot, x, y, frontier->count, stroke);
-    plot_legend_line(plot, stroke, frontier->name);
+        plot_legend_line(plot, stroke, frontier->name);
+    }
     free(x);
 }
 

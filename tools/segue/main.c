@@ -36,6 +36,12 @@ static const struct command COMMANDS[] = {
     {"insert task", "NAME", "Generate star-easy|medium|hard or maze-perfect|imperfect|braided",
      run_insert_task},
     {"insert check", "ANSWERS", "Compare given answers with a file's", run_insert_check},
+    {"cascade solve", "PROBLEM", "Find the optimal routing for a JSON model of losses and costs",
+     run_cascade_solve},
+    {"cascade fit", "LOG", "Fit a routing policy to what several models returned", run_cascade_fit},
+    {"cascade eval", "LOG", "Compare policies' cost and accuracy on held-out rows",
+     run_cascade_eval},
+    {"cascade replay", "LOG", "Serve a log's rows under a saved policy", run_cascade_replay},
     {"encode", "MODEL_DIR", "Compute the hidden states of a BERT, DistilBERT, GPT-2 or ViT",
      run_encode},
     {"exit score", NULL, "Compute each exit's accuracy, ECE and EEFP score from its logits",
@@ -58,6 +64,7 @@ static const struct command COMMANDS[] = {
      run_bench_exit_policy},
     {"bench insertion", NULL, "Time an insertion model's training and sampling",
      run_bench_insertion},
+    {"bench cascade", NULL, "Time the solving and the serving of cascades", run_bench_cascade},
     {"bench pal", NULL, "Time the Preisach scan, or an MPAL layer", run_bench_pal},
 };
 

@@ -4,11 +4,13 @@ if not libzip.found() or not libcsv.found()
   subdir_done()
 endif
 
+subdir('cascade')
 subdir('exit')
 subdir('insert')
 
 segue_tool = executable(
   'segue',
+  cascade_sources,
   exit_sources,
   insert_sources,
   files(

@@ -159,12 +159,22 @@ static void add_legend_row(struct plot *plot, int indent, const char *text)
              text);
 }
 
-void plot_legend_line(struct plot *plot, struct stroke stroke, const char *text)
+static void add_legend_mark(struct plot *plot, int length, struct stroke stroke, const char *text)
 {
-    fprintf(plot->file, "<path d=\"M%d %dh16", LEGEND + 6,
-            TOP + 10 + LEGEND_ROW * plot->legend_rows);
+    fprintf(plot->file, "<path d=\"M%d %dh%d", LEGEND + 14 - length / 2,
+            TOP + 10 + LEGEND_ROW * plot->legend_rows, length);
     end_stroke(plot->file, stroke);
     add_legend_row(plot, 36, text);
+}
+
+void plot_legend_line(struct plot *plot, struct stroke stroke, const char *text)
+{
+    add_legend_mark(plot, 16, stroke, text);
+}
+
+void plot_legend_dot(struct plot *plot, struct stroke stroke, const char *text)
+{
+    add_legend_mark(plot, 0, stroke, text);
 }
 
 void plot_legend_text(struct plot *plot, const char *text)

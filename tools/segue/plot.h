@@ -41,6 +41,7 @@ void plot_label(struct plot *plot, double x, double y, const char *text);
 
 /* Each adds a row to the legend, at the right of the frame. */
 void plot_legend_line(struct plot *plot, struct stroke stroke, const char *text);
+void plot_legend_dot(struct plot *plot, struct stroke stroke, const char *text);
 void plot_legend_text(struct plot *plot, const char *text);
 
 /* For other drawings, which end with their own </svg>. `angle` turns the text about its anchor. */

@@ -94,6 +94,14 @@ json_t *json_number_or_null(double value)
     return isfinite(value) ? json_real(value) : json_null();
 }
 
+json_t *numbers_as_json(const double *numbers, int64_t count)
+{
+    json_t *list = json_array();
+    for (int64_t i = 0; i < count; i++)
+        json_array_append_new(list, json_number_or_null(numbers[i]));
+    return list;
+}
+
 void *allocate(int64_t count, size_t element_bytes)
 {
     void *memory = NULL;

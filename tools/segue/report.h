@@ -31,6 +31,7 @@ void print_json(json_t *value);
 
 /* JSON has no infinities or NaN, so they become null. */
 json_t *json_number_or_null(double value);
+json_t *numbers_as_json(const double *numbers, int64_t count);
 
 /* Zeroed memory, or failure. */
 __attribute__((returns_nonnull)) void *allocate(int64_t count, size_t element_bytes);

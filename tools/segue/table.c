@@ -226,8 +226,7 @@ static bool may_group_thousands(const char *field)
            strspn(field + digits + 1, DIGITS) == 3 && !field[digits + 4];
 }
 
-static _Noreturn void reject_field(const struct table *table, size_t row, size_t column,
-                                   const char *problem)
+void table_reject_field(const struct table *table, size_t row, size_t column, const char *problem)
 {
     fail("%s, line %zu, column %zu: '%.40s' %s", table->rows.path, table->data[row].line,
          column + 1, table_field(table, row, column), problem);
@@ -241,8 +240,8 @@ double *table_numbers(const struct table *table, size_t column)
     for (size_t row = 0; row < table->count; row++) {
         const char *field = table_field(table, row, column);
         if (!parse_number(field, &numbers[row]) || !isfinite(numbers[row]))
-            reject_field(table, row, column,
-                         *field ? "is not a finite number" : "is empty; expected a number");
+            table_reject_field(table, row, column,
+                               *field ? "is not a finite number" : "is empty; expected a number");
         has_point |= strchr(field, '.') != NULL;
         if (strchr(field, ',')) {
             first_comma = row < first_comma ? row : first_comma;
@@ -250,8 +249,9 @@ double *table_numbers(const struct table *table, size_t column)
         }
     }
     if (first_comma < table->count && (has_point || !comma_is_decimal))
-        reject_field(table, first_comma, column,
-                     "has a comma that may mark decimals or thousands; write the column's numbers "
-                     "with decimal points and no commas");
+        table_reject_field(
+            table, first_comma, column,
+            "has a comma that may mark decimals or thousands; write the column's numbers "
+            "with decimal points and no commas");
     return numbers;
 }

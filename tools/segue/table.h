@@ -30,6 +30,10 @@ size_t table_choose(const struct table *table, const char *option, const char *c
 /* Fails with `problem`, and a list of the columns. */
 _Noreturn void table_reject(const struct table *table, const char *problem);
 
+/* Fails with the place of a field, its text and then `problem`. */
+_Noreturn void table_reject_field(const struct table *table, size_t row, size_t column,
+                                  const char *problem);
+
 /* These two give "" where there is none. */
 const char *table_name(const struct table *table, size_t column);
 const char *table_field(const struct table *table, size_t row, size_t column);

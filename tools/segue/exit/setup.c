@@ -94,11 +94,3 @@ void exit_setup_free(struct exit_setup *setup)
     segue_exit_fitter_destroy(setup->fitter);
     exit_log_free(&setup->log);
 }
-
-json_t *numbers_as_json(const double *numbers, int64_t count)
-{
-    json_t *list = json_array();
-    for (int64_t i = 0; i < count; i++)
-        json_array_append_new(list, json_number_or_null(numbers[i]));
-    return list;
-}

@@ -37,7 +37,4 @@ void exit_setup_free(struct exit_setup *setup);
 
 void list_rules(const char *names[SEGUE_EXIT_RULES]);
 
-/* A list, with null for NaN. */
-json_t *numbers_as_json(const double *numbers, int64_t count);
-
 #endif
