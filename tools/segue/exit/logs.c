@@ -169,9 +169,8 @@ static int64_t *number_exits(const struct table *table, double names[SEGUE_EXIT_
                             "sample,exit,label,logit_0,logit_1");
     double *given = table_numbers(table, column);
     int64_t *exits = allocate((int64_t)table->count, sizeof *exits);
-    *count = 0;
-    for (double previous = -INFINITY;; previous = names[(*count)++]) {
-        double next = INFINITY;
+    for (*count = 0;; ++*count) {
+        double previous = *count ? names[*count - 1] : -INFINITY, next = INFINITY;
         for (size_t row = 0; row < table->count; row++)
             if (given[row] > previous) {
                 next = fmin(next, given[row]);
@@ -210,7 +209,7 @@ static int64_t *number_samples(const struct table *table, const int64_t *exits, 
 /* The row of each sample and exit, [samples, exits]. */
 static size_t *arrange_rows(const struct table *table, segue_exit_log *log)
 {
-    double names[SEGUE_EXIT_MAX_EXITS];
+    double names[SEGUE_EXIT_MAX_EXITS] = {0};
     int64_t *exits = number_exits(table, names, &log->exits);
     int64_t *samples = number_samples(table, exits, &log->samples);
     size_t *rows = allocate(log->samples * log->exits, sizeof *rows);
