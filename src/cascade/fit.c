@@ -75,13 +75,21 @@ static segue_status try_position(const struct attempt *attempt, segue_sample *sa
                                  double position, int32_t first, struct probe *probe)
 {
     *probe = (struct probe){
-        position, .terms = {segue_cascade_price_at(attempt->fitter->prices, position), first}};
+        position,
+        .terms = {segue_cascade_price_at(attempt->fitter->prices, position), .first = first}};
     return try_terms(attempt, sample, probe);
 }
 
 static segue_cascade_trial trial_of(const struct attempt *attempt, const struct probe *probe)
 {
     return (segue_cascade_trial){true, meets(attempt->target, probe->outcome), probe->outcome};
+}
+
+static void keep_better(const struct attempt *attempt, const struct probe *probe,
+                        struct probe *best)
+{
+    if (beats(attempt->target, trial_of(attempt, probe), trial_of(attempt, best)))
+        *best = *probe;
 }
 
 /* Finds the position nearest to `bold`, on the way to `safe`, that meets the target; or else the
@@ -96,8 +104,7 @@ static segue_status search(const struct attempt *attempt, segue_sample *sample, 
     for (int i = 1; i <= STRIDES && !meets(attempt->target, found->outcome); i++) {
         double position = i < STRIDES ? bold + (safe - bold) * i / STRIDES : safe;
         SEGUE_TRY(try_position(attempt, sample, position, first, &probe));
-        if (beats(attempt->target, trial_of(attempt, &probe), trial_of(attempt, found)))
-            *found = probe;
+        keep_better(attempt, &probe, found);
         if (!meets(attempt->target, probe.outcome))
             *missed = probe;
     }
@@ -110,19 +117,34 @@ static segue_status search(const struct attempt *attempt, segue_sample *sample, 
     return SEGUE_OK;
 }
 
+/* Brings thresholds that cost too much within the budget, by stopping more at the first node. */
+static segue_status trim_thresholds(const struct attempt *attempt, segue_sample *sample,
+                                    struct probe probe, struct probe *best)
+{
+    for (int too_few = 0, enough = CELLS; too_few + 1 < enough;) {
+        probe.terms.trim = (too_few + enough) / 2;
+        SEGUE_TRY(try_terms(attempt, sample, &probe));
+        *(meets(attempt->target, probe.outcome) ? &enough : &too_few) = probe.terms.trim;
+        keep_better(attempt, &probe, best);
+    }
+    return SEGUE_OK;
+}
+
 /* The cost jumps where another node becomes the best to begin with. A budget that falls in the
  * jump is better spent by keeping the cheaper beginning at a lower price. */
 static segue_status spend_budget(const struct attempt *attempt, segue_sample *sample,
                                  struct probe *found)
 {
-    struct probe missed;
+    struct probe missed, kept;
     SEGUE_TRY(search(attempt, sample, 1, 0, NO_NODE, found, &missed));
-    if (found->first == missed.first || !meets(attempt->target, found->outcome))
+    if (!meets(attempt->target, found->outcome))
         return SEGUE_OK;
-    struct probe kept;
-    SEGUE_TRY(search(attempt, sample, 1, found->position, found->first, &kept, &missed));
-    if (beats(attempt->target, trial_of(attempt, &kept), trial_of(attempt, found)))
-        *found = kept;
+    if (found->first != missed.first) {
+        SEGUE_TRY(search(attempt, sample, 1, found->position, found->first, &kept, &missed));
+        keep_better(attempt, &kept, found);
+    }
+    if (attempt->kind == SEGUE_CASCADE_THRESHOLDS && !meets(attempt->target, missed.outcome))
+        return trim_thresholds(attempt, sample, missed, found);
     return SEGUE_OK;
 }
 
@@ -131,7 +153,7 @@ static segue_status spend_budget(const struct attempt *attempt, segue_sample *sa
 static segue_status tune(const struct attempt *attempt, segue_sample *sample, struct probe *probe)
 {
     if (attempt->target.aim == SEGUE_CASCADE_LAMBDA) {
-        probe->terms = (segue_terms){attempt->target.value, NO_NODE};
+        probe->terms = (segue_terms){attempt->target.value, .first = NO_NODE};
         return SEGUE_OK;
     }
     if (is_simple(attempt->kind))

@@ -20,30 +20,37 @@ segue_status segue_sample_create_policy(const segue_sample *sample, segue_cascad
     return SEGUE_OK;
 }
 
+static int32_t cheapest_above(const segue_cascade_outcome *singles, int32_t nodes, double accuracy)
+{
+    int32_t cheapest = NO_NODE;
+    for (int32_t node = 0; node < nodes; node++)
+        if (singles[node].accuracy > accuracy &&
+            (cheapest == NO_NODE || singles[node].cost < singles[cheapest].cost))
+            cheapest = node;
+    return cheapest;
+}
+
 /* Of the nodes that no cheaper one beats, some spread from the cheapest to the best; then, while
  * there is room, the most accurate of the rest. */
 static uint64_t shortlist(const segue_cascade_outcome *singles, int32_t nodes)
 {
     int32_t front[MAX_NODES], count = 0;
-    for (double floor = -1;; floor = singles[front[count++]].accuracy) {
-        int32_t cheapest = NO_NODE;
-        for (int32_t node = 0; node < nodes; node++)
-            if (singles[node].accuracy > floor &&
-                (cheapest == NO_NODE || singles[node].cost < singles[cheapest].cost))
-                cheapest = node;
-        if (cheapest == NO_NODE)
-            break;
-        front[count] = cheapest;
-    }
+    for (int32_t node = cheapest_above(singles, nodes, -1); node != NO_NODE;
+         node = cheapest_above(singles, nodes, singles[node].accuracy))
+        front[count++] = node;
     uint64_t chosen = 0;
-    for (int32_t i = 0; count && i < SHORTLISTED; i++)
-        chosen |= node_bit(front[i * (count - 1) / (SHORTLISTED - 1)]);
+    for (int32_t place = 0, taken = 0; place < count; place++)
+        for (; taken < SHORTLISTED && taken * (count - 1) / (SHORTLISTED - 1) == place; taken++)
+            chosen |= node_bit(front[place]);
     for (int32_t size = __builtin_popcountll(chosen); size < SHORTLISTED && size < nodes; size++) {
-        int32_t best = __builtin_ctzll(~chosen);
-        for (int32_t node = best; node < nodes; node++)
-            if (!(chosen & node_bit(node)) && singles[node].accuracy > singles[best].accuracy)
-                best = node;
-        chosen |= node_bit(best);
+        uint64_t best = 0;
+        double accuracy = -1;
+        for (int32_t node = 0; node < nodes; node++)
+            if (!(chosen & node_bit(node)) && singles[node].accuracy > accuracy) {
+                best = node_bit(node);
+                accuracy = singles[node].accuracy;
+            }
+        chosen |= best;
     }
     return chosen;
 }

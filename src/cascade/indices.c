@@ -38,9 +38,10 @@ static size_t list_values(struct contraction *work, uint64_t children, size_t lo
     memcpy(work->values, work->info->losses, losses * sizeof(double));
     for (; children; children &= children - 1) {
         const struct contracted *child = &work->nodes[__builtin_ctzll(children)];
-        memcpy(work->values + count, child->values, child->steps * sizeof(double));
-        memcpy(work->values + count + child->steps, child->indices, child->rows * sizeof(double));
-        count += child->steps + child->rows;
+        for (size_t step = 0; step < child->steps; step++)
+            work->values[count++] = child->values[step];
+        for (size_t row = 0; row < child->rows; row++)
+            work->values[count++] = child->indices[row];
     }
     qsort(work->values, count, sizeof(double), segue_cascade_compare);
     size_t distinct = 1;

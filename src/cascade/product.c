@@ -21,7 +21,7 @@ INLINED void add_group(double *restrict sum, const double *left, const double *r
 INLINED void add_block(double *restrict sum, const double *left, const double *right, size_t count,
                        size_t width)
 {
-    size_t terms[BLOCK], found = 0, done = 0;
+    size_t terms[BLOCK] = {0}, found = 0, done = 0;
     for (size_t term = 0; term < count; term++) {
         terms[found] = term;
         found += left[term] != 0;

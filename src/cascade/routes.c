@@ -174,6 +174,10 @@ segue_status segue_sample_make_thresholds(const segue_sample *sample, segue_term
     struct descent descent = {sample, terms, .stops = (uint8_t *)(rests + rows), .rests = rests};
     struct route route = best_route(&descent);
     free(rests);
+    int *first = route.cells;
+    while (*first == LEFT_OUT)
+        first++;
+    *first = *first > terms.trim ? *first - terms.trim : ALWAYS_STOPS;
     return make_route(sample, SEGUE_CASCADE_THRESHOLDS, &route, policy, error);
 }
 

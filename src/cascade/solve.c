@@ -86,7 +86,7 @@ static segue_status solve_sorted(const segue_cascade_problem *problem, double *t
                 problem, node, row, ranks,
                 transitions + ((size_t)node * count + (root ? 0 : ranks[row])) * count, error));
     }
-    return segue_cascade_plan(policy, transitions, (segue_terms){1, NO_NODE}, error);
+    return segue_cascade_plan(policy, transitions, (segue_terms){1, .first = NO_NODE}, error);
 }
 
 segue_status segue_cascade_solve(const segue_cascade_problem *problem, segue_cascade **policy,

@@ -8,6 +8,7 @@
 typedef struct segue_terms {
     double price;  /* of a unit of cost, in loss */
     int32_t first; /* the node that must run first, or NO_NODE. Indices ignore it */
+    int trim;      /* by how many cells to lower the first of the thresholds, once they are tuned */
 } segue_terms;
 
 static inline bool may_begin(segue_terms terms, int32_t node)
