@@ -109,8 +109,8 @@ def print_fitted(shuffles: list[Shuffle]) -> None:
 def main() -> None:
     """Prints a section for each data set."""
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tool", help="the segue program")
     parser.add_argument("data", type=Path)
-    parser.add_argument("--tool", default="build/tools/segue/segue")
     parser.add_argument("--shuffles", type=int, default=10)
     options = parser.parse_args()
     with (options.data / "costs.csv").open() as file:
