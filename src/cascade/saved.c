@@ -145,19 +145,20 @@ static segue_status read_plan(const segue_safetensors *file, const char *path, s
     if (!settings_are_sound(settings))
         return segue_error_set(error, SEGUE_BAD_FILE,
                                "%s is damaged: its settings are out of range", path);
-    *plan = (segue_cascade){.info = {.kind = (segue_cascade_kind)settings[KIND],
-                                     .graph = {(segue_topology)settings[TOPOLOGY], settings[NODES]},
-                                     .fitted = settings[FITTED],
-                                     .lambda = numbers[LAMBDA],
-                                     .objective = numbers[OBJECTIVE],
-                                     .first = settings[FIRST],
-                                     .bins = settings[BINS],
-                                     .classes = settings[CLASSES],
-                                     .patience = settings[PATIENCE]},
-                            .has_edge_costs = segue_safetensors_find(file, "edge_costs") != NULL,
-                            .stages = settings[STAGES],
-                            .first_stage = settings[FIRST_STAGE],
-                            .binning = {numbers[TOP], numbers[BINS_PER_UNIT]}};
+    *plan = (segue_cascade){
+        .info = {.kind = (segue_cascade_kind)settings[KIND],
+                 .graph = {(segue_topology)settings[TOPOLOGY], .nodes = settings[NODES]},
+                 .fitted = settings[FITTED],
+                 .lambda = numbers[LAMBDA],
+                 .objective = numbers[OBJECTIVE],
+                 .first = settings[FIRST],
+                 .bins = settings[BINS],
+                 .classes = settings[CLASSES],
+                 .patience = settings[PATIENCE]},
+        .has_edge_costs = segue_safetensors_find(file, "edge_costs") != NULL,
+        .stages = settings[STAGES],
+        .first_stage = settings[FIRST_STAGE],
+        .binning = {numbers[TOP], numbers[BINS_PER_UNIT]}};
     return SEGUE_OK;
 }
 
