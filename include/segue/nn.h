@@ -74,6 +74,11 @@ SEGUE_API segue_value *segue_nn_attention(segue_graph *graph, segue_value *x,
 SEGUE_API segue_value *segue_nn_pool(segue_graph *graph, segue_value *x,
                                      const segue_sequences *sequences);
 
+/* Each row's sum with the rows before it in its sequence, or if `reversed` with those after it. It
+ * is 0 in padding. */
+SEGUE_API segue_value *segue_nn_accumulate(segue_graph *graph, segue_value *x,
+                                           const segue_sequences *sequences, bool reversed);
+
 typedef struct segue_compact_params {
     segue_value *leaving; /* [B] int32: not 0 for a sequence that is to become empty */
     /* Of the N rows, how many usually remain; 0 means all. It only chooses among kernels. */
@@ -84,7 +89,8 @@ typedef struct segue_compact_params {
  * `sequences->lengths` to match. The shapes and the sequences' numbers stay.
  *
  * In a graph without an objective, the work on the result's padding then ends, even if none leave:
- * products, norms and attention skip those rows from here on, and leave any numbers in them. */
+ * products, norms, attention and others skip those rows from here on, and leave any numbers in
+ * them. */
 SEGUE_API segue_value *segue_nn_compact(segue_graph *graph, segue_value *x,
                                         segue_sequences *sequences,
                                         const segue_compact_params *params);
@@ -106,9 +112,14 @@ SEGUE_API segue_value *segue_nn_convolution(segue_graph *graph, segue_value *x, 
 SEGUE_API segue_value *segue_nn_positions(segue_graph *graph, segue_shape rows,
                                           const segue_sequences *sequences);
 
-/* The same with the number of each row's sequence. */
-SEGUE_API segue_value *segue_nn_owners(segue_graph *graph, segue_shape rows,
-                                       const segue_sequences *sequences);
+/* The same with the number that each row would have in a padded batch [B, max_length], so that
+ * segue_nn_embed of it packs such a batch. `max_length` is required. */
+SEGUE_API segue_value *segue_nn_padded_rows(segue_graph *graph, segue_shape rows,
+                                            const segue_sequences *sequences);
+
+/* Each sequence's first row, as int32 [B]. `lengths` is required. */
+SEGUE_API segue_value *segue_nn_first_rows(segue_graph *graph, segue_shape rows,
+                                           const segue_sequences *sequences);
 
 /* [..., width] from int32 positions p: columns 2i and 2i+1 are the sine and cosine of
  * p / base^(2i / width). The base is at least 1, or 0 for 10,000. A negative position gives zeros.

@@ -32,6 +32,7 @@ static uint32_t words(const nn_attention *attention, uint64_t width)
     NN_TILE_CONSTANTS,                                                                             \
         .queries = attention->queries.matrix, .keys = attention->keys.matrix,                      \
         .extents = pass.extents, .destination = pass.destination, .blocks = pass.blocks,           \
+        .heads_together = nn_is_short(attention) ? attention->heads : 1,                           \
         .sequences = attention->sequences, .query_rows = attention->queries.rows,                  \
         .key_rows = attention->keys.rows,                                                          \
         .query_extents = attention->queries.extents.bytes ? 0 : EVEN,                              \

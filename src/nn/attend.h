@@ -32,6 +32,14 @@ typedef struct nn_attention {
 bool segue_nn_attends_in_half(const segue_device_info *device, uint32_t head_width);
 
 /* Writes `result` and `log_totals`. */
+/* Whether the sequences are ragged and, on average, only a block or two long. */
+static inline bool nn_is_short(const nn_attention *attention)
+{
+    const uint64_t rows = UINT64_C(128) * attention->sequences;
+    return attention->queries.extents.bytes && attention->queries.rows <= rows &&
+           attention->keys.rows <= rows;
+}
+
 void segue_nn_run_attention(segue_work *work, const nn_attention *attention);
 
 /* Reads those two, and overwrites the gradients of the two sides' matrices, which in self-attention

@@ -10,6 +10,7 @@ enum {
     ANY_PASS = FORWARD | BACKWARD,
     LONG = 8,    /* only for long sequences, with enough blocks to fill the device */
     NARROW = 16, /* only for heads that leave it enough registers */
+    SHORT = 32,  /* only for sequences that would leave most of a larger block empty */
     LONG_LENGTH = 512,
     NARROW_HEAD = 64,
 };
@@ -25,6 +26,7 @@ typedef struct candidate {
 
 /* The first that fits is taken. The order of the first two lists was measured on an H100. */
 static const candidate TENSOR[] = {
+    {ANY_PASS | NARROW | SHORT, {BLOCK(1, 2, 2, NONE), .HOLDS = 1}},
     {FORWARD | NARROW | LONG, {BLOCK(4, 2, 4, TWICE), .HOLDS = 1}},
     {QUERIES | NARROW | LONG, {BLOCK(4, 2, 2, TWICE), .HOLDS = 1}},
     {KEYS | NARROW | LONG, {BLOCK(4, 2, 1, TWICE), .HOLDS = 1}},
@@ -97,6 +99,7 @@ nn_tiling segue_nn_tile_attention(const segue_device_info *device, const nn_atte
         bool suits = (choice->use & 1U << pass) &&
                      (choice->tiling.SLICES || tiling.HEAD <= round_up(width, 16)) &&
                      (!(choice->use & NARROW) || width <= NARROW_HEAD) &&
+                     (!(choice->use & SHORT) || nn_is_short(attention)) &&
                      (!(choice->use & LONG) || is_long(attention, tiling, limits->compute_units));
         if (suits && NN_FITS(ATTENTION_UNITS, limits))
             return tiling;

@@ -7,6 +7,20 @@
 #include <stdio.h>
 #include <string.h>
 
+segue_value *segue_nn_share_node(segue_graph *graph, const nn_definition *definition)
+{
+    const segue_value *input = definition->inputs[0];
+    for (size_t index = input ? input->index : 0; index < graph->node_count; index++) {
+        nn_node *node = graph->nodes[index];
+        if (node->operation == definition->operation &&
+            memcmp(node->inputs, definition->inputs, sizeof node->inputs) == 0 &&
+            segue_shapes_equal(node->shape, definition->shape) &&
+            memcmp(node->settings, definition->settings, definition->settings_bytes) == 0)
+            return node;
+    }
+    return segue_nn_add_node(graph, definition);
+}
+
 bool segue_nn_is_training(const segue_graph *graph)
 {
     return graph->params.training;

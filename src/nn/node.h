@@ -95,6 +95,10 @@ typedef struct nn_definition {
 /* NULL if the graph has failed. */
 segue_value *segue_nn_add_node(segue_graph *graph, const nn_definition *definition);
 
+/* The same, unless the graph has such a node already. It is for int32 results, as sharing a value
+ * would merge its gradients. The settings may have no padding. */
+segue_value *segue_nn_share_node(segue_graph *graph, const nn_definition *definition);
+
 bool segue_nn_is_training(const segue_graph *graph);
 bool segue_nn_is_mixed(const segue_graph *graph);
 const segue_device_info *segue_nn_device(const segue_graph *graph);

@@ -3,6 +3,7 @@
 #include "../allocate.h"
 
 #include <math.h>
+#include <segue/nn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -348,4 +349,14 @@ void check_case(segue_context *context, const test_case *test)
     segue_tensor_destroy(run.result);
     segue_graph_destroy(run.graph);
     segue_weights_destroy(weights);
+}
+
+segue_value *through_product(segue_graph *graph, segue_value *x)
+{
+    const segue_shape shape = segue_value_shape(x);
+    const int64_t width = shape.size[shape.rank - 1];
+    segue_value *columns = segue_nn_positions(graph, SEGUE_SHAPE(width), NULL);
+    segue_value *rows = segue_nn_reshape(graph, columns, SEGUE_SHAPE(width, 1));
+    segue_value *ones = segue_nn_compare(graph, rows, SEGUE_EQUAL, columns);
+    return segue_nn_linear(graph, x, segue_nn_cast(graph, ones, SEGUE_FLOAT32), NULL);
 }

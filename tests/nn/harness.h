@@ -79,4 +79,7 @@ segue_tensor *evaluate(segue_context *context, segue_graph *graph, segue_value *
     }                                                                                              \
     static void suite##_##name##_in(segue_context *context, segue_precision precision)
 
+/* x times the identity. In mixed precision, an operation between two of these sees only float16. */
+segue_value *through_product(segue_graph *graph, segue_value *x);
+
 #endif

@@ -97,7 +97,9 @@ DEVICE_TEST(bad_operands, running_totals_and_random_choices)
 
 DEVICE_TEST(bad_operands, sequences)
 {
-    EXPECT_REFUSAL("[B, T] or [N]", owners, SEGUE_SHAPE(1, 2, 3), NULL);
+    EXPECT_REFUSAL("[B, T] or [N]", padded_rows, SEGUE_SHAPE(1, 2, 3), NULL);
+    EXPECT_REFUSAL("max_length is required", padded_rows, SEGUE_SHAPE(2, 3), NULL);
+    EXPECT_REFUSAL("lengths is required", first_rows, SEGUE_SHAPE(2, 3), NULL);
     EXPECT_REFUSAL("[B, T] or [N]", positions, SEGUE_SHAPE(1, 2, 3), NULL);
     EXPECT_REFUSAL("width is -1", sinusoids, INTEGERS(2), -1, 0);
     EXPECT_REFUSAL("base is 0.5", sinusoids, INTEGERS(2), 4, 0.5F);

@@ -31,6 +31,21 @@ PRECISION_TEST(gates, swiglu)
                                 .precision = precision, .unaligned = i == 5, .seed = i});
 }
 
+static segue_value *build_between_products(segue_graph *graph, segue_value *const *x,
+                                           const void *settings)
+{
+    (void)settings;
+    return through_product(graph, segue_nn_swiglu(graph, through_product(graph, x[0])));
+}
+
+PRECISION_TEST(gates, swiglu_between_products)
+{
+    for (int64_t width = 16; width <= 48; width += 16)
+        check_case(context, &(test_case){"swiglu", INPUTS({.shape = SEGUE_SHAPE(5, width)}),
+                                         .build = build_between_products,
+                                         .reference = reference_swiglu, .precision = precision});
+}
+
 enum { ROWS = 400, WIDTH = 101, COUNT = ROWS * WIDTH };
 
 /* Two nodes drop from ones. The first adds a residual of twos, and is differentiated. */

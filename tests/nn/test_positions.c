@@ -11,6 +11,7 @@ enum { FAR_COUNT = sizeof FAR / sizeof *FAR };
 typedef struct phases {
     int64_t width;
     segue_rotary_params rotary;
+    bool between_products;
 } phases;
 
 static double angle_of(double position, size_t pair, int64_t width, float base)
@@ -55,7 +56,11 @@ DEVICE_TEST(positions, sinusoids)
 
 static segue_value *build_rotary(segue_graph *graph, segue_value *const *x, const void *settings)
 {
-    return segue_nn_rotary(graph, x[0], x[1], &((const phases *)settings)->rotary);
+    const phases *given = settings;
+    if (!given->between_products)
+        return segue_nn_rotary(graph, x[0], x[1], &given->rotary);
+    return through_product(
+        graph, segue_nn_rotary(graph, through_product(graph, x[0]), x[1], &given->rotary));
 }
 
 static void reference_rotary(const test_data *data, double *y)
@@ -90,8 +95,10 @@ static void check_rotary(segue_context *context, phases given, segue_precision p
 
 PRECISION_TEST(positions, rotary)
 {
-    const phases cases[] = {{2, {0}},           {16, {0}},         {19, {8, 16, 0}},
-                            {54, {6, 36, 100}}, {36, {12, 24, 0}}, {384, {64, 256, 1e6F}}};
+    const phases cases[] = {{2, {0}, false},          {16, {0}, false},
+                            {19, {8, 16, 0}, false},  {54, {6, 36, 100}, false},
+                            {36, {12, 24, 0}, false}, {384, {64, 256, 1e6F}, false},
+                            {96, {32, 64, 0}, true},  {32, {16, 0, 0}, true}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         check_rotary(context, cases[i], precision);
 }
@@ -127,20 +134,65 @@ static void reference_positions(const test_data *data, double *y)
             y[first_row_of(batch, sequence) + position] = (double)position;
 }
 
-static segue_value *build_owners(segue_graph *graph, segue_value *const *x, const void *settings)
+enum { PADDED_LENGTH = 1001 };
+
+static segue_value *build_padded_rows(segue_graph *graph, segue_value *const *x,
+                                      const void *settings)
 {
     const reference_batch *batch = &((const layer *)settings)->batch;
-    segue_sequences sequences = {.lengths = x[LENGTHS]};
-    return segue_nn_owners(graph, rows_of(batch->shape), batch->lengths ? &sequences : NULL);
+    segue_sequences sequences = {batch->lengths ? x[LENGTHS] : NULL, PADDED_LENGTH};
+    return segue_nn_padded_rows(graph, rows_of(batch->shape), &sequences);
 }
 
-static void reference_owners(const test_data *data, double *y)
+static void reference_padded_rows(const test_data *data, double *y)
 {
     const reference_batch *batch = &((const layer *)data->settings)->batch;
     reference_positions(data, y);
     for (size_t sequence = 0; sequence < sequences_in(batch); sequence++)
         for (size_t position = 0; position < length_of(batch, sequence); position++)
-            y[first_row_of(batch, sequence) + position] = (double)sequence;
+            y[first_row_of(batch, sequence) + position] += (double)sequence * PADDED_LENGTH;
+}
+
+static segue_value *build_first_rows(segue_graph *graph, segue_value *const *x,
+                                     const void *settings)
+{
+    const reference_batch *batch = &((const layer *)settings)->batch;
+    return segue_nn_first_rows(graph, rows_of(batch->shape),
+                               &(segue_sequences){.lengths = x[LENGTHS]});
+}
+
+static void reference_first_rows(const test_data *data, double *y)
+{
+    const reference_batch *batch = &((const layer *)data->settings)->batch;
+    for (size_t sequence = 0; sequence < sequences_in(batch); sequence++)
+        y[sequence] = (double)first_row_of(batch, sequence);
+}
+
+/* A causal layer's sums go forward, and the others' are reversed. */
+static segue_value *build_sums(segue_graph *graph, segue_value *const *x, const void *settings)
+{
+    const layer *given = settings;
+    segue_sequences sequences = {.lengths = given->batch.lengths ? x[LENGTHS] : NULL};
+    return segue_nn_accumulate(graph, x[X], &sequences, !given->causal);
+}
+
+static void reference_sums(const test_data *data, double *y)
+{
+    const layer *given = data->settings;
+    const reference_batch *batch = &given->batch;
+    const size_t width = batch->shape.size[batch->shape.rank - 1];
+    for (size_t i = 0; i < count_of(batch->shape); i++)
+        y[i] = 0;
+    for (size_t sequence = 0; sequence < sequences_in(batch); sequence++) {
+        const size_t first = first_row_of(batch, sequence), length = length_of(batch, sequence);
+        for (size_t column = 0; column < width; column++) {
+            double sum = 0;
+            for (size_t step = 0; step < length; step++) {
+                size_t at = (first + (given->causal ? step : length - 1 - step)) * width + column;
+                y[at] = sum += data->arrays[X][at];
+            }
+        }
+    }
 }
 
 static segue_value *build_convolution(segue_graph *graph, segue_value *const *x,
@@ -181,7 +233,7 @@ static void reference_convolution(const test_data *data, double *y)
         y[i] = tanh(y[i]) + data->arrays[RESIDUAL][i];
 }
 
-/* Checks the batch's positions and owners too. Its padding holds NaN. */
+/* Checks the other operations along the batch too. Its padding holds NaN. */
 static void check_convolution(segue_context *context, layer given, segue_precision precision)
 {
     const segue_shape shape = given.batch.shape;
@@ -212,10 +264,19 @@ static void check_convolution(segue_context *context, layer given, segue_precisi
     test.build = build_positions;
     test.reference = reference_positions;
     check_case(context, &test);
-    test.name = "owners";
-    test.build = build_owners;
-    test.reference = reference_owners;
+    test.name = "padded_rows";
+    test.build = build_padded_rows;
+    test.reference = reference_padded_rows;
     check_case(context, &test);
+    test.name = "accumulate";
+    test.build = build_sums;
+    test.reference = reference_sums;
+    check_case(context, &test);
+    test.name = "first_rows";
+    test.build = build_first_rows;
+    test.reference = reference_first_rows;
+    if (given.batch.lengths)
+        check_case(context, &test);
     free(positions);
     free(x);
 }
@@ -256,7 +317,7 @@ DEVICE_TEST(positions, random_batches)
 LIMITED_DEVICE_TEST(checked, positions, FLOOR_LIMITS)
 {
     check_sinusoids(context, 5, 0);
-    check_rotary(context, (phases){13, {6, 12, 0}}, SEGUE_FP32);
+    check_rotary(context, (phases){13, {6, 12, 0}, false}, SEGUE_FP32);
     check_convolution(
         context, (layer){{SEGUE_SHAPE(7, 3), (int32_t[]){4, 0, 2}, 3}, 3, 4, 1, false}, SEGUE_FP32);
 }

@@ -19,6 +19,8 @@ READS(uint, extents);
 WRITES(float, destination);
 ARGUMENT(uint, first_group);
 ARGUMENT(uint, blocks); // of each head, some of them empty if the own side has extents
+// Short sequences share no keys between blocks, so their heads run together, on the same rows.
+ARGUMENT(uint, heads_together); // 1, or all
 ARGUMENT(uint, sequences);
 ARGUMENT(uint, query_rows);
 ARGUMENT(uint, key_rows);
@@ -91,7 +93,8 @@ HELPER uint first_block_of(uint sequence)
 
 HELPER void find_block()
 {
-    uint group = args.first_group + GROUP_X, index = group % args.blocks;
+    uint launched = args.first_group + GROUP_X;
+    uint group = launched / args.heads_together, index = group % args.blocks;
     // Under a causal mask the last queries have most to do, so they start first.
     index = OWNS_KEYS ? index : args.blocks - 1u - index;
     uint each = args.blocks / args.sequences, sequence = 0u;
@@ -107,7 +110,7 @@ HELPER void find_block()
         }
         index -= first_block_of(sequence);
     }
-    BLOCK.head = group / args.blocks;
+    BLOCK.head = group / args.blocks + launched % args.heads_together;
     BLOCK.of_queries = find_extent(false, sequence);
     BLOCK.of_keys = find_extent(true, sequence);
     BLOCK.first_own = min(index, OWN_EXTENT.y / OWN_ROWS + 1u) * OWN_ROWS;

@@ -6,7 +6,8 @@ enum { ITEM_THREADS = 128, ACCESS_BYTES = 16 };
 
 static segue_grid grid_of(uint64_t threads, uint32_t group_threads, uint64_t accesses)
 {
-    uint64_t groups = divide_up(threads, group_threads), layers = divide_up(groups, MAX_GROUPS);
+    uint64_t groups = divide_up(threads, group_threads),
+             layers = most(divide_up(groups, MAX_GROUPS), 1);
     return (segue_grid){.threads = group_threads,
                         .groups = {divide_up(groups, layers), layers},
                         .seconds = nn_seconds_to_move(ACCESS_BYTES * accesses)};

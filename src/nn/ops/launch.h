@@ -35,6 +35,12 @@ static inline nn_matrix nn_gradient_matrix(segue_work *work, segue_value *input,
     return (nn_matrix){segue_nn_gradient_target(work, input, abilities), input->rows, input->width};
 }
 
+/* Whether a kernel that includes kernels/octets.inc can write it, from float16. */
+static inline bool nn_is_only_half(nn_matrix matrix)
+{
+    return matrix.to.half.bytes && !matrix.to.full.bytes && !matrix.to.addend.bytes;
+}
+
 static inline uint32_t nn_elements(const segue_value *value)
 {
     return value->rows * value->width;

@@ -45,6 +45,7 @@ library_sources += kernel_compiler.process(
   'kernels/nn_pool_backward.kernel',
   'kernels/nn_positions.kernel',
   'kernels/nn_rotary.kernel',
+  'kernels/nn_rotary_octets.kernel',
   'kernels/nn_running.kernel',
   'kernels/nn_sample.kernel',
   'kernels/nn_scatter.kernel',
@@ -53,5 +54,6 @@ library_sources += kernel_compiler.process(
   'kernels/nn_softmax.kernel',
   'kernels/nn_splice.kernel',
   'kernels/nn_swiglu.kernel',
+  'kernels/nn_swiglu_octets.kernel',
   'kernels/nn_taps.kernel',
 )

@@ -3,6 +3,7 @@
 #include "constants.h"
 #include "launch.h"
 #include "nn_rotary.kernel.h"
+#include "nn_rotary_octets.kernel.h"
 #include "nn_sinusoids.kernel.h"
 #include "src/nn/graph.h"
 
@@ -72,13 +73,34 @@ segue_value *segue_nn_sinusoids(segue_graph *graph, segue_value *positions, int6
 static void turn(segue_work *work, nn_node *node, segue_span x, float direction, nn_matrix result)
 {
     const segue_rotary_params *settings = node->settings;
+    const bool half = segue_nn_is_mixed(node->graph);
+    segue_span positions = segue_nn_read(work, node->inputs[1]);
+    segue_span frequencies = segue_nn_read(work, node->inputs[2]);
+    const nn_live live = segue_nn_live(work, node);
+    if (half && nn_is_only_half(result) && settings->head_width % 16 == 0 &&
+        node->width % settings->head_width == 0) {
+        launch_nn_rotary_octets(work, segue_nn_item_grid(nn_elements(node) / 16, 4),
+                                &(nn_rotary_octets_launch){
+                                    NN_LIVE(live),
+                                    .x = x,
+                                    .positions = positions,
+                                    .frequencies = frequencies,
+                                    .result = result.to.half,
+                                    .rows = node->rows,
+                                    .row_items = node->width / 16,
+                                    .head_items = settings->head_width / 16,
+                                    .turned_items = settings->columns / 16,
+                                    .direction = direction,
+                                });
+        return;
+    }
     launch_nn_rotary(work, segue_nn_quad_grid(result),
                      &(nn_rotary_launch){
                          NN_MATRIX(result),
-                         .positions = segue_nn_read(work, node->inputs[1]),
-                         .frequencies = segue_nn_read(work, node->inputs[2]),
+                         .positions = positions,
+                         .frequencies = frequencies,
                          .x = x,
-                         .x_form = nn_form(x, node->width, segue_nn_is_mixed(node->graph)),
+                         .x_form = nn_form(x, node->width, half),
                          .pairs = settings->head_width / 2,
                          .columns = settings->columns,
                          .direction = direction,

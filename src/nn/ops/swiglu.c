@@ -1,12 +1,27 @@
 #include "axes.h"
 #include "launch.h"
 #include "nn_swiglu.kernel.h"
+#include "nn_swiglu_octets.kernel.h"
 
 /* `gradient` is empty on the way forward. */
 static void gate(segue_work *work, const nn_node *node, segue_span x, segue_span gradient,
                  nn_matrix result)
 {
     const bool half = segue_nn_is_mixed(node->graph);
+    const nn_live live = segue_nn_live(work, node);
+    if (half && nn_is_only_half(result) && node->width % 8 == 0) {
+        launch_nn_swiglu_octets(work, segue_nn_item_grid(nn_elements(node) / 8, 4),
+                                &(nn_swiglu_octets_launch){
+                                    NN_LIVE(live),
+                                    .x = x,
+                                    .gradient = gradient,
+                                    .result = result.to.half,
+                                    .rows = node->rows,
+                                    .row_items = node->width / 8,
+                                    .BACKWARD = gradient.bytes != 0,
+                                });
+        return;
+    }
     launch_nn_swiglu(work, segue_nn_quad_grid(result),
                      &(nn_swiglu_launch){
                          NN_MATRIX(result),
