@@ -22,7 +22,8 @@ Config = dict[str, Any]  # as `segue insert train --json` reports it under "mode
 Weights = dict[str, Tensor]
 Counts = NDArray[np.int64]
 
-EMBEDDING_GAIN, EPSILON, ROTARY_BASE = 8, 1e-5, 10_000
+EMBEDDING_GAIN, SCORE_GAIN, MARKS = 8, 4, 16
+EPSILON, ROTARY_BASE = 1e-5, 10_000
 RULED_OUT = -1e4  # finite, so that no gradient is NaN
 MASK_ALIGNMENT = 16  # attention would otherwise copy the mask in every layer
 
@@ -62,6 +63,9 @@ def random_weights(config: Config) -> Weights:
         shapes[f"{name}.tokens"] = (vocabulary + 2, width)
         shapes[f"{name}.places"] = (config["max_prompt"] + config["max_length"] + 2, width)
         shapes[f"{name}.neighbours"] = (3, width, width)
+        shapes[f"{name}.marks"] = (vocabulary + 2, MARKS)
+        shapes[f"{name}.tallies.weight"] = (2 * MARKS, width)
+        shapes[f"{name}.tallies.bias"] = (width,)
         shapes[f"{name}.norm.scale"] = (width,)
         for layer in (f"{name}.layers.{index}" for index in range(config[name]["layers"])):
             shapes[f"{layer}.mix_norm.scale"] = shapes[f"{layer}.mlp_norm.scale"] = (width,)
@@ -145,10 +149,14 @@ class Model:
         x = functional.embedding(ids, self.weights[f"{name}.tokens"])
         x = x + functional.embedding(places, self.weights[f"{name}.places"])
         live = numbers <= lengths
-        x = x * (EMBEDDING_GAIN * live[..., None])
+        gain = EMBEDDING_GAIN * live[..., None]
+        x, marks = x * gain, functional.embedding(ids, self.weights[f"{name}.marks"]) * gain
+        before = marks.cumsum(1)
+        tallies = torch.cat([before, before[:, -1:] - before + marks], -1)
         edged = functional.pad(x, (0, 0, 1, 1))
         taps = torch.cat([edged[:, :-2], x, edged[:, 2:]], -1)
-        return x + taps @ self.weights[f"{name}.neighbours"].flatten(0, 1), live
+        x = x + taps @ self.weights[f"{name}.neighbours"].flatten(0, 1)
+        return x + self._dense(f"{name}.tallies", tallies).tanh(), live
 
     def states(self, name: str, prompts: Rows, rows: Rows) -> Tensor:
         """[R, L + 2, W]: of the begin token, the tokens and the end token, then padding."""
@@ -204,7 +212,7 @@ class Model:
     def order_scores(self, prompts: Rows, targets: Rows) -> Tensor:
         """The posterior's, [B,L], for a learned order."""
         states = self.states("posterior", prompts, targets)[:, 1 : 1 + targets.tokens.shape[1]]
-        return self._dense("posterior.score", states)[..., 0].float()
+        return SCORE_GAIN * self._dense("posterior.score", states)[..., 0].float()
 
     def draw_terms(
         self, prompts: Rows, targets: Rows, scores: Tensor, steps: Counts

@@ -62,12 +62,16 @@ segue_insertion_describe(const segue_insertion_model *model);
  *
  *   NAME.tokens [vocabulary + 2, W]   the last two rows are the begin and the end token
  *   NAME.places [max_prompt + max_length + 2, W]
- *   NAME.neighbours [3,W,W]           NAME.layers.0 and so on     NAME.norm
+ *   NAME.marks [vocabulary + 2, 16]   NAME.neighbours [3,W,W]     NAME.tallies, a dense layer
+ *   NAME.layers.0 and so on           NAME.norm
  *
- * with the dense layers decoder.content and, without biases, decoder.location and posterior.score.
+ * with the dense layers decoder.content and, without biases, decoder.location and posterior.score,
+ * whose result counts 4 times. The three tables count 8 times.
+ *
  * A network reads the prompt, the begin token, t tokens and the end token. A row's place is its
- * position up to the begin token, and after it max_prompt + 1 + t. With e = 8 (token + place), the
- * first block gets e plus the convolution of e with NAME.neighbours. */
+ * position up to the begin token, and after it max_prompt + 1 + t. With e = token + place, the
+ * first block gets e, plus its convolution with NAME.neighbours, plus tanh of NAME.tallies of two
+ * sums of marks: up to the row, and from it on. */
 SEGUE_API segue_weights *segue_insertion_weights(segue_insertion_model *model);
 
 /* One safetensors file, replaced atomically. `notes`, such as a vocabulary, may be NULL; keys that
@@ -174,7 +178,8 @@ typedef struct segue_insertion_sampling_params {
     void *user;
 } segue_insertion_sampling_params;
 
-/* One sample for each request. NULL asks for `count` free samples. */
+/* One sample for each request. NULL asks for `count` free samples. The model keeps the graphs and
+ * their working memory for later calls. */
 SEGUE_API segue_status segue_insertion_generate(segue_insertion_model *model,
                                                 const segue_insertion_request *requests,
                                                 int64_t count,

@@ -1,9 +1,20 @@
 #include "batch.h"
 
 #include "src/nn/graph.h"
+#include "values.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+insertion_sequences segue_insertion_sequences(segue_graph *graph, segue_value *ids,
+                                              segue_value *frames, segue_value *lengths)
+{
+    insertion_sequences sequences = {ids, frames, lengths,
+                                     .prompts = plus(graph, frames, -INSERTION_FRAME)};
+    sequences.in_opening =
+        at_most(graph, range(graph, size_of(ids, 1)), as_column(graph, sequences.prompts));
+    return sequences;
+}
 
 static struct insertion_array *add_array(insertion_batch *batch, segue_dtype dtype,
                                          segue_shape shape)
@@ -44,14 +55,12 @@ void segue_insertion_begin_batch(insertion_batch *batch, segue_insertion_model *
     *batch = (insertion_batch){model, .sizes = sizes};
     params.weights = model->weights;
     batch->status = segue_graph_create(model->context, &params, &batch->graph);
-    insertion_sequences *values = &batch->sequences;
-    const int64_t count = sizes.sequences;
-    values->openings =
-        segue_insertion_add_input(batch, SEGUE_SHAPE(count, sizes.prompt + 1), &batch->openings);
-    values->frames = segue_insertion_add_input(batch, SEGUE_SHAPE(count), &batch->frames);
-    values->tokens =
-        segue_insertion_add_input(batch, SEGUE_SHAPE(count, sizes.length), &batch->tokens);
-    values->lengths = segue_insertion_add_input(batch, SEGUE_SHAPE(count), &batch->lengths);
+    const segue_shape count = SEGUE_SHAPE(sizes.sequences);
+    segue_value *ids = segue_insertion_add_input(
+        batch, SEGUE_SHAPE(sizes.sequences, insertion_columns(sizes)), &batch->ids);
+    segue_value *frames = segue_insertion_add_input(batch, count, &batch->frames);
+    segue_value *lengths = segue_insertion_add_input(batch, count, &batch->lengths);
+    batch->sequences = segue_insertion_sequences(batch->graph, ids, frames, lengths);
 }
 
 segue_status segue_insertion_batch_status(const insertion_batch *batch)
@@ -77,20 +86,22 @@ void segue_insertion_clear_batch(insertion_batch *batch)
     batch->used = batch->used_rows = 0;
 }
 
-static void copy_tokens(int32_t *to, segue_tokens tokens)
+/* Returns the place after them. */
+static int32_t *copy_tokens(int32_t *to, segue_tokens tokens, int64_t closing)
 {
     if (tokens.length > 0)
         memcpy(to, tokens.ids, tokens.length * sizeof *to);
+    to[tokens.length] = (int32_t)closing;
+    return to + tokens.length + 1;
 }
 
 int64_t segue_insertion_put_sequence(insertion_batch *batch, const segue_insertion_example *example,
                                      int64_t rows)
 {
     const int64_t number = batch->used++;
-    int32_t *opening = batch->openings + number * (batch->sizes.prompt + 1);
-    copy_tokens(opening, example->prompt);
-    opening[example->prompt.length] = (int32_t)batch->model->config.vocabulary;
-    copy_tokens(batch->tokens + number * batch->sizes.length, example->target);
+    const int64_t begin = batch->model->config.vocabulary;
+    int32_t *ids = batch->ids + number * insertion_columns(batch->sizes);
+    copy_tokens(copy_tokens(ids, example->prompt, begin), example->target, begin + 1);
     batch->frames[number] = (int32_t)example->prompt.length + INSERTION_FRAME;
     batch->lengths[number] = (int32_t)example->target.length;
     batch->used_rows += rows;

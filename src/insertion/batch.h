@@ -11,15 +11,25 @@ typedef struct insertion_sizes {
     int64_t draws, rows; /* of the decoder over prefixes of them */
 } insertion_sizes;
 
-/* All are int32. */
+static inline int64_t insertion_columns(insertion_sizes sizes)
+{
+    return sizes.prompt + sizes.length + INSERTION_FRAME;
+}
+
+/* What a network reads. All are int32. */
 typedef struct insertion_sequences {
-    segue_value *openings; /* [B, prompt + 1]: the prompt and the begin token */
-    segue_value *frames;   /* [B]: the rows besides the tokens; 0 for an unused sequence */
-    segue_value *tokens;   /* [B, length] */
-    segue_value *lengths;  /* [B] */
+    segue_value *ids;     /* [B,T]: the prompt, the begin token, the tokens and the end token */
+    segue_value *frames;  /* [B]: the rows besides the tokens; 0 for an unused sequence */
+    segue_value *lengths; /* [B]: the tokens */
+    /* These follow from the frames. */
+    segue_value *prompts;    /* [B]: the begin token's column */
+    segue_value *in_opening; /* [B,T]: whether a column is at or before it */
 } insertion_sequences;
 
-enum { INSERTION_MAX_ARRAYS = 10 };
+insertion_sequences segue_insertion_sequences(segue_graph *graph, segue_value *ids,
+                                              segue_value *frames, segue_value *lengths);
+
+enum { INSERTION_MAX_ARRAYS = 16 };
 
 typedef struct insertion_batch {
     segue_insertion_model *model;
@@ -27,7 +37,7 @@ typedef struct insertion_batch {
     segue_status status; /* of creating the graph */
     insertion_sizes sizes;
     insertion_sequences sequences;
-    int32_t *openings, *frames, *tokens, *lengths;
+    int32_t *ids, *frames, *lengths;
     int64_t used, used_rows;
 
     struct insertion_array {

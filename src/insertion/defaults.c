@@ -18,7 +18,7 @@ static const tier CPU_TIERS[] = {
 static const tier GPU_TIERS[] = {
     {20000, 3, 64, 2, 32, 2048, 1500, 1500},
     {1500000, 6, 128, 2, 64, 16384, 2000, 30000},
-    {UINT64_MAX, 6, 256, 2, 64, 16384, 2000, 60000},
+    {UINT64_MAX, 8, 192, 2, 64, 24576, 2000, 30000},
 };
 
 enum {
@@ -101,7 +101,7 @@ void segue_insertion_complete_training(const segue_insertion_model *model,
     const tier *sizes = tier_for(model->context, census);
     if (model->config.order == SEGUE_ORDER_LEARNED) {
         fill(&params->draws, 2);
-        fill_real(&params->uniform_share, 0.25);
+        fill_real(&params->uniform_share, 0.3);
     } else {
         params->draws = 1;
         params->uniform_share = SEGUE_NONE;
@@ -115,7 +115,7 @@ void segue_insertion_complete_training(const segue_insertion_model *model,
     const uint64_t draws = DRAWS_PER_TOKEN * (census->target_tokens + census->count);
     fill(&optimizer->steps,
          between(draws / (params->batch * params->draws), sizes->least_steps, sizes->most_steps));
-    fill_real(&optimizer->learning_rate, 0.02 / sqrt((double)model->config.decoder.width));
+    fill_real(&optimizer->learning_rate, fmin(0.003, 0.25 / (double)model->config.decoder.width));
     fill_real(&optimizer->final_share, 0.01);
     fill_real(&optimizer->beta2, 0.99);
     fill_real(&optimizer->weight_decay, 0.05);

@@ -14,9 +14,32 @@ void segue_insertion_begin_draws(insertion_draws *draws, segue_insertion_model *
     const segue_shape shape = SEGUE_SHAPE(sizes.draws);
     draws->source_values = segue_insertion_add_input(batch, shape, &draws->sources);
     draws->step_values = segue_insertion_add_input(batch, shape, &draws->steps);
+    segue_graph *graph = batch->graph;
+    segue_value *ids = segue_nn_embed(graph, batch->sequences.ids, draws->source_values);
+    segue_value *frames = take(graph, batch->sequences.frames, draws->source_values);
+    segue_value *lengths = take(graph, batch->sequences.lengths, draws->source_values);
+    draws->wholes = segue_insertion_sequences(graph, ids, frames, lengths);
+    segue_value *firsts = as_column(graph, plus(graph, draws->wholes.prompts, 1));
     draws->targets.tokens =
-        segue_nn_embed(batch->graph, batch->sequences.tokens, draws->source_values);
-    draws->targets.lengths = take(batch->graph, batch->sequences.lengths, draws->source_values);
+        segue_nn_pick(graph, ids, segue_nn_add(graph, firsts, range(graph, sizes.length)));
+    draws->targets.lengths = lengths;
+}
+
+/* The draws' sequences with only the prefix's tokens. */
+static insertion_sequences frame(const insertion_draws *draws, const segue_insertion_prefix *prefix)
+{
+    segue_graph *graph = draws->batch.graph;
+    insertion_sequences partial = draws->wholes;
+    segue_value *numbers = segue_nn_subtract(graph, range(graph, size_of(partial.ids, 1)),
+                                             as_column(graph, plus(graph, partial.prompts, 1)));
+    segue_value *before_end = less(graph, numbers, as_column(graph, prefix->steps));
+    segue_value *tokens =
+        segue_nn_pick(graph, prefix->partial, or_none(graph, before_end, numbers));
+    segue_value *end = segue_nn_integer(graph, (int32_t)draws->batch.model->config.vocabulary + 1);
+    partial.ids = segue_nn_where(graph, partial.in_opening, partial.ids,
+                                 segue_nn_where(graph, before_end, tokens, end));
+    partial.lengths = prefix->steps;
+    return partial;
 }
 
 segue_value *segue_insertion_add_next(insertion_draws *draws, segue_value *orders, float dropout,
@@ -25,11 +48,9 @@ segue_value *segue_insertion_add_next(insertion_draws *draws, segue_value *order
     const insertion_batch *batch = &draws->batch;
     segue_graph *graph = batch->graph;
     *prefix = segue_insertion_cut(graph, draws->targets, orders, draws->step_values);
-    insertion_sequences partial = {.tokens = prefix->partial, .lengths = prefix->steps};
-    partial.openings = segue_nn_embed(graph, batch->sequences.openings, draws->source_values);
-    partial.frames = take(graph, batch->sequences.frames, draws->source_values);
-    const insertion_decoded decoded =
-        segue_insertion_decode(batch, &partial, batch->sizes.rows, dropout);
+    const insertion_sequences partial = frame(draws, prefix);
+    const insertion_network decoder = segue_insertion_decoder(batch, dropout);
+    const insertion_decoded decoded = segue_insertion_decode(&decoder, &partial, batch->sizes.rows);
     return segue_insertion_next(graph, &decoded.logits, prefix);
 }
 

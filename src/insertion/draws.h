@@ -12,6 +12,7 @@ typedef struct insertion_draws {
     int64_t used, used_rows;
 
     segue_value *source_values, *step_values;
+    insertion_sequences wholes; /* each draw's own copy of its sequence */
     segue_insertion_targets targets;
 } insertion_draws;
 

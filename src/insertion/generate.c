@@ -1,5 +1,5 @@
 /* Between rounds, finished samples leave and new ones join, so that the batch stays full. Each
- * round takes the smallest of a few sizes of graph that holds it. */
+ * round takes a graph of about its own size. */
 #include "round.h"
 
 #include <inttypes.h>
@@ -9,10 +9,9 @@
 enum {
     CPU_LEAST_ROWS = 16,
     CPU_MOST_ROWS = 2048,
-    GPU_LEAST_ROWS = 1024,
-    GPU_MOST_ROWS = 32768,
-    LEAST_MEAN_ROWS = 8, /* of the sequences that a graph has room for */
-    MAX_SIZES = 24,
+    GPU_LEAST_ROWS = 2048,
+    GPU_MOST_ROWS = 65536,
+    LEAST_MEAN_ROWS = 8, /* of the live samples, if they are to fill a round */
 };
 
 typedef struct growing {
@@ -33,9 +32,8 @@ typedef struct generation {
     int32_t *memory;
     int64_t live, capacity;
 
-    int64_t rows[MAX_SIZES];
-    insertion_round rounds[MAX_SIZES];
-    int size_count;
+    uint64_t least_rows, most_rows;
+    insertion_rounds *rounds;
 } generation;
 
 static segue_insertion_request request_of(const generation *job, int64_t index)
@@ -85,27 +83,21 @@ static segue_status check_job(generation *job)
     return SEGUE_OK;
 }
 
-static int64_t sequences_for(const generation *job, int64_t rows)
-{
-    return (int64_t)between(rows / LEAST_MEAN_ROWS, 1, job->count);
-}
-
 static segue_status prepare(generation *job)
 {
     const bool on_cpu = insertion_is_on_cpu(job->model->context);
     const int64_t limit = job->params.max_length;
     const uint64_t longest = INSERTION_FRAME + job->longest_prompt + limit;
-    const uint64_t largest = between(on_cpu ? CPU_MOST_ROWS : GPU_MOST_ROWS, longest,
-                                     segue_insertion_most_rows(job->model));
-    uint64_t rows = on_cpu ? CPU_LEAST_ROWS : GPU_LEAST_ROWS;
-    for (; rows < largest; rows += power_of_two_below(rows) / 2)
-        job->rows[job->size_count++] = (int64_t)rows;
-    job->rows[job->size_count++] = (int64_t)largest;
-
-    job->capacity = sequences_for(job, (int64_t)largest);
+    job->least_rows = on_cpu ? CPU_LEAST_ROWS : GPU_LEAST_ROWS;
+    job->most_rows = between(on_cpu ? CPU_MOST_ROWS : GPU_MOST_ROWS, longest,
+                             segue_insertion_most_rows(job->model));
+    job->capacity = (int64_t)between(job->most_rows / LEAST_MEAN_ROWS, 1, job->count);
     job->samples = calloc(job->capacity, sizeof *job->samples);
     job->memory = calloc(job->capacity * 3 * (limit + 1), sizeof *job->memory);
-    if (!job->samples || !job->memory)
+    /* The call has them to itself, even if `receive` generates too. */
+    job->rounds = job->model->rounds ? job->model->rounds : calloc(1, sizeof *job->rounds);
+    job->model->rounds = NULL;
+    if (!job->samples || !job->memory || !job->rounds)
         return segue_error_no_host_memory(job->model->error);
     for (int64_t number = 0; number < job->capacity; number++) {
         int32_t *memory = job->memory + number * 3 * (limit + 1);
@@ -143,21 +135,22 @@ static int64_t rows_of(const generation *job, const growing *sample)
            (int64_t)least(sample->length + ROUND_STEPS - 1, job->params.max_length);
 }
 
-static segue_status choose_round(generation *job, insertion_round **round)
+/* Sizes are rounded up, so that a graph serves many rounds. */
+static insertion_round_kind plan_round(const generation *job)
 {
-    int64_t rows = 0;
-    for (int64_t number = 0; number < job->live; number++)
-        rows += rows_of(job, &job->samples[number]);
-    int size = 0;
-    while (size + 1 < job->size_count &&
-           (job->rows[size] < rows || sequences_for(job, job->rows[size]) < job->live))
-        size++;
-    *round = &job->rounds[size];
-    if ((*round)->batch.graph)
-        return SEGUE_OK;
-    const insertion_sizes sizes = {sequences_for(job, job->rows[size]), job->longest_prompt,
-                                   job->params.max_length, .whole_rows = job->rows[size]};
-    return segue_insertion_begin_round(*round, job->model, &job->params, sizes, job->has_patterns);
+    uint64_t rows = 0, count = 0, steps = 0;
+    for (; count < (uint64_t)job->live && rows < job->most_rows; count++) {
+        rows += rows_of(job, &job->samples[count]);
+        steps = most(steps, job->params.max_length + 1 - job->samples[count].length);
+    }
+    rows = least(power_of_two_above(most(rows, job->least_rows)), job->most_rows);
+    count = power_of_two_above(most(count, job->least_rows / (4 * LEAST_MEAN_ROWS)));
+    return (insertion_round_kind){
+        {(int64_t)count, job->longest_prompt, job->params.max_length, .whole_rows = (int64_t)rows},
+        job->params.choice,
+        job->params.precision,
+        (int)least(steps, ROUND_STEPS),
+        job->has_patterns};
 }
 
 /* Those that do not fit sit the round out. */
@@ -177,11 +170,10 @@ static void fill_round(const generation *job, insertion_round *round)
         if (round->open)
             memcpy(round->open + number * (batch->sizes.length + 1), sample->open,
                    (sample->length + 1) * sizeof *sample->open);
-        for (int64_t choice = 0; choice < ROUND_CHOICES; choice++) {
-            const uint64_t key = segue_insertion_random(job->params.seed, sample->index,
-                                                        2 * (int64_t)sample->length + choice);
-            memcpy(round->keys + 2 * (choice * batch->sizes.sequences + number), &key, sizeof key);
-        }
+        const uint64_t key = segue_insertion_random(job->params.seed, sample->index, 0);
+        const uint32_t chosen = 2 * sample->length;
+        const uint32_t words[] = {(uint32_t)key + chosen, (uint32_t)(key >> 32) + chosen};
+        memcpy(round->keys + 2 * number, words, sizeof words);
     }
 }
 
@@ -192,9 +184,9 @@ static void splice(int32_t *entries, int32_t count, int32_t at, int32_t entry)
 }
 
 /* Follows the round's choices, and returns whether the sample is still growing. */
-static bool follow(generation *job, growing *sample, const int32_t *choices)
+static bool follow(generation *job, growing *sample, const int32_t *choices, int steps)
 {
-    for (int step = 0; step < ROUND_STEPS; step++, choices += 2) {
+    for (int step = 0; step < steps; step++, choices += 2) {
         const int32_t at = choices[0] - 1;
         if (at < 0 || sample->length == job->params.max_length) {
             const segue_insertion_sample finished = {
@@ -215,14 +207,15 @@ static segue_status play_round(generation *job)
     while (job->live < job->capacity && job->begun < job->count)
         begin_sample(job);
     insertion_round *round;
-    SEGUE_TRY(choose_round(job, &round));
+    SEGUE_TRY(segue_insertion_find_round(job->rounds, job->model, plan_round(job), &round));
     fill_round(job, round);
     SEGUE_TRY(segue_insertion_run_batch(&round->batch));
+    const int steps = round->kind.steps;
     int64_t kept = 0;
     for (int64_t number = 0; number < job->live && !job->is_stopped; number++) {
         growing *sample = &job->samples[number];
         if (number < round->batch.used &&
-            !follow(job, sample, round->choices + number * ROUND_CHOICES))
+            !follow(job, sample, round->choices + 2 * number * steps, steps))
             continue;
         const growing spare = job->samples[kept];
         job->samples[kept++] = *sample;
@@ -245,8 +238,8 @@ segue_status segue_insertion_generate(segue_insertion_model *model,
     segue_status status = prepare(&job);
     while (status == SEGUE_OK && !job.is_stopped && (job.live > 0 || job.begun < count))
         status = play_round(&job);
-    for (int size = 0; size < job.size_count; size++)
-        segue_insertion_end_batch(&job.rounds[size].batch, status);
+    segue_insertion_destroy_rounds(model->rounds);
+    model->rounds = job.rounds;
     free(job.samples);
     free(job.memory);
     return status;

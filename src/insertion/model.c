@@ -1,6 +1,8 @@
 #include "model.h"
 
 #include "draws.h"
+#include "round.h"
+#include "src/nn/graph.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -82,6 +84,11 @@ static segue_status declare_parameters(segue_insertion_model *model)
     insertion_draws draws;
     segue_insertion_begin_draws(&draws, model, (segue_graph_params){0}, sizes);
     segue_insertion_add_terms(&draws, model->config.order, 0);
+    segue_graph *graph = draws.batch.graph;
+    for (size_t index = 0; graph && index < segue_weights_count(model->weights); index++)
+        if (index >= graph->parameter_count || !graph->parameters[index])
+            segue_nn_fail(graph, SEGUE_BAD_FILE, "%s is no parameter of such a model",
+                          segue_weights_name(model->weights, index));
     return segue_insertion_end_batch(&draws.batch, segue_insertion_batch_status(&draws.batch));
 }
 
@@ -93,7 +100,8 @@ segue_status segue_insertion_assemble(segue_context *context, const segue_insert
         segue_weights_destroy(weights);
         return segue_error_no_host_memory(segue_context_message(context));
     }
-    *made = (segue_insertion_model){context, segue_context_message(context), *config, weights};
+    *made =
+        (segue_insertion_model){context, segue_context_message(context), *config, weights, NULL};
     if (config->order != SEGUE_ORDER_LEARNED)
         made->config.posterior = (segue_insertion_network){0};
     segue_status status = check_config(&made->config, made->error);
@@ -123,8 +131,10 @@ segue_status segue_insertion_create(segue_context *context, const segue_insertio
 
 void segue_insertion_destroy(segue_insertion_model *model)
 {
-    if (model)
-        segue_weights_destroy(model->weights);
+    if (!model)
+        return;
+    segue_insertion_destroy_rounds(model->rounds);
+    segue_weights_destroy(model->weights);
     free(model);
 }
 

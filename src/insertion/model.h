@@ -12,6 +12,7 @@ struct segue_insertion_model {
     segue_error *error; /* the context's */
     segue_insertion_config config;
     segue_weights *weights;
+    struct insertion_rounds *rounds; /* from earlier generation, or NULL */
 };
 
 /* A whole number of a config, under the name that messages and files give it. */

@@ -95,11 +95,13 @@ segue_insertion_prefix segue_insertion_cut(segue_graph *graph, segue_insertion_t
     segue_value *step_of = segue_nn_top_k(graph, falling, length);
     segue_value *placed = less(graph, step_of, as_column(graph, steps));
     segue_value *remaining = segue_nn_subtract(graph, present, placed);
-    prefix.slots =
-        segue_nn_multiply(graph, remaining, plus(graph, running_count(graph, placed), 1));
+    segue_value *ones = segue_nn_cast(graph, placed, SEGUE_FLOAT32);
+    segue_value *on_left =
+        segue_nn_cast(graph, segue_nn_running_sum(graph, ones, false), SEGUE_INT32);
+    prefix.slots = segue_nn_multiply(graph, remaining, plus(graph, on_left, 1));
 
     /* Ties keep their order, so the placed positions come first, from left to right. */
-    segue_value *kept = segue_nn_top_k(graph, segue_nn_cast(graph, placed, SEGUE_FLOAT32), length);
+    segue_value *kept = segue_nn_top_k(graph, ones, length);
     segue_value *tokens = segue_nn_pick(graph, targets.tokens, kept);
     prefix.partial = or_none(graph, is_within(graph, shape, steps), tokens);
     return prefix;

@@ -4,21 +4,38 @@
 
 #include "batch.h"
 
-enum { ROUND_STEPS = 4, ROUND_CHOICES = 2 * ROUND_STEPS };
+enum { ROUND_STEPS = 4, KEPT_ROUNDS = 12 };
+
+/* What a round's graph fixes. The length limit is sizes.length. */
+typedef struct insertion_round_kind {
+    insertion_sizes sizes;
+    segue_sample_params choice;
+    segue_precision precision;
+    int steps; /* at most ROUND_STEPS */
+    bool has_patterns;
+} insertion_round_kind;
 
 typedef struct insertion_round {
+    insertion_round_kind kind;
     insertion_batch batch;
     int32_t *shortest; /* [B]: the length from which a sequence may stop */
     int32_t *open;     /* [B, length + 1]: which slots may be used; NULL if all may */
-    int32_t *keys;     /* [ROUND_CHOICES, B, 2] */
-    /* [B, ROUND_CHOICES]: each step's move and token. After a stop, or an insertion at the limit,
+    int32_t *keys;     /* [B, 2]; a choice adds its number among the sequence's to each word */
+    /* [B, steps, 2]: each step's move and token. After a stop, or an insertion at the limit,
      * they mean nothing. */
     const int32_t *choices;
 } insertion_round;
 
-/* The limit is sizes.length. It ends with its batch. */
-segue_status segue_insertion_begin_round(insertion_round *round, segue_insertion_model *model,
-                                         const segue_insertion_sampling_params *params,
-                                         insertion_sizes sizes, bool has_patterns);
+/* The graphs that were used last, the latest first. The zero value has none. */
+typedef struct insertion_rounds {
+    insertion_round kept[KEPT_ROUNDS];
+} insertion_rounds;
+
+/* Builds it, in place of the stalest, unless it is kept. It lasts until the next call. */
+segue_status segue_insertion_find_round(insertion_rounds *rounds, segue_insertion_model *model,
+                                        insertion_round_kind kind, insertion_round **round);
+
+/* Frees them too. NULL is ignored. */
+void segue_insertion_destroy_rounds(insertion_rounds *rounds);
 
 #endif

@@ -1,17 +1,14 @@
 #include "stream.h"
 
+#include "src/core/shuffle.h"
+
 /* What the second word of a random number is for; a draw's key has its own number from DRAW on. */
 enum { SHUFFLE, STEPS, DRAW };
 
 static void shuffle(insertion_stream *stream)
 {
-    for (int64_t index = 0; index < stream->count; index++) {
-        const uint64_t other =
-            segue_insertion_random(stream->seed, stream->taken + index, SHUFFLE) % (index + 1);
-        stream->order[index] = index;
-        stream->order[index] = stream->order[other];
-        stream->order[other] = index;
-    }
+    shuffled_order(segue_insertion_random(stream->seed, stream->taken, SHUFFLE), stream->count,
+                   stream->order);
 }
 
 void segue_insertion_rewind(insertion_stream *stream)

@@ -76,12 +76,6 @@ static inline segue_value *take(segue_graph *graph, segue_value *x, segue_value 
                             segue_value_shape(indices));
 }
 
-static inline segue_value *running_count(segue_graph *graph, segue_value *x)
-{
-    segue_value *sums = segue_nn_running_sum(graph, segue_nn_cast(graph, x, SEGUE_FLOAT32), false);
-    return segue_nn_cast(graph, sums, SEGUE_INT32);
-}
-
 /* Checks, as those of nn/node.h. */
 
 static inline bool check_floats(segue_graph *graph, const segue_value *value, const char *name,

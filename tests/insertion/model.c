@@ -100,6 +100,24 @@ static const double *find(const pass *at, const char *part)
     return values;
 }
 
+static void add_tallies(pass *at, const int64_t *ids)
+{
+    enum { MARKS = 16 };
+    const double *marks = find(at, "marks"), *bias = find(at, "tallies.bias");
+    const double *weight = find(at, "tallies.weight");
+    const size_t W = at->sizes.width;
+    for (size_t row = 0; row < at->rows; row++)
+        for (size_t i = 0; i < W; i++) {
+            double sum = bias[i];
+            for (size_t other = 0; other < at->rows; other++)
+                for (size_t k = 0; k < MARKS; k++)
+                    sum += 8 * marks[ids[other] * MARKS + k] *
+                           ((other <= row ? weight[k * W + i] : 0) +
+                            (other >= row ? weight[(MARKS + k) * W + i] : 0));
+            at->x[row * W + i] += tanh(sum);
+        }
+}
+
 static void embed(pass *at, const int32_t *tokens, int count)
 {
     const segue_insertion_config *config = &at->host->config;
@@ -107,11 +125,13 @@ static void embed(pass *at, const int32_t *tokens, int count)
     const int64_t W = at->sizes.width, rows = (int64_t)at->rows;
     const double *table = find(at, "tokens"), *places = find(at, "places");
     double e[MAX_ROWS * MAX_WIDTH];
+    int64_t ids[MAX_ROWS] = {0};
     for (int64_t row = 0; row < rows; row++) {
         const int64_t id = row < prompt.length    ? prompt.ids[row]
                            : row == prompt.length ? V
                            : row == rows - 1      ? V + 1
                                                   : tokens[row - prompt.length - 1];
+        ids[row] = id;
         const int64_t place = row <= prompt.length ? row : config->max_prompt + 1 + count;
         for (int64_t i = 0; i < W; i++)
             at->x[row * W + i] = e[row * W + i] = 8 * (table[id * W + i] + places[place * W + i]);
@@ -123,6 +143,7 @@ static void embed(pass *at, const int32_t *tokens, int count)
             &(reference_linear){rows - (tap != 1), W, W, neighbours + tap * W * W, .residual = y},
             e + (tap == 2 ? W : 0), y);
     }
+    add_tallies(at, ids);
 }
 
 static void normalise(const pass *at, const char *scale, double *y)
@@ -226,6 +247,8 @@ enumerated enumerate_example(host_model *host, segue_insertion_example example)
         pass at = {host, "posterior", .sizes = host->config.posterior};
         run_network(&at, sequence.tokens, sequence.length);
         read_out(&at, "score.weight", NULL, 1, scores);
+        for (size_t row = 0; row < at.rows; row++)
+            scores[row] *= 4;
     }
     return enumerate_orders(sequence, decode_prefix, host);
 }
