@@ -42,6 +42,11 @@ SEGUE_API segue_status segue_weights_read(segue_weights *weights, const char *na
 SEGUE_API segue_status segue_weights_freeze(segue_weights *weights, const char *prefix,
                                             bool frozen);
 
+/* Makes a trainer move those parameters at `factor`, which is positive, times its learning rate. It
+ * holds for the graphs that are later added to a trainer. A checkpoint does not record it. */
+SEGUE_API segue_status segue_weights_scale_rate(segue_weights *weights, const char *prefix,
+                                                float factor);
+
 #ifdef __cplusplus
 }
 #endif

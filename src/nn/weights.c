@@ -6,6 +6,7 @@
 #include "src/nn/lists.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #define XXH_INLINE_ALL
@@ -123,6 +124,7 @@ segue_status segue_weights_declare(segue_weights *weights, const char *name, seg
         .name = copy,
         .shape = shape,
         .initial = initial,
+        .rate_factor = 1,
         .key = key_of(weights, name),
         .chunk = NN_NOWHERE,
         .bytes = sizeof(float) * (uint64_t)segue_shape_elements(shape),
@@ -186,20 +188,42 @@ segue_status segue_weights_read(segue_weights *weights, const char *name, float 
     return segue_wait(weights->context);
 }
 
-segue_status segue_weights_freeze(segue_weights *weights, const char *prefix, bool frozen)
+static bool has_prefix(const nn_parameter *parameter, const char *prefix)
+{
+    return strncmp(parameter->name, prefix, strlen(prefix)) == 0;
+}
+
+static segue_status check_prefix(const segue_weights *weights, const char *prefix)
 {
     if (!weights)
         return SEGUE_BAD_ARGUMENT;
     segue_error *error = segue_context_message(weights->context);
     if (!prefix)
         return segue_error_set(error, SEGUE_BAD_ARGUMENT, "prefix is NULL");
-    bool found = false;
     for (size_t index = 0; index < weights->count; index++)
-        if (strncmp(weights->parameters[index].name, prefix, strlen(prefix)) == 0) {
+        if (has_prefix(&weights->parameters[index], prefix))
+            return SEGUE_OK;
+    return segue_error_set(error, SEGUE_BAD_ARGUMENT, "no parameter's name begins with \"%s\"",
+                           prefix);
+}
+
+segue_status segue_weights_freeze(segue_weights *weights, const char *prefix, bool frozen)
+{
+    SEGUE_TRY(check_prefix(weights, prefix));
+    for (size_t index = 0; index < weights->count; index++)
+        if (has_prefix(&weights->parameters[index], prefix))
             weights->parameters[index].frozen = frozen;
-            found = true;
-        }
-    return found ? SEGUE_OK
-                 : segue_error_set(error, SEGUE_BAD_ARGUMENT,
-                                   "no parameter's name begins with \"%s\"", prefix);
+    return SEGUE_OK;
+}
+
+segue_status segue_weights_scale_rate(segue_weights *weights, const char *prefix, float factor)
+{
+    SEGUE_TRY(check_prefix(weights, prefix));
+    if (!isfinite(factor) || factor <= 0)
+        return segue_error_set(segue_context_message(weights->context), SEGUE_BAD_ARGUMENT,
+                               "factor is %g; expected a finite positive number", (double)factor);
+    for (size_t index = 0; index < weights->count; index++)
+        if (has_prefix(&weights->parameters[index], prefix))
+            weights->parameters[index].rate_factor = factor;
+    return SEGUE_OK;
 }

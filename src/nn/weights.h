@@ -29,6 +29,7 @@ typedef struct nn_parameter {
     segue_initial initial;
     uint64_t key; /* of its first values: a hash of the seed and the name */
     bool frozen;
+    float rate_factor;
     size_t chunk; /* NN_NOWHERE until it is placed, and if it has no elements */
     uint64_t offset, bytes;
 } nn_parameter;

@@ -6,6 +6,8 @@
 #include "src/nn/graph.h"
 #include "src/nn/lists.h"
 
+#include <string.h>
+
 #include <stdlib.h>
 
 enum { TILE_BYTES = 32768 };
@@ -138,6 +140,7 @@ static void add_parameter(const planning *planner, const nn_parameter *parameter
         tile[TILE_FIRST] = (uint32_t)((offset - piece->offset) / sizeof(float));
         tile[TILE_FLOATS] = (uint32_t)(bytes / sizeof(float));
         tile[TILE_PARAMETER] = index;
+        memcpy(&tile[TILE_RATE_FACTOR], &parameter->rate_factor, sizeof *tile);
     }
 }
 

@@ -66,6 +66,26 @@ DEVICE_TEST(trainer, leaves_frozen_and_unused_parameters_alone)
     toy_close(toy);
 }
 
+DEVICE_TEST(trainer, moves_parameters_at_their_own_rates)
+{
+    toy_recipe recipe = USUAL;
+    recipe.table_rate_factor = 8;
+    toy_model *plain = toy_open(context, USUAL), *scaled = toy_open(context, recipe);
+    toy_values before = toy_read(plain->weights);
+    OK(toy_run(plain, 1, NULL));
+    OK(toy_run(scaled, 1, NULL));
+    toy_values usual = toy_read(plain->weights), found = toy_read(scaled->weights);
+    cr_expect_not(toy_values_equal(usual, found));
+    for (int i = 0; i < TOY_MOST_FLOATS; i++)
+        cr_expect_float_eq(found.of[i] - before.of[i],
+                           (usual.of[i] - before.of[i]) * (i < TABLE_FLOATS ? 8 : 1), 2e-6, "%d",
+                           i);
+    FAILS(segue_weights_scale_rate(plain->weights, "table", 0), SEGUE_BAD_ARGUMENT, "factor is 0");
+    FAILS(segue_weights_scale_rate(plain->weights, "chair", 2), SEGUE_BAD_ARGUMENT, "chair");
+    toy_close(plain);
+    toy_close(scaled);
+}
+
 DEVICE_TEST(trainer, heeds_freezing_until_a_graph_is_added)
 {
     toy_model *toy = toy_open(context, (toy_recipe){.params.steps = 2});

@@ -53,6 +53,8 @@ toy_model *toy_open(segue_context *context, toy_recipe recipe)
     OK(segue_weights_write(made->weights, "idle", SEGUE_SHAPE(1, 1), &(float){1 + recipe.idle}));
     if (recipe.extra)
         add_parameter(made, recipe.extra, SEGUE_SHAPE(2), 4);
+    if (recipe.table_rate_factor != 0)
+        OK(segue_weights_scale_rate(made->weights, "table", recipe.table_rate_factor));
     if (recipe.frozen)
         OK(segue_weights_freeze(made->weights, recipe.frozen, true));
 

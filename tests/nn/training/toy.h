@@ -13,6 +13,7 @@ typedef struct toy_recipe {
     float dropout;
     int more_classes;
     const char *frozen, *extra; /* a parameter's name, or NULL */
+    float table_rate_factor;    /* or 0 */
     float idle;
     bool two_graphs; /* odd steps take a batch of twice the rows */
 } toy_recipe;

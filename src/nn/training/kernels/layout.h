@@ -38,6 +38,7 @@
 #define TILE_FIRST 0u
 #define TILE_FLOATS 1u
 #define TILE_PARAMETER 2u
-#define TILE_WORDS 3u
+#define TILE_RATE_FACTOR 3u /* a float */
+#define TILE_WORDS 4u
 
 #endif
