@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
 """Fine-tunes a multi-exit model, fits policies to it, and times them beside the full model.
 
-DATA is what prepare_banking77.py wrote. The learning rate and the policies are chosen on the fit
-rows, and the times and accuracies are those of the test rows. OUT gets fit_logits.npy,
-test_logits.npy and results.json, each as soon as it is known. A step that fails is reported and
-passed over. Kernels are built by many processes at once, and then each timing has the device alone.
+DATA is what prepare_banking77.py wrote. A model is trained for each rate and early weight, and the
+one whose last exit is best on the fit rows is kept. The policies are fitted there too, and the
+times and accuracies are those of the test rows. OUT gets fit_logits.npy, test_logits.npy and
+results.json, each as soon as it is known. A step that fails is reported and passed over. Kernels
+are built by many processes at once, and then each timing has the device alone.
 """
 
 import argparse
@@ -14,8 +15,9 @@ import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -25,13 +27,18 @@ from tables import figure, print_cells, print_heading
 
 PRECISIONS = ("fp32", "mixed")
 RULES = ("best", "confidence", "eefp-history", "t-tamer")
-# Policies are also fitted to the first so many exits, so that the later layers are never launched.
-FEWER_EXITS = (2, 3)
+BUDGETS = (0.25, 0.33)
 # The accuracy that a policy may give up on the fit rows. It is half of the point that is allowed on
 # the test rows, as the fit rows' own sampling error is about as large.
 ALLOWED_LOSS = 0.005
 
 Item = TypeVar("Item")
+
+
+@dataclass
+class Bench:
+    options: list[str]
+    precisions: Sequence[str]
 
 
 class Experiment:
@@ -83,19 +90,21 @@ class Experiment:
         labels = np.load(self.arguments.data / f"{part}_labels.npy")
         return [float(share) for share in (labels == np.load(out).argmax(2).T).mean(1)]
 
-    def train(self, index: int) -> dict[str, Any] | None:
+    def train(self, index: int, rate: float, early_weight: float) -> dict[str, Any] | None:
         arguments = self.arguments
-        rate, device = arguments.rates[index], arguments.devices[index % len(arguments.devices)]
+        device = arguments.devices[index % len(arguments.devices)]
         model = self.work / f"{index}.safetensors"
         summary = self.segue(
             *("exit", "train", "--from", arguments.data / "model", *self.part("train")),
             *("--steps", arguments.steps, "--rate", rate, "--precision=mixed", "--device", device),
             *("--out", model, "--progress=never", "--save-every=1e9"),
+            f"--early-weight={early_weight}",
         )
         accuracy = summary and self.log(model, "fit", device)
         if not accuracy:
             return None
-        return {**summary, "rate": rate, "model": str(model), "fit_accuracy": accuracy}
+        name = f"rate {rate}, early weight {early_weight}"
+        return {**summary, "name": name, "model": str(model), "fit_accuracy": accuracy}
 
     def fit(self, name: str, logits: Path, rule: str, goal: str) -> Any:
         labels = self.part("fit", "labels")
@@ -106,27 +115,31 @@ class Experiment:
         rest = ("--device", device, "--precision", precision, "--budget", budget)
         return self.segue("bench", "exit", *options, *rest)
 
-    def warm_up(self, benches: list[list[str]]) -> Iterable[Any]:
+    def warm_up(self, benches: list[Bench]) -> Iterable[Any]:
         """Starts to build the kernels. Going through the result waits for that."""
-        cases = itertools.product(benches, self.arguments.devices, self.arguments.precisions)
-        return self.pool.map(lambda case: self.bench(case[0], case[1], case[2], 0), cases)
+        cases = [
+            (bench.options, device, precision)
+            for bench in benches
+            for device, precision in itertools.product(self.arguments.devices, bench.precisions)
+        ]
+        return self.pool.map(lambda case: self.bench(*case, 0), cases)
 
-    def time(self, options: list[str]) -> None:
-        precisions = self.arguments.precisions
+    def time(self, bench: Bench) -> None:
+        precision = bench.precisions[0] if len(bench.precisions) == 1 else "both"
         for device in self.arguments.devices:
-            rows = self.bench(
-                options, device, precisions[0] if len(precisions) == 1 else "both", 50
-            )
-            self.results["timings"] += rows or []
-            self.record(f"timed {options[-1]} on {device}")
+            self.results["timings"] += self.bench(bench.options, device, precision, 50) or []
+            self.record(f"timed {bench.options[-1]} on {device}")
 
 
 def fine_tune(experiment: Experiment) -> dict[str, Any]:
-    candidates = experiment.each(experiment.train, range(len(experiment.arguments.rates)))
+    settings = itertools.product(experiment.arguments.rates, experiment.arguments.early_weights)
+    candidates = experiment.each(
+        lambda item: experiment.train(item[0], *item[1]), enumerate(settings)
+    )
     experiment.record("trained", candidates=candidates)
     if not any(candidates):
         sys.exit("no model was trained")
-    return max(filter(None, candidates), key=lambda found: float(np.mean(found["fit_accuracy"])))
+    return max(filter(None, candidates), key=lambda found: found["fit_accuracy"][-1])
 
 
 def log_and_fit(experiment: Experiment, chosen: dict[str, Any]) -> list[str]:
@@ -136,11 +149,7 @@ def log_and_fit(experiment: Experiment, chosen: dict[str, Any]) -> list[str]:
     test_accuracy = experiment.pool.submit(experiment.log, model, "test", chosen["device"])
     floor = f"--accuracy={chosen['fit_accuracy'][-1] - ALLOWED_LOSS}"
     goals = {rule: (logits, rule, floor) for rule in RULES}
-    goals["budget-0.25"] = (logits, "best", "--budget=0.25")
-    goals["budget-0.5"] = (logits, "confidence", "--budget=0.5")
-    for count in FEWER_EXITS:
-        goals[f"first-{count}"] = (experiment.work / f"first-{count}.npy", "best", "--lambda=0.95")
-        np.save(goals[f"first-{count}"][0], np.load(logits)[:, :count])
+    goals |= {f"budget-{cost}": (logits, "best", f"--budget={cost}") for cost in BUDGETS}
     fits = experiment.each(lambda name: experiment.fit(name, *goals[name]), goals)
     if test_accuracy.result():
         shutil.copy(model.with_suffix(".test.npy"), out / "test_logits.npy")
@@ -151,15 +160,35 @@ def log_and_fit(experiment: Experiment, chosen: dict[str, Any]) -> list[str]:
     return [f"--policy={experiment.work / name}" for name, fit in policies.items() if fit]
 
 
-def print_results(results: dict[str, Any]) -> None:
+def prepare_trained(experiment: Experiment) -> Bench:
+    chosen = fine_tune(experiment)
+    options = ["--model", chosen["model"], *experiment.part("test")]
+    options += [*log_and_fit(experiment, chosen), f"--batch={experiment.arguments.batch}"]
+    return Bench(options, experiment.arguments.precisions)
+
+
+def random_models(arguments: argparse.Namespace, shapes: list[str]) -> list[Bench]:
+    options = [f"--shape={shape}" for shape in shapes]
+    return [
+        Bench([*options, f"--batches={count}"], arguments.random_precisions)
+        for count in arguments.batches
+        if shapes
+    ]
+
+
+def print_quality(results: dict[str, Any]) -> None:
     for candidate in filter(None, results["candidates"]):
-        print(f"rate {candidate['rate']}, fit rows: {np.round(candidate['fit_accuracy'], 4)}")
+        print(f"{candidate['name']}, fit rows: {np.round(candidate['fit_accuracy'], 4)}")
     for name, fit in results["policies"].items():
         if fit:
             print(f"{name}, fit rows: {fit['policy']}, accuracy {fit['accuracy']:.4f}")
     accuracy = np.round(results["test_accuracy"] or [], 4)
-    print(f"rate {results['chosen']['rate']}, test rows: {accuracy}\n")
-    print_heading(["shape", "device", "precision", "policy"], ["ms", "layers", "time", "accuracy"])
+    print(f"{results['chosen']['name']}, test rows: {accuracy}\n")
+
+
+def print_timings(results: dict[str, Any]) -> None:
+    titles = ["samples", "ms", "layers", "time", "accuracy"]
+    print_heading(["shape", "device", "precision", "policy"], titles)
     for row in results["timings"]:
         policy = Path(row.get("policy", row["op"])).name
         labels = [",".join(map(str, row["shape"])), row["device"], row["precision"], policy]
@@ -167,7 +196,7 @@ def print_results(results: dict[str, Any]) -> None:
             f"{row[key]:.3f}" if key in row else ""
             for key in ("layer_share", "time_share", "accuracy")
         ]
-        print_cells([*labels, figure(row["ms"]), *shares])
+        print_cells([*labels, str(row["samples"]), figure(row["ms"]), *shares])
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -179,9 +208,16 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("out", type=Path, metavar="OUT")
     parser.add_argument("--devices", nargs="+", default=["vulkan", "opencl"])
     parser.add_argument("--precisions", nargs="+", choices=PRECISIONS, default=PRECISIONS)
-    parser.add_argument("--steps", type=int, default=1600, help="of 64 samples")
-    parser.add_argument("--rates", nargs="+", type=float, default=[3e-4, 7e-4])
-    parser.add_argument("--batches", nargs="+", type=int, default=[256, 3080])
+    parser.add_argument(
+        "--steps", type=int, default=1000, help="of 64 samples; 0 times only the random models"
+    )
+    parser.add_argument("--rates", nargs="+", type=float, default=[7e-5, 1.5e-4])
+    parser.add_argument("--early-weights", nargs="+", type=float, default=[0.1, 0.02])
+    parser.add_argument("--batch", type=int, default=256, help="of the trained model")
+    parser.add_argument(
+        "--batches", nargs="+", type=int, default=[1, 8], help="in a call on a random model"
+    )
+    parser.add_argument("--random-precisions", nargs="+", choices=PRECISIONS, default=["mixed"])
     parser.add_argument(
         "--shapes", nargs="*", default=["short", "small", "bert"], help="of random models"
     )
@@ -195,22 +231,16 @@ def main() -> None:
     arguments.out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as work:
         experiment = Experiment(arguments, Path(work))
-        random_models = [[f"--shape={shape}"] for shape in arguments.shapes]
-        warming = experiment.warm_up(random_models)
-        chosen = fine_tune(experiment)
-        trained = [
-            "--model",
-            chosen["model"],
-            *experiment.part("test"),
-            *log_and_fit(experiment, chosen),
-        ]
-        benches = [[*trained, f"--batch={batch}"] for batch in arguments.batches]
-        list(itertools.chain(experiment.warm_up(benches), warming))
+        apart = [bench for shape in arguments.shapes for bench in random_models(arguments, [shape])]
+        warming = experiment.warm_up(apart)
+        trained = [prepare_trained(experiment)] if arguments.steps else []
+        list(itertools.chain(experiment.warm_up(trained), warming))
         experiment.record("built the kernels")
-        together = [word for options in random_models for word in options]
-        for options in [benches[0], *([together] if together else []), *benches[1:]]:
-            experiment.time(options)
-    print_results(experiment.results)
+        for bench in trained + random_models(arguments, arguments.shapes):
+            experiment.time(bench)
+    if trained:
+        print_quality(experiment.results)
+    print_timings(experiment.results)
 
 
 if __name__ == "__main__":

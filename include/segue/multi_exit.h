@@ -79,10 +79,15 @@ typedef struct segue_multi_exit_course_params {
     bool frozen;   /* only the exits are trained, and nothing is dropped out */
     segue_precision precision;
     uint64_t seed; /* of the samples' order, and of dropout */
+    /* Of each earlier exit's loss, where the last one's is 1. 0 means 0.1 in fine-tuning, and
+     * otherwise 1. */
+    double early_weight;
 } segue_multi_exit_course_params;
 
-/* Gives `trainer`, which is over the model's weights, a graph whose loss is the mean cross-entropy
- * of all the exits. The samples' arrays must outlive the course. `params` may be NULL. */
+/* Gives `trainer`, which is over the model's weights, a graph whose loss is the weighted mean of
+ * the exits' cross-entropies. In fine-tuning, which is of a pretrained body that is not frozen, the
+ * exits learn at 30 times the trainer's rate. The samples' arrays must outlive the course. `params`
+ * may be NULL. */
 SEGUE_API segue_status segue_multi_exit_course_create(segue_multi_exit *model,
                                                       const segue_multi_exit_samples *samples,
                                                       const segue_multi_exit_course_params *params,
@@ -103,7 +108,8 @@ typedef struct segue_multi_exit_batching {
     int64_t batch; /* the most samples in one; 0 means 256 */
     /* Samples like those to come, whose lengths decide a batch's rows. NULL means 64 tokens each; a
      * batch of longer ones holds fewer. If they have tokens, a server tries its policy on up to 256
-     * of them, and takes kernels that suit the rows that go on. */
+     * of them, and takes kernels that suit the rows that go on. If they also fill several batches,
+     * those that go on from a call's batches are regrouped into fewer. */
     const segue_multi_exit_samples *like;
     segue_precision precision;
 } segue_multi_exit_batching;

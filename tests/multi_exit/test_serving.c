@@ -103,6 +103,9 @@ DEVICE_TEST(serving, follows_the_policy)
     check_serving(&at, NULL, (segue_multi_exit_batching){0});
     check_rule(&at, SEGUE_EXIT_CONFIDENCE,
                (segue_multi_exit_batching){64, .like = &at.served->samples});
+    /* Batches enough for those that go on to be regrouped. */
+    check_rule(&at, SEGUE_EXIT_T_TAMER,
+               (segue_multi_exit_batching){8, .like = &at.served->samples});
     /* Several rounds of batches, most of them cut short for lack of rows. */
     segue_multi_exit_samples short_ones = {1, .lengths = (int32_t[]){1}};
     check_rule(&at, SEGUE_EXIT_T_TAMER, (segue_multi_exit_batching){3, .like = &short_ones});
@@ -114,8 +117,13 @@ DEVICE_TEST(serving, follows_the_policy)
 DEVICE_TEST(slow_serving, every_rule)
 {
     scene at = begin_scene(context, SEGUE_FP32);
-    for (segue_exit_rule rule = SEGUE_EXIT_CONFIDENCE; rule < SEGUE_EXIT_RULES; rule++)
+    /* The second has several rounds, whose samples are regrouped with the policy's memory. */
+    segue_multi_exit_samples some = at.served->samples;
+    some.count = 70;
+    for (segue_exit_rule rule = SEGUE_EXIT_CONFIDENCE; rule < SEGUE_EXIT_RULES; rule++) {
         check_rule(&at, rule, (segue_multi_exit_batching){.batch = 41});
+        check_rule(&at, rule, (segue_multi_exit_batching){7, .like = &some});
+    }
     end_scene(&at);
 }
 
@@ -123,7 +131,7 @@ DEVICE_TEST(mixed, serving)
 {
     scene at = begin_scene(context, SEGUE_MIXED);
     check_rule(&at, SEGUE_EXIT_CONFIDENCE,
-               (segue_multi_exit_batching){64, .precision = SEGUE_MIXED});
+               (segue_multi_exit_batching){8, &at.served->samples, SEGUE_MIXED});
     end_scene(&at);
 }
 

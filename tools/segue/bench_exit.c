@@ -9,12 +9,13 @@
 
 #define AXES "L,W,B,T"
 
-enum { HEAD_WIDTH = 64, VOCABULARY = 1000, CLASSES = 77, FEWEST_SAMPLES = 128 };
+enum { HEAD_WIDTH = 64, VOCABULARY = 1000, CLASSES = 77, FEWEST_SAMPLES = 128, MAX_BATCHES = 1024 };
 
 struct plan {
     struct bench bench;
     unsigned precisions; /* a bit for each */
     struct text_list policies;
+    uint64_t batches; /* in a call on a random model */
 
     /* What is being timed. */
     struct sample_shape shape;
@@ -194,7 +195,8 @@ static void time_random_model(void *user, const struct sample_shape *shape)
     segue_multi_exit_params params = {CLASSES, NULL,  VOCABULARY,         length,
                                       layers,  width, width / HEAD_WIDTH, .seed = plan->bench.seed};
     check(plan->bench.context, segue_multi_exit_create(plan->bench.context, &params, &plan->model));
-    int64_t count = (FEWEST_SAMPLES + batch - 1) / batch * batch;
+    int64_t fewest = (FEWEST_SAMPLES + batch - 1) / batch;
+    int64_t count = ((int64_t)plan->batches > fewest ? (int64_t)plan->batches : fewest) * batch;
     int32_t *lengths = allocate(count, sizeof *lengths);
     int32_t *tokens = allocate(count * length, sizeof *tokens);
     uint64_t state = plan->bench.seed;
@@ -216,12 +218,10 @@ int run_bench_exit(const struct invocation *call)
         {"bert", {4, {12, 768, 256, 128}}, ON_GPU},
     };
     static const char *const PRECISIONS[] = {"fp32", "mixed", "both"};
-    static const struct column COLUMNS[] = {{"precision", "precision", 0},
-                                            {"layer_share", "layers", 1},
-                                            {"time_share", "time", 1},
-                                            {"overhead", "time/layers", 1},
-                                            {"accuracy", "accuracy", 1}};
-    struct plan plan = {0};
+    static const struct column COLUMNS[] = {
+        {"precision", "precision", 0}, {"samples", "samples", 0},      {"layer_share", "layers", 1},
+        {"time_share", "time", 1},     {"overhead", "time/layers", 1}, {"accuracy", "accuracy", 1}};
+    struct plan plan = {.batches = 1};
     struct text_list texts = {0};
     struct sample_paths paths = {0};
     const char *model = NULL, *precision = "both";
@@ -229,6 +229,7 @@ int run_bench_exit(const struct invocation *call)
     const struct command_option options[] = {
         {"shape", AXES, "a random model, or tiny, short, small or bert; may be repeated",
          .list = &texts},
+        {"batches", "N", "in each call on a random model (default: 1)", .number = &plan.batches},
         {"precision", "NAME", "fp32, mixed or both (default: both)", .text = &precision},
         {"model", "FILE", "or a trained one, with the options that follow", .text = &model},
         {"policy", "FILE", "may be repeated", .list = &plan.policies},
@@ -239,6 +240,7 @@ int run_bench_exit(const struct invocation *call)
     bench_parse(&plan.bench, call, options, COUNT_OF(options));
     /* The choices' places, counted from 1, are their sets of bits. */
     plan.precisions = 1 + find_choice("precision", precision, PRECISIONS, COUNT_OF(PRECISIONS));
+    check_range("batches", plan.batches, 1, MAX_BATCHES);
     check_range("batch", batch, 1, SEGUE_MULTI_EXIT_MAX_BATCH);
     if (model ? texts.count || !paths.encoder.tokens : plan.policies.count || paths.encoder.tokens)
         fail_usage("give either --shape, or --model and --tokens with any --policy");

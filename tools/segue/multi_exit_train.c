@@ -11,12 +11,12 @@ enum { USUAL_LAYERS = 4, USUAL_WIDTH = 128, HEAD_WIDTH = 32, USUAL_POSITIONS = 5
 
 /* Peak learning rates. */
 #define NEW_RATE 1e-3
-#define FINE_TUNING_RATE 3e-4
+#define FINE_TUNING_RATE 1e-4
 #define FROZEN_RATE 1e-2
 
 struct settings {
     struct sample_paths paths;
-    const char *folder, *exits;
+    const char *folder, *exits, *early_weight;
     bool frozen;
     /* 0 for the default. */
     uint64_t classes, batch, layers, width, heads, vocabulary, positions;
@@ -47,6 +47,8 @@ static void begin(struct settings *settings, struct training *training,
         {"frozen", NULL, "with --from: train only the exits", .flag = &settings->frozen},
         {"exits", "LIST", "the layers after which to exit, as 1,2,4,6 (default: all)",
          .text = &settings->exits},
+        {"early-weight", "W", "of each earlier exit's loss (default: 0.1 in fine-tuning, or 1)",
+         .text = &settings->early_weight},
         {"batch", "N", "sequences in a step (default: 64)", .number = &settings->batch},
         {"layers", "N", "of a new model (default: 4)", .number = &settings->layers},
         {"width", "N", "of a new model (default: 128)", .number = &settings->width},
@@ -145,10 +147,12 @@ static segue_trainer *create_trainer(const struct settings *settings,
     char *data = format_text("%016" PRIx64, hash_words(hash, samples->labels, samples->count));
     char *heads = format_text("%" PRId64, info->body.heads);
     segue_trainer_params params = training->params;
-    params.settings = (const segue_note[]){{"data", data},
-                                           {"heads", heads},
-                                           {"exits", settings->exits ? settings->exits : "all"},
-                                           {0}};
+    params.settings = (const segue_note[]){
+        {"data", data},
+        {"heads", heads},
+        {"exits", settings->exits ? settings->exits : "all"},
+        {"early weight", settings->early_weight ? settings->early_weight : "usual"},
+        {0}};
     segue_trainer *trainer;
     check(training->context, segue_trainer_create(info->weights, &params, &trainer));
     free(heads);
@@ -186,9 +190,9 @@ int run_exit_train(const struct invocation *call)
     segue_multi_exit *model = create_model(&settings, &training, &samples);
     const segue_multi_exit_info *info = segue_multi_exit_describe(model);
     segue_trainer *trainer = create_trainer(&settings, &training, info, &samples);
-    segue_multi_exit_course_params params = {(int64_t)settings.batch, settings.frozen,
-                                             training.graph_params.precision,
-                                             training.graph_params.seed};
+    segue_multi_exit_course_params params = {
+        (int64_t)settings.batch, settings.frozen, training.graph_params.precision,
+        training.graph_params.seed, parse_positive("early-weight", settings.early_weight, 0)};
     segue_multi_exit_course *course;
     check(context, segue_multi_exit_course_create(model, &samples, &params, trainer, &course));
 

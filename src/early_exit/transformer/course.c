@@ -6,18 +6,23 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { USUAL_BATCH = 64 };
+
+/* For a pretrained body. New exits need a rate that would wreck it, and the early ones' large
+ * gradients would remake the first layers at the cost of the later ones. */
+#define FINE_TUNING_EXIT_RATE 30
+#define FINE_TUNING_EARLY_WEIGHT 0.1
 
 struct segue_multi_exit_course {
     exit_network network;
     segue_multi_exit_samples samples;
     uint64_t seed;
-    segue_tensor *labels;
     int64_t *starts; /* of each sample's tokens */
     int64_t *order;  /* of the samples in one pass */
     int64_t pass;    /* which that is, or -1 */
-    int32_t *words;  /* a batch, and then its labels */
+    int32_t *words;  /* a batch */
 };
 
 /* Room for the longest sample, on top of a batch that is two deviations longer than usual. In the
@@ -36,19 +41,20 @@ static exit_batch choose_batch(const segue_multi_exit_samples *samples, int64_t 
     return (exit_batch){batch, (int64_t)ceil(fmin(rows, longest * (double)batch)), 1};
 }
 
-static segue_value *build_loss(segue_multi_exit_course *course)
+static segue_value *build_loss(exit_network *network, double early_weight)
 {
-    exit_network *network = &course->network;
     segue_graph *graph = network->graph;
     int64_t exits = network->model->info.exits;
-    segue_value *labels = segue_graph_input(graph, course->labels), *losses = NULL;
+    segue_value *losses = NULL;
     while (network->exit < exits) {
         segue_value *own =
-            segue_nn_cross_entropy(graph, segue_exit_network_advance(network), labels);
+            segue_nn_cross_entropy(graph, segue_exit_network_advance(network), network->labels);
+        if (losses && network->exit == exits)
+            losses = segue_nn_affine(graph, losses, (float)early_weight, 0);
         losses = losses ? segue_nn_add(graph, losses, own) : own;
     }
-    return segue_nn_affine(graph, segue_nn_reduce(graph, losses, SEGUE_MEAN, 0), 1 / (float)exits,
-                           0);
+    return segue_nn_affine(graph, segue_nn_reduce(graph, losses, SEGUE_MEAN, 0),
+                           (float)(1 / (1 + early_weight * (double)(exits - 1))), 0);
 }
 
 static segue_status prepare(segue_multi_exit_course *course, segue_multi_exit *model,
@@ -59,20 +65,24 @@ static segue_status prepare(segue_multi_exit_course *course, segue_multi_exit *m
     SEGUE_TRY(segue_exit_network_open(&course->network, model, batch,
                                       (segue_graph_params){.precision = params->precision,
                                                            .training = !params->frozen,
-                                                           .seed = params->seed}));
-    SEGUE_TRY(segue_tensor_create(model->context, SEGUE_INT32, SEGUE_SHAPE(batch.samples), NULL,
-                                  &course->labels));
+                                                           .seed = params->seed},
+                                      NULL));
     course->starts = calloc((size_t)samples->count, sizeof *course->starts);
     course->order = calloc((size_t)samples->count, sizeof *course->order);
-    course->words =
-        calloc((size_t)(exit_batch_words(batch) + batch.samples), sizeof *course->words);
+    course->words = calloc((size_t)exit_batch_words(batch), sizeof *course->words);
     if (!course->starts || !course->order || !course->words)
         return segue_error_no_host_memory(model->error);
     for (int64_t i = 1; i < samples->count; i++)
         course->starts[i] = course->starts[i - 1] + samples->lengths[i - 1];
-    segue_value *loss = build_loss(course);
+    bool fine_tunes =
+        !params->frozen && strcmp(model->info.body.architecture, MULTI_EXIT_NEW_BODY) != 0;
+    double usual_weight = fine_tunes ? FINE_TUNING_EARLY_WEIGHT : 1;
+    segue_value *loss = build_loss(&course->network,
+                                   params->early_weight != 0 ? params->early_weight : usual_weight);
     SEGUE_TRY(segue_graph_status(course->network.graph));
     SEGUE_TRY(segue_weights_freeze(model->info.weights, MULTI_EXIT_BODY ".", params->frozen));
+    SEGUE_TRY(segue_weights_scale_rate(model->info.weights, MULTI_EXIT_EXITS ".",
+                                       fine_tunes ? FINE_TUNING_EXIT_RATE : 1));
     return segue_trainer_add_graph(trainer, course->network.graph, loss);
 }
 
@@ -90,6 +100,9 @@ segue_status segue_multi_exit_course_create(segue_multi_exit *model,
         return segue_error_set(model->error, SEGUE_BAD_ARGUMENT, "%s is NULL",
                                trainer ? "course" : "trainer");
     segue_multi_exit_course_params given = params ? *params : (segue_multi_exit_course_params){0};
+    if (!(given.early_weight >= 0 && given.early_weight <= 1))
+        return segue_error_set(model->error, SEGUE_BAD_ARGUMENT,
+                               "early_weight is %g; expected 0 to 1", given.early_weight);
     SEGUE_TRY(segue_exit_resolve_batch(model, USUAL_BATCH, &given.batch));
     SEGUE_TRY(segue_exit_check_samples(model, samples, NEEDS_LABELS));
     segue_multi_exit_course *made = malloc(sizeof *made);
@@ -109,7 +122,6 @@ void segue_multi_exit_course_destroy(segue_multi_exit_course *course)
     if (!course)
         return;
     segue_exit_network_close(&course->network);
-    segue_tensor_destroy(course->labels);
     free(course->starts);
     free(course->order);
     free(course->words);
@@ -138,17 +150,12 @@ segue_status segue_multi_exit_fill(void *user, int64_t step, segue_graph **graph
     const exit_network *network = &course->network;
     exit_batch room = network->batch;
     exit_packing packing = segue_exit_begin_packing(room, course->words);
-    int32_t *labels = course->words + exit_batch_words(room);
     for (int64_t i = 0; i < room.samples; i++) {
         int64_t sample = sample_at(course, step * room.samples + i);
-        labels[i] = -1;
-        if (segue_exit_pack(&packing, samples->tokens + course->starts[sample],
-                            samples->lengths[sample]))
-            labels[packing.samples - 1] = samples->labels[sample];
+        segue_exit_pack(&packing, samples->tokens + course->starts[sample],
+                        samples->lengths[sample], samples->labels[sample]);
     }
     if (graph)
         *graph = network->graph;
-    SEGUE_TRY(
-        segue_tensor_write(network->input, course->words, segue_tensor_bytes(network->input)));
-    return segue_tensor_write(course->labels, labels, segue_tensor_bytes(course->labels));
+    return segue_tensor_write(network->input, course->words, segue_tensor_bytes(network->input));
 }

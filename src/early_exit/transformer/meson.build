@@ -1,6 +1,7 @@
 library_sources += files(
   'course.c',
   'file.c',
+  'log.c',
   'model.c',
   'network.c',
   'runner.c',

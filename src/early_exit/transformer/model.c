@@ -68,7 +68,7 @@ segue_status segue_multi_exit_complete(segue_multi_exit *model)
     exit_network network;
     segue_status status = segue_exit_network_open(
         &network, model, (exit_batch){.samples = 1, .rows = 1, .fullness = 1},
-        (segue_graph_params){0});
+        (segue_graph_params){0}, NULL);
     while (status == SEGUE_OK && network.exit < model->info.exits) {
         segue_exit_network_advance(&network);
         status = segue_graph_status(network.graph);
@@ -94,7 +94,7 @@ static segue_status load_body(segue_multi_exit *model, const segue_multi_exit_pa
 static segue_pretrained new_body(const segue_multi_exit_params *params)
 {
     return (segue_pretrained){
-        .architecture = "segue",
+        .architecture = MULTI_EXIT_NEW_BODY,
         .name = MULTI_EXIT_BODY,
         .layers = params->layers,
         .width = params->width,

@@ -7,6 +7,8 @@
 #include <segue/multi_exit.h>
 
 #define MULTI_EXIT_BODY "body"
+#define MULTI_EXIT_EXITS "exits"
+#define MULTI_EXIT_NEW_BODY "segue" /* its architecture */
 
 struct segue_multi_exit {
     segue_context *context;

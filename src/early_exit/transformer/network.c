@@ -19,7 +19,8 @@ static segue_value *input_part(const exit_network *network, int64_t first, int64
 }
 
 segue_status segue_exit_network_open(exit_network *network, const segue_multi_exit *model,
-                                     exit_batch batch, segue_graph_params params)
+                                     exit_batch batch, segue_graph_params params,
+                                     const exit_handover *from)
 {
     const segue_pretrained *body = &model->info.body;
     *network = (exit_network){model, .batch = batch};
@@ -28,10 +29,15 @@ segue_status segue_exit_network_open(exit_network *network, const segue_multi_ex
     SEGUE_TRY(segue_tensor_create(model->context, SEGUE_INT32, SEGUE_SHAPE(exit_batch_words(batch)),
                                   NULL, &network->input));
     network->sequences = (segue_sequences){input_part(network, 0, batch.samples), body->positions};
-    segue_pretrained_inputs inputs = {.tokens = input_part(network, batch.samples, batch.rows),
+    network->labels = input_part(network, batch.samples, batch.samples);
+    segue_graph *graph = network->graph;
+    segue_pretrained_inputs inputs = {.tokens = input_part(network, 2 * batch.samples, batch.rows),
                                       .sequences = network->sequences};
-    network->hidden = segue_pretrained_embed(network->graph, body, &inputs);
-    segue_exit_network_dismiss(network, NULL, 1);
+    network->exit = from ? from->exit : 0;
+    network->hidden =
+        from ? segue_nn_embed(graph, segue_graph_input(graph, from->hidden), inputs.tokens)
+             : segue_pretrained_embed(graph, body, &inputs);
+    segue_exit_network_dismiss(network, NULL, from ? from->share : 1);
     return segue_graph_status(network->graph);
 }
 
@@ -63,7 +69,7 @@ segue_value *segue_exit_network_advance(exit_network *network)
     int64_t exit = network->exit++, first = exit ? info->depths[exit - 1] : 0;
     network->hidden = segue_pretrained_layers(network->graph, &info->body, network->hidden, first,
                                               info->depths[exit] - first, &network->sequences);
-    return classify(network, segue_nn_numbered_name(network->graph, "exits", exit).text);
+    return classify(network, segue_nn_numbered_name(network->graph, MULTI_EXIT_EXITS, exit).text);
 }
 
 void segue_exit_network_dismiss(exit_network *network, segue_value *stop, double share)

@@ -10,13 +10,22 @@ typedef struct exit_network {
     segue_graph *graph;
     segue_tensor *input; /* a batch, as exit_batch lays it out */
     int64_t exit;        /* the next to be built */
-    segue_value *hidden;
+    segue_value *labels, *hidden;
     segue_sequences sequences;
 } exit_network;
 
-/* Builds the embedding. Fills in `weights`. Close the network even after a failure. */
+/* Where a network takes samples over from another. Its tokens are then numbers of rows. */
+typedef struct exit_handover {
+    int64_t exit;         /* the next that they meet */
+    segue_tensor *hidden; /* [rows, width] */
+    double share;         /* of a usual batch that is expected */
+} exit_handover;
+
+/* Builds the embedding, unless it starts `from` a handover. Fills in `weights`. Close the network
+ * even after a failure. */
 segue_status segue_exit_network_open(exit_network *network, const segue_multi_exit *model,
-                                     exit_batch batch, segue_graph_params params);
+                                     exit_batch batch, segue_graph_params params,
+                                     const exit_handover *from);
 void segue_exit_network_close(exit_network *network);
 
 /* Builds the layers up to the next exit, and returns its logits, [samples, classes]. */

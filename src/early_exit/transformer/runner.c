@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { USUAL_BATCH = 256, USUAL_LENGTH = 64, MAX_ROUND_BATCHES = 32, ROUND_BYTES = 8 << 20 };
+enum { USUAL_BATCH = 256, USUAL_LENGTH = 64, ROUND_BYTES = 8 << 20 };
 
 /* As many as the widest value can have, and as leave room for several of those at once. */
 static uint64_t most_rows(const segue_multi_exit *model)
@@ -38,29 +38,48 @@ static exit_batch choose_batch(const segue_multi_exit *model, int64_t batch,
     return (exit_batch){batch, (int64_t)rows, (double)between(usual, 1, rows) / (double)rows};
 }
 
-segue_status segue_exit_runner_open(exit_runner *runner, const segue_multi_exit *model,
-                                    segue_multi_exit_batching batching, segue_dtype dtype,
-                                    int64_t planes, int64_t width)
+segue_status segue_exit_complete_plan(exit_plan *plan, segue_multi_exit_batching batching)
 {
-    segue_context *context = model->context;
-    *runner = (exit_runner){0};
-    SEGUE_TRY(segue_exit_resolve_batch(model, USUAL_BATCH, &batching.batch));
+    SEGUE_TRY(segue_exit_resolve_batch(plan->model, USUAL_BATCH, &batching.batch));
     if (batching.like)
-        SEGUE_TRY(segue_exit_check_samples(model, batching.like, NEEDS_LENGTHS));
-    exit_batch batch = choose_batch(model, batching.batch, batching.like);
-    SEGUE_TRY(segue_exit_network_open(&runner->network, model, batch,
-                                      (segue_graph_params){.precision = batching.precision}));
-    SEGUE_TRY(segue_tensor_create(context, dtype, SEGUE_SHAPE(planes, batch.samples, width), NULL,
-                                  &runner->output));
-    uint64_t bytes = segue_tensor_bytes(runner->network.input) + segue_tensor_bytes(runner->output);
-    int64_t count = runner->round_batches =
-        (int64_t)between(ROUND_BYTES / bytes, 1, MAX_ROUND_BATCHES);
-    SEGUE_TRY(segue_tensor_create(context, SEGUE_INT32, SEGUE_SHAPE(count, exit_batch_words(batch)),
+        SEGUE_TRY(segue_exit_check_samples(plan->model, batching.like, NEEDS_LENGTHS));
+    plan->precision = batching.precision;
+    plan->batch = choose_batch(plan->model, batching.batch, batching.like);
+    uint64_t words = exit_batch_words(plan->batch) + plan->planes * batching.batch * plan->width;
+    plan->round_batches =
+        (int64_t)between(ROUND_BYTES / sizeof(int32_t) / words, 1, MAX_ROUND_BATCHES);
+    return SEGUE_OK;
+}
+
+segue_status segue_exit_store_open(exit_store *store, const exit_plan *plan, segue_dtype dtype,
+                                   int64_t rows, int64_t width)
+{
+    segue_context *context = plan->model->context;
+    SEGUE_TRY(segue_tensor_create(context, dtype, SEGUE_SHAPE(rows, width), NULL, &store->batch));
+    return segue_tensor_create(context, dtype, SEGUE_SHAPE(plan->round_batches * rows, width), NULL,
+                               &store->round);
+}
+
+void segue_exit_store_close(exit_store *store)
+{
+    segue_tensor_destroy(store->batch);
+    segue_tensor_destroy(store->round);
+}
+
+segue_status segue_exit_runner_open(exit_runner *runner, const exit_plan *plan,
+                                    const exit_handover *from)
+{
+    const segue_multi_exit *model = plan->model;
+    *runner = (exit_runner){.round_batches = plan->round_batches};
+    SEGUE_TRY(segue_exit_network_open(&runner->network, model, plan->batch,
+                                      (segue_graph_params){.precision = plan->precision}, from));
+    SEGUE_TRY(segue_tensor_create(model->context, SEGUE_INT32,
+                                  SEGUE_SHAPE(plan->round_batches, exit_batch_words(plan->batch)),
                                   NULL, &runner->inputs));
-    SEGUE_TRY(segue_tensor_create(context, dtype, SEGUE_SHAPE(count, planes, batch.samples, width),
-                                  NULL, &runner->outputs));
+    SEGUE_TRY(segue_exit_store_open(&runner->output, plan, plan->dtype,
+                                    plan->planes * plan->batch.samples, plan->width));
     runner->host_inputs = malloc(segue_tensor_bytes(runner->inputs));
-    runner->host_outputs = malloc(segue_tensor_bytes(runner->outputs));
+    runner->host_outputs = malloc(segue_tensor_bytes(runner->output.round));
     return runner->host_inputs && runner->host_outputs ? SEGUE_OK
                                                        : segue_error_no_host_memory(model->error);
 }
@@ -68,9 +87,8 @@ segue_status segue_exit_runner_open(exit_runner *runner, const segue_multi_exit 
 void segue_exit_runner_close(exit_runner *runner)
 {
     segue_exit_network_close(&runner->network);
-    segue_tensor_destroy(runner->output);
     segue_tensor_destroy(runner->inputs);
-    segue_tensor_destroy(runner->outputs);
+    segue_exit_store_close(&runner->output);
     free(runner->host_inputs);
     free(runner->host_outputs);
 }
@@ -81,9 +99,9 @@ void segue_exit_runner_output(exit_runner *runner, int64_t plane, segue_value *v
     segue_shape shape = segue_value_shape(value);
     segue_tensor *view = NULL;
     if (segue_graph_status(graph) == SEGUE_OK)
-        segue_graph_adopt(
-            graph,
-            segue_tensor_view(runner->output, plane * segue_shape_elements(shape), shape, &view));
+        segue_graph_adopt(graph,
+                          segue_tensor_view(runner->output.batch,
+                                            plane * segue_shape_elements(shape), shape, &view));
     segue_graph_output(graph, value, view);
     segue_tensor_destroy(view);
 }
@@ -97,48 +115,64 @@ static segue_span items_of(const segue_tensor *list, const segue_tensor *item, i
                             (uint64_t)count * bytes);
 }
 
-/* From the host's inputs to its outputs, with one transfer each way. */
-static segue_status run_round(exit_runner *runner, int64_t batches)
+static void keep(segue_work *work, const exit_store *store, int64_t batch)
+{
+    if (store)
+        segue_work_copy(work, items_of(store->round, store->batch, batch, 1),
+                        segue_tensor_span(store->batch));
+}
+
+static void pack_round(exit_runner *runner, segue_multi_exit_samples *left)
+{
+    exit_batch room = runner->network.batch;
+    int64_t taken = 0, batches = 0;
+    while (batches < runner->round_batches && taken < left->count) {
+        exit_packing packing =
+            segue_exit_begin_packing(room, runner->host_inputs + batches * exit_batch_words(room));
+        while (taken < left->count && segue_exit_pack(&packing, left->tokens, left->lengths[taken],
+                                                      left->labels ? left->labels[taken] : -1))
+            left->tokens += left->lengths[taken++];
+        runner->firsts[++batches] = taken;
+    }
+    runner->batches = batches;
+    left->count -= taken;
+    left->lengths += taken;
+    left->labels = left->labels ? left->labels + taken : NULL;
+}
+
+segue_status segue_exit_run_round(exit_runner *runner, segue_multi_exit_samples *samples)
 {
     const exit_network *network = &runner->network;
+    pack_round(runner, samples);
     segue_work work = segue_work_begin(network->model->context);
-    segue_work_write(&work, items_of(runner->inputs, network->input, 0, batches),
+    segue_work_write(&work, items_of(runner->inputs, network->input, 0, runner->batches),
                      runner->host_inputs);
-    for (int64_t index = 0; index < batches && work.status == SEGUE_OK; index++) {
+    for (int64_t index = 0; index < runner->batches && work.status == SEGUE_OK; index++) {
         segue_work_copy(&work, segue_tensor_span(network->input),
                         items_of(runner->inputs, network->input, index, 1));
         if (work.status == SEGUE_OK)
             work.status = segue_graph_run(network->graph);
-        segue_work_copy(&work, items_of(runner->outputs, runner->output, index, 1),
-                        segue_tensor_span(runner->output));
+        keep(&work, &runner->output, index);
+        keep(&work, runner->hidden, index);
+        keep(&work, runner->memory, index);
     }
     segue_work_read(&work, runner->host_outputs,
-                    items_of(runner->outputs, runner->output, 0, batches));
+                    items_of(runner->output.round, runner->output.batch, 0, runner->batches));
     return segue_work_end(&work);
 }
 
 segue_status segue_exit_run(exit_runner *runner, const segue_multi_exit_samples *samples,
                             exit_receiver *receive, void *user)
 {
-    exit_batch room = runner->network.batch;
     segue_context *context = runner->network.model->context;
-    const int32_t *tokens = samples->tokens;
-    for (int64_t next = 0; next < samples->count;) {
-        int64_t firsts[MAX_ROUND_BATCHES + 1] = {next}, batches = 0;
-        while (batches < runner->round_batches && next < samples->count) {
-            exit_packing packing = segue_exit_begin_packing(
-                room, runner->host_inputs + batches * exit_batch_words(room));
-            while (next < samples->count &&
-                   segue_exit_pack(&packing, tokens, samples->lengths[next]))
-                tokens += samples->lengths[next++];
-            firsts[++batches] = next;
-        }
-        SEGUE_TRY(run_round(runner, batches));
-        for (int64_t i = 0; i < batches; i++)
-            receive(user, runner, runner->host_outputs + i * segue_tensor_bytes(runner->output),
-                    firsts[i], firsts[i + 1] - firsts[i]);
+    segue_multi_exit_samples left = {samples->count, samples->lengths, .tokens = samples->tokens};
+    while (left.count) {
+        int64_t first = samples->count - left.count;
+        SEGUE_TRY(segue_exit_run_round(runner, &left));
+        SEGUE_TRY(receive(user, runner, first));
         segue_work work = segue_work_begin(context);
-        segue_work_progress(&work, "samples", (uint64_t)next, (uint64_t)samples->count);
+        segue_work_progress(&work, "samples", (uint64_t)(samples->count - left.count),
+                            (uint64_t)samples->count);
     }
     return segue_wait(context);
 }

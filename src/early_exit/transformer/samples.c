@@ -70,17 +70,19 @@ segue_status segue_exit_resolve_batch(const segue_multi_exit *model, int64_t usu
 exit_packing segue_exit_begin_packing(exit_batch room, int32_t *words)
 {
     memset(words, 0, (size_t)room.samples * sizeof *words);
-    /* The token -1 is embedded as zeros. */
-    memset(words + room.samples, 0xff, (size_t)room.rows * sizeof *words);
+    /* The label -1 has no loss, and the token -1 is embedded as zeros. */
+    memset(words + room.samples, 0xff, (size_t)(room.samples + room.rows) * sizeof *words);
     return (exit_packing){room, .words = words};
 }
 
-bool segue_exit_pack(exit_packing *packing, const int32_t *tokens, int32_t length)
+bool segue_exit_pack(exit_packing *packing, const int32_t *tokens, int32_t length, int32_t label)
 {
     exit_batch room = packing->room;
     if (packing->samples == room.samples || length > room.rows - packing->rows)
         return false;
-    memcpy(packing->words + room.samples + packing->rows, tokens, (size_t)length * sizeof *tokens);
+    memcpy(packing->words + 2 * room.samples + packing->rows, tokens,
+           (size_t)length * sizeof *tokens);
+    packing->words[room.samples + packing->samples] = label;
     packing->words[packing->samples++] = length;
     packing->rows += length;
     return true;

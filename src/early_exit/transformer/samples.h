@@ -13,7 +13,8 @@ segue_status segue_exit_check_samples(const segue_multi_exit *model,
 /* Checks the size of a batch, and replaces 0 by `usual`. */
 segue_status segue_exit_resolve_batch(const segue_multi_exit *model, int64_t usual, int64_t *batch);
 
-/* The room in a batch. On the device it is one int32 array: the lengths, then the tokens. */
+/* The room in a batch. On the device it is one int32 array: the lengths, the labels, and then the
+ * tokens. */
 typedef struct exit_batch {
     int64_t samples, rows;
     double fullness; /* the share of the rows that are usually in use */
@@ -21,7 +22,7 @@ typedef struct exit_batch {
 
 static inline int64_t exit_batch_words(exit_batch batch)
 {
-    return batch.samples + batch.rows;
+    return 2 * batch.samples + batch.rows;
 }
 
 /* Such an array, on the host, as it fills. */
@@ -34,6 +35,6 @@ typedef struct exit_packing {
 exit_packing segue_exit_begin_packing(exit_batch room, int32_t *words);
 
 /* Adds a sample, or returns false for lack of room. */
-bool segue_exit_pack(exit_packing *packing, const int32_t *tokens, int32_t length);
+bool segue_exit_pack(exit_packing *packing, const int32_t *tokens, int32_t length, int32_t label);
 
 #endif

@@ -1,4 +1,5 @@
-/* Logging every exit's logits, and serving under a policy. */
+/* Serving under a policy. Within a stage, samples that stop leave their batch on the device.
+ * Between two stages, those that go on from a round's batches are regrouped into fewer. */
 #include "runner.h"
 #include "src/core/error.h"
 #include "src/core/sizes.h"
@@ -10,61 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void receive_logits(void *user, const exit_runner *runner, const void *output, int64_t first,
-                           int64_t count)
-{
-    const segue_multi_exit_info *info = &runner->network.model->info;
-    const float *planes = output;
-    float *logits = (float *)user + first * info->exits * info->classes;
-    for (int64_t i = 0; i < count; i++)
-        for (int64_t exit = 0; exit < info->exits; exit++, logits += info->classes)
-            memcpy(logits, planes + (exit * runner->network.batch.samples + i) * info->classes,
-                   (size_t)info->classes * sizeof *logits);
-}
-
-static segue_status check_logits(const exit_network *network, const float *logits, int64_t count)
-{
-    const segue_multi_exit *model = network->model;
-    int64_t each = model->info.exits * model->info.classes;
-    for (int64_t i = 0; i < count * each; i++)
-        if (!isfinite(logits[i]))
-            return segue_error_set(
-                model->error, SEGUE_BAD_VALUE, "the logits of sample %" PRId64 " overflow%s",
-                i / each, segue_graph_precision(network->graph) == SEGUE_MIXED ? "; try fp32" : "");
-    return SEGUE_OK;
-}
-
-static segue_status log_with(exit_runner *runner, const segue_multi_exit_samples *samples,
-                             float *logits)
-{
-    exit_network *network = &runner->network;
-    for (int64_t exit = 0; exit < network->model->info.exits; exit++)
-        segue_exit_runner_output(runner, exit, segue_exit_network_advance(network));
-    SEGUE_TRY(segue_graph_status(network->graph));
-    SEGUE_TRY(segue_exit_run(runner, samples, receive_logits, logits));
-    return check_logits(network, logits, samples->count);
-}
-
-segue_status segue_multi_exit_log(const segue_multi_exit *model,
-                                  const segue_multi_exit_samples *samples,
-                                  const segue_multi_exit_batching *batching, float *logits)
-{
-    if (!model)
-        return SEGUE_BAD_ARGUMENT;
-    SEGUE_TRY(segue_exit_check_samples(model, samples, NEEDS_TOKENS));
-    if (!logits && samples->count)
-        return segue_error_set(model->error, SEGUE_BAD_ARGUMENT, "logits is NULL");
-    segue_multi_exit_batching given = batching ? *batching : (segue_multi_exit_batching){0};
-    given.like = given.like ? given.like : samples;
-    exit_runner runner;
-    segue_status status = segue_exit_runner_open(&runner, model, given, SEGUE_FLOAT32,
-                                                 model->info.exits, model->info.classes);
-    if (status == SEGUE_OK)
-        status = log_with(&runner, samples, logits);
-    segue_exit_runner_close(&runner);
-    return status;
-}
-
 /* Each exit's planes of the output. A sample that has stopped is decided on all the same, as an
  * empty one, and the host takes the first stop: that costs no launch. */
 enum { STOPS, ANSWERS, EXIT_PLANES };
@@ -72,63 +18,142 @@ enum { STOPS, ANSWERS, EXIT_PLANES };
 /* The samples that show how many go on after each exit. */
 enum { MIN_TRIAL = 16, MAX_TRIAL = 256 };
 
-struct segue_multi_exit_server {
+/* The rows that wait between stages take at most one of so many parts of the device's memory. */
+enum { MAX_STAGES = 8, MEMORY_PARTS = 32 };
+
+/* A new stage costs a wait and a copy of the rows, so it must have at most this share of the
+ * batches. */
+#define WORTH_A_STAGE 0.7
+
+typedef struct stage {
     exit_runner runner;
-    int64_t first_exit, last_exit;         /* at which a sample can stop */
-    double stopping[SEGUE_EXIT_MAX_EXITS]; /* the share of the tokens expected at each */
+    int64_t first_exit, last_exit; /* at which a sample can stop */
+    exit_store memory;             /* the policy's, after the last exit */
+} stage;
+
+struct segue_multi_exit_server {
+    exit_plan plan;
+    int64_t usual_batches;                 /* of a round */
+    double stopping[SEGUE_EXIT_MAX_EXITS]; /* the share of the tokens expected at each exit */
+    int64_t stage_count;
+    stage stages[MAX_STAGES];
+    /* One for all the stages. Samples stay in order, so a batch is stored only over rows that have
+     * been taken. */
+    exit_store hidden;
+    /* Those of a round that go on: each one's length, its place in the round, its row of the
+     * policy's memory, and the numbers of its rows in `hidden`. */
+    int32_t *lengths, *places, *memory_rows, *hidden_rows;
 };
 
-static void build_whole(segue_multi_exit_server *server)
+static segue_status open_stage(segue_multi_exit_server *server, const exit_handover *from)
 {
-    exit_network *network = &server->runner.network;
+    stage *next = &server->stages[server->stage_count++];
+    next->first_exit = from ? from->exit : 0;
+    return segue_exit_runner_open(&next->runner, &server->plan, from);
+}
+
+static void close_stages(segue_multi_exit_server *server)
+{
+    while (server->stage_count) {
+        stage *last = &server->stages[--server->stage_count];
+        segue_exit_runner_close(&last->runner);
+        segue_exit_store_close(&last->memory);
+        *last = (stage){0};
+    }
+}
+
+static segue_status build_whole(segue_multi_exit_server *server)
+{
+    SEGUE_TRY(open_stage(server, NULL));
+    stage *only = server->stages;
+    exit_network *network = &only->runner.network;
     segue_value *logits = NULL;
     while (network->exit < network->model->info.exits)
         logits = segue_exit_network_advance(network);
-    server->first_exit = server->last_exit = network->exit - 1;
-    segue_exit_runner_output(&server->runner, server->last_exit * EXIT_PLANES + ANSWERS,
+    only->first_exit = only->last_exit = network->exit - 1;
+    segue_exit_runner_output(&only->runner, only->last_exit * EXIT_PLANES + ANSWERS,
                              segue_nn_top_k(network->graph, logits, 1));
+    return segue_graph_status(network->graph);
+}
+
+static segue_status open_waiting_room(segue_multi_exit_server *server)
+{
+    const exit_plan *plan = &server->plan;
+    int64_t samples = plan->round_batches * plan->batch.samples;
+    server->lengths =
+        calloc((size_t)(3 * samples + plan->round_batches * plan->batch.rows), sizeof(int32_t));
+    if (!server->lengths)
+        return segue_error_no_host_memory(plan->model->error);
+    server->places = server->lengths + samples;
+    server->memory_rows = server->places + samples;
+    server->hidden_rows = server->memory_rows + samples;
+    return segue_exit_store_open(&server->hidden, plan, SEGUE_FLOAT32, plan->batch.rows,
+                                 plan->model->info.body.width);
+}
+
+/* Ends a stage and opens the next, in which `memory`, if there is any, gets its value. */
+static segue_status hand_over(segue_multi_exit_server *server, stage *from, double share,
+                              segue_value **memory)
+{
+    exit_network *network = &from->runner.network;
+    SEGUE_TRY(segue_graph_status(network->graph));
+    if (!server->lengths)
+        SEGUE_TRY(open_waiting_room(server));
+    from->runner.hidden = &server->hidden;
+    segue_graph_output(network->graph, network->hidden, server->hidden.batch);
+    if (*memory) {
+        segue_shape shape = segue_value_shape(*memory);
+        SEGUE_TRY(segue_exit_store_open(&from->memory, &server->plan, SEGUE_FLOAT32, shape.size[0],
+                                        shape.size[1]));
+        from->runner.memory = &from->memory;
+        segue_graph_output(network->graph, *memory, from->memory.batch);
+    }
+    SEGUE_TRY(segue_graph_status(network->graph));
+    SEGUE_TRY(open_stage(server, &(exit_handover){network->exit, server->hidden.round, share}));
+    network = &from[1].runner.network;
+    if (*memory)
+        *memory = segue_nn_embed(
+            network->graph, segue_graph_input(network->graph, from->memory.round), network->labels);
+    return SEGUE_OK;
 }
 
 /* Nothing is computed for an exit that the policy never takes, or after one that it always does. */
-static void build_with_exits(segue_multi_exit_server *server, const segue_exit_policy *policy)
+static segue_status build_with_exits(segue_multi_exit_server *server,
+                                     const segue_exit_policy *policy)
 {
-    exit_network *network = &server->runner.network;
+    SEGUE_TRY(open_stage(server, NULL));
     segue_exit_decision decision = {0};
-    double going_on = 1;
+    /* How many batches the present stage has in a round, and how many the samples would fill. */
+    double batches = (double)server->usual_batches, filled = batches;
     for (int64_t exit = 0;; exit++) {
+        stage *present = &server->stages[server->stage_count - 1];
+        exit_network *network = &present->runner.network;
         float threshold = policy->gates[exit].threshold;
         decision = segue_exit_decide_batch(network->graph, policy, exit,
                                            segue_exit_network_advance(network), decision.memory);
         if (decision.stop && threshold == FLT_MAX)
             continue;
-        segue_exit_runner_output(&server->runner, exit * EXIT_PLANES + ANSWERS, decision.answer);
-        server->last_exit = exit;
+        segue_exit_runner_output(&present->runner, exit * EXIT_PLANES + ANSWERS, decision.answer);
+        present->last_exit = exit;
         if (!decision.stop || threshold == -FLT_MAX)
-            return;
-        segue_exit_runner_output(&server->runner, exit * EXIT_PLANES + STOPS, decision.stop);
-        going_on = fmax(going_on - server->stopping[exit], 0);
-        segue_exit_network_dismiss(network, decision.stop, going_on);
+            return segue_graph_status(network->graph);
+        segue_exit_runner_output(&present->runner, exit * EXIT_PLANES + STOPS, decision.stop);
+        filled = fmax(filled - server->stopping[exit] * (double)server->usual_batches, 0);
+        double needed = fmax(ceil(filled), 1);
+        if (needed <= WORTH_A_STAGE * batches && server->stage_count < MAX_STAGES) {
+            batches = needed;
+            SEGUE_TRY(hand_over(server, present, filled / batches, &decision.memory));
+        } else {
+            segue_exit_network_dismiss(network, decision.stop, filled / batches);
+        }
     }
-}
-
-static segue_status build(segue_multi_exit_server *server, const segue_multi_exit *model,
-                          const segue_exit_policy *policy, segue_multi_exit_batching batching)
-{
-    segue_exit_runner_close(&server->runner);
-    SEGUE_TRY(segue_exit_runner_open(&server->runner, model, batching, SEGUE_INT32,
-                                     model->info.exits * EXIT_PLANES, 1));
-    if (policy)
-        build_with_exits(server, policy);
-    else
-        build_whole(server);
-    return segue_graph_status(server->runner.network.graph);
 }
 
 /* Serves `count` of the samples, evenly spread, and notes where their tokens stop. */
 static segue_status run_trial(segue_multi_exit_server *server, const segue_multi_exit_samples *like,
                               int64_t count)
 {
-    const segue_multi_exit *model = server->runner.network.model;
+    const segue_multi_exit *model = server->plan.model;
     SEGUE_TRY(segue_exit_check_samples(model, like, NEEDS_TOKENS));
     int32_t lengths[MAX_TRIAL], answers[MAX_TRIAL], exits[MAX_TRIAL];
     int64_t stride = like->count / count, total = 0;
@@ -151,6 +176,21 @@ static segue_status run_trial(segue_multi_exit_server *server, const segue_multi
     return status;
 }
 
+/* Makes a round no longer than the samples `like` need, or than can wait between two stages. */
+static void plan_for_regrouping(segue_multi_exit_server *server,
+                                const segue_multi_exit_samples *like)
+{
+    exit_plan *plan = &server->plan;
+    const segue_limits *limits = &segue_context_device(plan->model->context)->limits;
+    uint64_t bytes = least(limits->binding_bytes, limits->memory_bytes / MEMORY_PARTS);
+    uint64_t fitting =
+        least(bytes / sizeof(float), INT32_MAX) / plan->batch.rows / plan->model->info.body.width;
+    int64_t batches = (int64_t)least(least(fitting, plan->round_batches),
+                                     divide_up(like->count, plan->batch.samples));
+    if (batches > 1)
+        server->usual_batches = plan->round_batches = batches;
+}
+
 static segue_status open_server(segue_multi_exit_server *server, const segue_multi_exit *model,
                                 const segue_exit_policy *policy, segue_multi_exit_batching batching)
 {
@@ -161,13 +201,21 @@ static segue_status open_server(segue_multi_exit_server *server, const segue_mul
                                "the policy is for %" PRId64 " exits and %" PRId64
                                " classes, but the model has %" PRId64 " and %" PRId64,
                                fitted.exits, fitted.classes, info->exits, info->classes);
-    SEGUE_TRY(build(server, model, policy, batching));
+    server->plan =
+        (exit_plan){model, .dtype = SEGUE_INT32, .planes = info->exits * EXIT_PLANES, .width = 1};
+    server->usual_batches = 1;
+    SEGUE_TRY(segue_exit_complete_plan(&server->plan, batching));
+    if (!policy)
+        return build_whole(server);
+    SEGUE_TRY(build_with_exits(server, policy));
     const segue_multi_exit_samples *like = batching.like;
     uint64_t trial = like && like->tokens ? least((uint64_t)like->count / 4, MAX_TRIAL) : 0;
-    if (!policy || trial < MIN_TRIAL)
+    if (trial < MIN_TRIAL)
         return SEGUE_OK;
     SEGUE_TRY(run_trial(server, like, (int64_t)trial));
-    return build(server, model, policy, batching);
+    close_stages(server);
+    plan_for_regrouping(server, like);
+    return build_with_exits(server, policy);
 }
 
 segue_status segue_multi_exit_server_create(const segue_multi_exit *model,
@@ -195,34 +243,70 @@ segue_status segue_multi_exit_server_create(const segue_multi_exit *model,
 
 void segue_multi_exit_server_destroy(segue_multi_exit_server *server)
 {
-    if (server)
-        segue_exit_runner_close(&server->runner);
+    if (!server)
+        return;
+    close_stages(server);
+    segue_exit_store_close(&server->hidden);
+    free(server->lengths);
     free(server);
 }
 
 segue_precision segue_multi_exit_server_precision(const segue_multi_exit_server *server)
 {
-    return segue_graph_precision(server ? server->runner.network.graph : NULL);
+    return segue_graph_precision(server ? server->stages[0].runner.network.graph : NULL);
 }
 
 typedef struct predictions {
-    const segue_multi_exit_server *server;
+    segue_multi_exit_server *server;
     int32_t *answers, *exits;
 } predictions;
 
-static void receive_decisions(void *user, const exit_runner *runner, const void *output,
-                              int64_t first, int64_t count)
+/* Notes the answers of the round that a stage has run. Returns the samples that go on, as the next
+ * stage takes them. */
+static segue_multi_exit_samples sort_out(const predictions *to, const stage *done, int64_t first)
 {
+    segue_multi_exit_server *server = to->server;
+    const exit_runner *runner = &done->runner;
+    exit_batch room = server->plan.batch;
+    bool is_last = done == &server->stages[server->stage_count - 1];
+    int64_t count = 0, rows = 0;
+    for (int64_t batch = 0, index = 0; batch < runner->batches; batch++) {
+        const int32_t *lengths = runner->host_inputs + batch * exit_batch_words(room);
+        int64_t row = batch * room.rows;
+        for (int64_t i = 0; index < runner->firsts[batch + 1]; row += lengths[i++], index++) {
+            const int32_t *own = (const int32_t *)exit_round_output(runner, batch) + i;
+            int64_t place = done == server->stages ? index : server->places[index];
+            int64_t exit = done->first_exit;
+            while (exit + is_last <= done->last_exit &&
+                   !own[(exit * EXIT_PLANES + STOPS) * room.samples])
+                exit++;
+            if (exit <= done->last_exit) {
+                to->answers[first + place] = own[(exit * EXIT_PLANES + ANSWERS) * room.samples];
+                if (to->exits)
+                    to->exits[first + place] = (int32_t)exit;
+                continue;
+            }
+            server->lengths[count] = lengths[i];
+            server->places[count] = (int32_t)place;
+            server->memory_rows[count++] = (int32_t)(batch * room.samples + i);
+            for (int32_t at = 0; at < lengths[i]; at++)
+                server->hidden_rows[rows++] = (int32_t)(row + at);
+        }
+    }
+    return (segue_multi_exit_samples){count, server->lengths, server->hidden_rows,
+                                      server->memory_rows};
+}
+
+/* Takes a round through the stages after the first. Fewer samples never need more batches. */
+static segue_status finish_round(void *user, const exit_runner *runner, int64_t first)
+{
+    (void)runner;
     const predictions *to = user;
-    int64_t plane = runner->network.batch.samples;
-    for (int64_t i = 0; i < count; i++) {
-        const int32_t *own = (const int32_t *)output + i;
-        int64_t exit = to->server->first_exit;
-        while (exit < to->server->last_exit && !own[(exit * EXIT_PLANES + STOPS) * plane])
-            exit++;
-        to->answers[first + i] = own[(exit * EXIT_PLANES + ANSWERS) * plane];
-        if (to->exits)
-            to->exits[first + i] = (int32_t)exit;
+    for (stage *done = to->server->stages;; done++) {
+        segue_multi_exit_samples going_on = sort_out(to, done, first);
+        if (going_on.count == 0)
+            return SEGUE_OK;
+        SEGUE_TRY(segue_exit_run_round(&done[1].runner, &going_on));
     }
 }
 
@@ -232,10 +316,10 @@ segue_status segue_multi_exit_predict(segue_multi_exit_server *server,
 {
     if (!server)
         return SEGUE_BAD_ARGUMENT;
-    const segue_multi_exit *model = server->runner.network.model;
+    const segue_multi_exit *model = server->plan.model;
     SEGUE_TRY(segue_exit_check_samples(model, samples, NEEDS_TOKENS));
     if (!answers && samples->count)
         return segue_error_set(model->error, SEGUE_BAD_ARGUMENT, "answers is NULL");
-    return segue_exit_run(&server->runner, samples, receive_decisions,
+    return segue_exit_run(&server->stages[0].runner, samples, finish_round,
                           &(predictions){server, answers, exits});
 }
