@@ -122,7 +122,7 @@ class Experiment:
             for bench in benches
             for device, precision in itertools.product(self.arguments.devices, bench.precisions)
         ]
-        return self.pool.map(lambda case: self.bench(*case, 0), cases)
+        return self.pool.map(lambda case: self.bench(case[0], case[1], case[2], 0), cases)
 
     def time(self, bench: Bench) -> None:
         precision = bench.precisions[0] if len(bench.precisions) == 1 else "both"
