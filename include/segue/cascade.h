@@ -16,6 +16,7 @@ extern "C" {
 #define SEGUE_CASCADE_MAX_LOSSES 512
 #define SEGUE_CASCADE_MIN_ROWS 50      /* of a log to fit to */
 #define SEGUE_CASCADE_USED_ROWS 100000 /* of a longer one, fitting takes so many at random */
+#define SEGUE_CASCADE_CLASSES 1024     /* from 0, that are each calibrated on their own */
 #define SEGUE_CASCADE_POINTS 48        /* of a frontier */
 #define SEGUE_CASCADE_STOP (-1)
 
@@ -82,7 +83,7 @@ SEGUE_API int32_t segue_cascade_next(const segue_cascade *policy, const segue_ca
 /* Takes what that node returned, and does nothing after a stop. `value` is its confidence for a
  * fitted policy, and its loss for a solved one. A value that was never seen counts as the nearest
  * that was, and NaN as the least confidence or the greatest loss. A class that was never seen
- * counts as an average one. */
+ * counts as an average one or, if the log had classes outside 0 to 1,023, may count as those. */
 SEGUE_API void segue_cascade_observe(const segue_cascade *policy, segue_cascade_run *run,
                                      int32_t prediction, double value);
 

@@ -84,27 +84,28 @@ static int place_cuts(const segue_sample *sample, int32_t node, double *sorted, 
     return count + 1;
 }
 
-/* `tallies` has room for each class, and then for the node as a whole. */
+/* `tallies` has room for each group. */
 static void calibrate_node(segue_sample *sample, int32_t node, double *sorted, tally *tallies)
 {
     const segue_cascade_log *log = &sample->log;
     int32_t classes = sample->classes;
-    double *cuts = sample->cuts + node * (CELLS - 1), *whole = tallies[classes];
+    double *cuts = sample->cuts + node * (CELLS - 1);
+    tally whole = {0};
     struct cells cells = {.count = place_cuts(sample, node, sorted, cuts)};
     memset(tallies, 0, (size_t)(classes + 1) * sizeof *tallies);
     for (int64_t row = 0, at = node; row < log->rows; row++, at += sample->graph->nodes) {
         int mark = 2 * count_up_to(cuts, CELLS - 1, log->confidences[at]) + log->correct[at];
         sample->marks[node * log->rows + row] = (uint8_t)mark;
         whole[mark]++;
-        if (log->predictions[at] >= 0 && log->predictions[at] < classes)
-            tallies[log->predictions[at]][mark]++;
+        tallies[group_of(classes, log->predictions[at])][mark]++;
     }
     for (int i = 0; i + 1 < cells.count; i++)
         cells.gaps[i] = (whole[2 * i] + whole[2 * i + 1] + whole[2 * i + 2] + whole[2 * i + 3]) /
                         (2 * (double)log->rows);
+    /* The last group holds the node's own walk until the others have departed from it. */
     float *average = sample->scores + cell_row(classes, node, classes);
     fit_walk(&cells, whole, NODE_PRIOR, (const float[CELLS]){0}, average);
-    for (int32_t group = 0; group < classes; group++)
+    for (int32_t group = 0; classes > 0 && group <= classes; group++)
         fit_walk(&cells, tallies[group], CLASS_PRIOR, average,
                  sample->scores + cell_row(classes, node, group));
     for (int64_t row = 0; row < log->rows; row++) {

@@ -4,6 +4,9 @@
 
 enum { STRIDES = 8, HALVINGS = 10 };
 
+/* In the range of prices; and the loss of accuracy past which no cheaper policy makes up for it. */
+static const double SAVING_STEP = 1.0 / 32, CLEAR_LOSS = 0.01;
+
 struct attempt {
     segue_cascade_fitter *fitter;
     segue_cascade_kind kind;
@@ -130,6 +133,19 @@ static segue_status trim_thresholds(const struct attempt *attempt, segue_sample 
     return SEGUE_OK;
 }
 
+/* Where the fitted model is wrong about the log, a cheaper policy may be the more accurate. */
+static segue_status try_saving(const struct attempt *attempt, segue_sample *sample,
+                               struct probe *best)
+{
+    struct probe probe = *best;
+    while (probe.position > SAVING_STEP &&
+           probe.outcome.accuracy > best->outcome.accuracy - CLEAR_LOSS) {
+        SEGUE_TRY(try_position(attempt, sample, probe.position - SAVING_STEP, NO_NODE, &probe));
+        keep_better(attempt, &probe, best);
+    }
+    return SEGUE_OK;
+}
+
 /* The cost jumps where another node becomes the best to begin with. A budget that falls in the
  * jump is better spent by keeping the cheaper beginning at a lower price. */
 static segue_status spend_budget(const struct attempt *attempt, segue_sample *sample,
@@ -144,8 +160,8 @@ static segue_status spend_budget(const struct attempt *attempt, segue_sample *sa
         keep_better(attempt, &kept, found);
     }
     if (attempt->kind == SEGUE_CASCADE_THRESHOLDS && !meets(attempt->target, missed.outcome))
-        return trim_thresholds(attempt, sample, missed, found);
-    return SEGUE_OK;
+        SEGUE_TRY(trim_thresholds(attempt, sample, missed, found));
+    return try_saving(attempt, sample, found);
 }
 
 /* Finds the terms for the target on a sample's own rows. For a floor, the probe comes with the
@@ -276,11 +292,7 @@ segue_status segue_cascade_fit(segue_cascade_fitter *fitter, segue_cascade_goal 
     *policy = NULL;
     REQUIRE(fitter, error);
     SEGUE_TRY(check_goal(goal, error));
-    segue_target target = {goal.aim, goal.value};
-    if (goal.aim == SEGUE_CASCADE_LAMBDA)
-        target.value = goal.value > 0
-                           ? fmin((1 - goal.value) / goal.value, fitter->prices.prohibitive)
-                           : fitter->prices.prohibitive;
+    segue_target target = target_of(goal.aim, goal.value, fitter->prices.prohibitive);
     SEGUE_TRY(fit((struct attempt){fitter, goal.kind, target, error}, policy, trials));
     if (goal.aim == SEGUE_CASCADE_LAMBDA)
         (*policy)->info.lambda = goal.value;

@@ -1,6 +1,8 @@
 /* Dealing a log's rows into samples. */
 #include "src/cascade/fitter.h"
 
+#include "src/core/shuffle.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -84,26 +86,12 @@ static void free_sample(segue_sample *sample)
     free(sample->patient);
 }
 
-/* Fills `rows` with `count` of the log's, in random order: a shuffle that forgets the places past
- * the end. The generator is Knuth's 64-bit congruential one, of which only the high bits count. */
-static void draw_rows(int64_t total, uint64_t state, int64_t *rows, int64_t count)
-{
-    for (int64_t row = 0; row < total; row++) {
-        state = state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-        int64_t place = (int64_t)((double)(state >> 12) * 0x1p-52 * (double)(row + 1));
-        if (row < count)
-            rows[row] = rows[place];
-        if (place < count)
-            rows[place] = row;
-    }
-}
-
 /* `rows` has room for twice `count`. */
 static segue_status deal(segue_cascade_fitter *fitter, const segue_cascade_log *log,
                          const segue_cascade_params *params, int64_t *rows, int64_t count,
                          segue_error *error)
 {
-    draw_rows(log->rows, params->seed, rows, count);
+    drawn_order(params->seed, log->rows, count, rows);
     SEGUE_TRY(begin_sample(fitter, log, params, rows, count, &fitter->whole, error));
     count = count < MOST_VALIDATED_ROWS ? count : MOST_VALIDATED_ROWS;
     /* With the list written twice, the rows that a fold keeps follow those that it leaves out. */

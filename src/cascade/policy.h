@@ -5,7 +5,7 @@
 #include "src/cascade/graph.h"
 #include "src/io/safetensors.h"
 
-enum { CELLS = 64, MAX_CLASSES = 1024, MAX_FITTED_BINS = 128, MAX_STAGES = 256 };
+enum { CELLS = 64, MAX_CLASSES = SEGUE_CASCADE_CLASSES, MAX_FITTED_BINS = 128, MAX_STAGES = 256 };
 
 /* All but the last four are those of segue_cascade_info. */
 typedef enum segue_policy_part {
@@ -53,11 +53,16 @@ static inline int32_t count_up_to(const double *values, int32_t count, double va
     return values[count - 1] <= value ? count : begin;
 }
 
+/* Each of the first classes is a group, and all other predictions are one more. */
+static inline int32_t group_of(int32_t classes, int32_t prediction)
+{
+    return (uint32_t)prediction < (uint32_t)classes ? prediction : classes;
+}
+
 /* Where a node's row for a prediction begins, in a table of cells. */
 static inline size_t cell_row(int32_t classes, int32_t node, int32_t prediction)
 {
-    int32_t group = (uint32_t)prediction < (uint32_t)classes ? prediction : classes;
-    return ((size_t)node * (size_t)(classes + 1) + (size_t)group) * CELLS;
+    return ((size_t)node * (size_t)(classes + 1) + (size_t)group_of(classes, prediction)) * CELLS;
 }
 
 struct segue_cascade {

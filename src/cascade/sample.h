@@ -5,8 +5,7 @@
 
 #include "src/cascade/log.h"
 #include "src/cascade/solve.h"
-
-#include <math.h>
+#include "src/cascade/target.h"
 
 typedef struct segue_sample {
     const segue_cascade_graph *graph;
@@ -65,38 +64,9 @@ segue_status segue_sample_make_agreement(segue_sample *sample, segue_terms terms
 segue_status segue_sample_make_thresholds(const segue_sample *sample, segue_terms terms,
                                           segue_cascade **policy, segue_error *error);
 
-/* A goal whose lambda has become a price. */
-typedef struct segue_target {
-    segue_cascade_aim aim;
-    double value;
-} segue_target;
-
 /* Single and patience policies are so few that each is tried against the target. */
 segue_status segue_sample_make_simple(segue_sample *sample, segue_cascade_kind kind,
                                       segue_target target, segue_cascade **policy,
                                       segue_error *error);
-
-/* A mean of equal costs may round to just above them. */
-static inline bool meets(segue_target target, segue_cascade_outcome outcome)
-{
-    if (target.aim == SEGUE_CASCADE_BUDGET)
-        return outcome.cost <= target.value * (1 + 1e-9);
-    return target.aim == SEGUE_CASCADE_LAMBDA || outcome.accuracy >= target.value - 1e-12;
-}
-
-/* Of two that miss the target, the nearer is the better. */
-static inline bool beats(segue_target target, segue_cascade_trial a, segue_cascade_trial b)
-{
-    if (!b.tried || a.meets_goal != b.meets_goal)
-        return !b.tried || a.meets_goal;
-    double gain = a.outcome.accuracy - b.outcome.accuracy, saving = b.outcome.cost - a.outcome.cost;
-    if (fabs(saving) <= 1e-9 * b.outcome.cost)
-        saving = 0;
-    if (target.aim == SEGUE_CASCADE_LAMBDA)
-        return gain + target.value * saving > 0;
-    bool accuracy_first = a.meets_goal == (target.aim == SEGUE_CASCADE_BUDGET);
-    return accuracy_first ? gain > 0 || (gain == 0 && saving > 0)
-                          : saving > 0 || (saving == 0 && gain > 0);
-}
 
 #endif

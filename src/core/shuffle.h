@@ -13,15 +13,22 @@ static inline uint64_t next_random(uint64_t *state)
     return bits ^ bits >> 31;
 }
 
-/* Fills `order` with the numbers below `count`. */
+/* Fills `order` with `count` of the numbers below `total`: a shuffle that forgets the places past
+ * the end. */
+static inline void drawn_order(uint64_t seed, int64_t total, int64_t count, int64_t *order)
+{
+    for (int64_t index = 0; index < total; index++) {
+        int64_t other = (int64_t)(next_random(&seed) % (uint64_t)(index + 1));
+        if (index < count && other < index)
+            order[index] = order[other];
+        if (other < count)
+            order[other] = index;
+    }
+}
+
 static inline void shuffled_order(uint64_t seed, int64_t count, int64_t *order)
 {
-    for (int64_t index = 0; index < count; index++) {
-        uint64_t other = next_random(&seed) % (uint64_t)(index + 1);
-        order[index] = index;
-        order[index] = order[other];
-        order[other] = index;
-    }
+    drawn_order(seed, count, count, order);
 }
 
 #endif

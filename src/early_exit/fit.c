@@ -1,5 +1,5 @@
 /* Choosing a rule for a goal, and turning its tuning into gates. */
-#include "src/cascade/sample.h"
+#include "src/cascade/target.h"
 #include "src/core/error.h"
 #include "src/early_exit/fitter.h"
 
@@ -32,9 +32,7 @@ segue_status segue_exit_choose(segue_exit_fitter *fitter, segue_exit_goal goal,
                                segue_exit_rule *rule, segue_cascade **tuned,
                                segue_cascade_trial trials[SEGUE_EXIT_RULES], segue_error *error)
 {
-    segue_target target = {goal.aim, goal.value};
-    if (goal.aim == SEGUE_CASCADE_LAMBDA)
-        target.value = (1 - goal.value) / goal.value;
+    segue_target target = target_of(goal.aim, goal.value, DBL_MAX);
     struct attempt best = {0};
     for (segue_exit_rule next = SEGUE_EXIT_BEST + 1; next < SEGUE_EXIT_RULES; next++) {
         if (!offers(fitter, next) || (goal.rule != SEGUE_EXIT_BEST && goal.rule != next))

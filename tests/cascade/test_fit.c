@@ -74,6 +74,23 @@ Test(cascade_fit, every_kind_keeps_to_the_graph_and_the_budget)
     free_sample(&sample);
 }
 
+Test(cascade_fit, a_budget_is_not_spent_for_nothing)
+{
+    for (uint64_t seed = 0; seed < 4; seed++) {
+        struct sample sample = make_sample(HONEST, 4, 300, seed);
+        segue_cascade_fitter *fitter = make_fitter(&LINE, &sample, NULL);
+        segue_cascade_point points[SEGUE_CASCADE_POINTS];
+        segue_cascade_frontier(fitter, SEGUE_CASCADE_INDEX, &sample.log, points, NULL);
+        segue_cascade_outcome dearest = points[SEGUE_CASCADE_POINTS - 1].outcome;
+        segue_cascade_outcome found = try_goal(
+            fitter, (segue_cascade_goal){SEGUE_CASCADE_INDEX, SEGUE_CASCADE_BUDGET, 100}, &sample);
+        cr_expect_geq(found.accuracy, dearest.accuracy);
+        cr_expect_lt(found.cost, dearest.cost);
+        segue_cascade_fitter_destroy(fitter);
+        free_sample(&sample);
+    }
+}
+
 Test(cascade_fit, a_floor_holds_on_new_rows_without_much_to_spare)
 {
     struct sample sample = make_sample(HONEST, 4, 4000, 2),
@@ -153,6 +170,21 @@ Test(cascade_fit, calibrates_each_class)
         }
         segue_cascade_fitter_destroy(fitter);
     }
+    free_sample(&sample);
+}
+
+Test(cascade_fit, calibrates_a_class_out_of_range)
+{
+    struct sample sample = make_sample(BIASED, 2, 2000, 7);
+    for (int64_t i = 0; i < 2 * sample.log.rows; i++)
+        sample.predictions[i] = sample.correct[i] ? sample.predictions[i] : -1;
+    segue_cascade_graph graph = {SEGUE_TOPOLOGY_LINE, 2, COSTS, NULL, NULL};
+    segue_cascade_fitter *fitter = make_fitter(&graph, &sample, NULL);
+    /* The second node is worth its cost after a sure error, but not after an average answer. */
+    segue_cascade_outcome outcome =
+        try_goal(fitter, (segue_cascade_goal){SEGUE_CASCADE_INDEX, .value = 0.8}, &sample);
+    cr_expect_eq(outcome.accuracy, 1);
+    segue_cascade_fitter_destroy(fitter);
     free_sample(&sample);
 }
 
