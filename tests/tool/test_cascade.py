@@ -176,6 +176,45 @@ def test_every_form_of_a_log_gives_the_same_frontiers(tmp_path, log_file):
     assert report("cascade", "eval", write_csv(tmp_path / "b.csv", labelled), COSTS) == expected
 
 
+def named_columns(spell=lambda names, _: names):
+    labels, log = make_log()
+    names = np.array(["cat", "dog", "émeu", "average"])
+    answers = {f"pred{m}": spell(names, m)[log[:, m, 0].astype(int)] for m in range(3)}
+    return {"label": names[labels]} | columns_of(log, ("pred", "conf")) | answers
+
+
+def test_classes_are_the_same_however_each_model_spells_them(tmp_path):
+    def evaluate(columns, **options):
+        path = write_csv(tmp_path / "log.csv", columns)
+        return segue("cascade", "eval", path, COSTS, "--json", **options)
+
+    expected = evaluate(named_columns()).stdout
+    singles = json.loads(expected)["frontiers"]["single"]["points"]
+    assert all(point["accuracy"] > 0.4 for point in singles)
+    shouted = named_columns(lambda n, m: np.array(["CAT", "Dog", "éMEU", "Average"]) if m else n)
+    assert evaluate(shouted).stdout == expected
+    letters = {"cat": "a", "dog": "A", "émeu": "b", "average": "B"}
+    cased = {name: [letters.get(v, v) for v in column] for name, column in named_columns().items()}
+    assert evaluate(cased).stdout == expected
+    numbered = named_columns(lambda names, m: np.arange(4) if m == 1 else names)
+    assert "line 2, column 4" in evaluate(numbered, status=1).stderr
+
+
+def test_a_request_may_begin_with_a_hash(tmp_path, log_file):
+    columns = {"text": ["#1 fan", "#tag", "plain"] * 200} | columns_of(make_log()[1])
+    path = write_csv(tmp_path / "text.csv", columns, before="# exported 2 of 3\n")
+    path.write_text(path.read_text() + "\n# the end\n")
+    assert report("cascade", "eval", path, COSTS) == report("cascade", "eval", log_file, COSTS)
+
+
+def test_what_makes_a_result_worse_is_pointed_out(tmp_path, log_file):
+    assert "cheapest first" in segue("cascade", "eval", log_file, "--costs=9,3,1").stderr
+    np.save(tmp_path / "log.npy", make_log()[1] + [5000, 0, 0])
+    assert "0 to 1023" in segue("cascade", "eval", tmp_path / "log.npy", COSTS).stderr
+    assert "'edge_cost' is ignored" in solve(tmp_path, make_problem() | {"edge_cost": 1}).stderr
+    assert not solve(tmp_path, make_problem()).stderr
+
+
 def test_each_row_pays_its_own_costs(tmp_path):
     log = make_log()[1]
     costs = np.arange(600)[:, None, None] * np.array([[1], [3], [10]])

@@ -110,6 +110,25 @@ def test_tables_and_probabilities_give_the_same_scores(tmp_path):
     assert "--probabilities" in segue("exit", "score", *log).stderr
 
 
+def test_labels_find_their_samples(tmp_path):
+    logits, labels = make_log(40)
+    logits[:, 0, 1] = -np.inf
+    arrays = save(tmp_path, logits, labels)
+    header, *rows = ([row[0].lstrip("s"), row[1], *row[3:]] for row in table(logits, labels))
+    header[0] = "sample"
+    expected = report("exit", "score", *arrays)
+    assert report("exit", "score", write(tmp_path, [header, *rows]), arrays[1]) == expected
+
+    backwards = write(tmp_path, [header, *rows[::-1]])
+    assert "may follow either" in complaint("score", backwards, arrays[1])
+    named, lines = tmp_path / "labels.csv", [f"{i},{label}" for i, label in enumerate(labels)]
+    named.write_text("\n".join(["sample,label", *lines, "77,0"]))
+    assert report("exit", "score", backwards, "--labels", named)["eefp"] == expected["eefp"]
+    for others, cause in [(lines[1:], "no label for the sample '0'"), ([*lines, "0,3"], "line 42")]:
+        named.write_text("\n".join(["sample,label", *others]))
+        assert cause in complaint("score", backwards, "--labels", named)
+
+
 @pytest.mark.parametrize(
     ("line", "column", "field", "cause"),
     [
@@ -164,7 +183,9 @@ def test_a_saved_policy_keeps_its_budget(tmp_path):
     assert fitted["policy"] == max(trials, key=lambda rule: trials[rule]["accuracy"])
     assert 17 < fitted["cost"] <= 20
     assert np.dot(fitted["stops"], [10, 15, 40]) == pytest.approx(fitted["cost"])
-    assert report("exit", "replay", *log, costs, "--policy", tmp_path / "policy") == fitted
+    replay = ("exit", "replay", *log, "--policy", tmp_path / "policy")
+    assert report(*replay) == fitted
+    assert report(*replay, "--costs=20,30,80")["cost"] == pytest.approx(2 * fitted["cost"])
     assert f"the {fitted['policy']} policy" in segue(*fit).stdout
 
 

@@ -3,6 +3,8 @@
 #include "plot.h"
 #include "report.h"
 
+#include <assert.h>
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +16,37 @@ static const uint32_t COLOURS[] = {0x0072b2, 0xd55e00, 0x009e73, 0xcc79a7,
                                    0xe69f00, 0x56b4e9, 0x000000, 0xf0e442};
 static const struct stroke BOUND = {0xb0b0b0, 1.2}, DOT = {0x333333, 8};
 
+_Static_assert(SEGUE_CASCADE_MAX_NODES >= SEGUE_CASCADE_POINTS, "a curve's points must fit");
+
+struct command_option at_option(struct frontiers *frontiers)
+{
+    return (struct command_option){"at", "COST",
+                                   "a mean cost at which to compare the policies; may be repeated",
+                                   .list = &frontiers->wanted};
+}
+
+struct command_option plot_option(struct frontiers *frontiers)
+{
+    return (struct command_option){"plot", "SVG", "draw the frontiers", .text = &frontiers->plot};
+}
+
+void frontiers_begin(struct frontiers *frontiers)
+{
+    frontiers->budget_count = frontiers->wanted.count;
+    if (frontiers->budget_count)
+        frontiers->budgets = allocate((int64_t)frontiers->budget_count, sizeof(double));
+    for (size_t i = 0; i < frontiers->budget_count; i++)
+        frontiers->budgets[i] = parse_up_to("at", frontiers->wanted.items[i], DBL_MAX);
+    if (frontiers->plot)
+        staged_files_add(&frontiers->files, frontiers->plot);
+}
+
+void frontiers_free(struct frontiers *frontiers)
+{
+    free(frontiers->wanted.items);
+    free(frontiers->budgets);
+}
+
 static int compare_points(const void *first, const void *second)
 {
     const struct frontier_point *a = first, *b = second;
@@ -21,10 +54,11 @@ static int compare_points(const void *first, const void *second)
         return a->cost < b->cost ? -1 : 1;
     if (a->accuracy != b->accuracy)
         return a->accuracy < b->accuracy ? -1 : 1;
-    return (a->setting > b->setting) - (a->setting < b->setting);
+    return (a->lambda > b->lambda) - (a->lambda < b->lambda);
 }
 
-void frontier_sort(struct frontier *frontier)
+/* Drops repeats. Points that others beat stay, as dropping them would tune on the held-out rows. */
+static void sort_points(struct frontier *frontier)
 {
     struct frontier_point *points = frontier->points;
     qsort(points, frontier->count, sizeof *points, compare_points);
@@ -36,7 +70,38 @@ void frontier_sort(struct frontier *frontier)
     frontier->count = kept;
 }
 
-double frontier_accuracy_at(const struct frontier *frontier, double budget)
+static struct frontier *add_frontier(struct frontiers *frontiers, const char *name,
+                                     enum frontier_style style)
+{
+    assert(frontiers->count < MAX_FRONTIERS);
+    frontiers->items[frontiers->count] = (struct frontier){name, .style = style};
+    return &frontiers->items[frontiers->count++];
+}
+
+void frontiers_add_curve(struct frontiers *frontiers, const char *name, enum frontier_style style,
+                         const segue_cascade_point points[SEGUE_CASCADE_POINTS], bool labelled)
+{
+    struct frontier *curve = add_frontier(frontiers, name, style);
+    for (const segue_cascade_point *at = points; at < points + SEGUE_CASCADE_POINTS; at++)
+        curve->points[curve->count++] =
+            (struct frontier_point){at->outcome.cost, at->outcome.accuracy, at->lambda,
+                                    labelled ? segue_cascade_kind_name(at->kind) : NULL};
+    sort_points(curve);
+}
+
+void frontiers_add_single(struct frontiers *frontiers, const char *label,
+                          segue_cascade_outcome outcome)
+{
+    struct frontier *dots = &frontiers->items[frontiers->count - 1];
+    if (dots->style != FRONTIER_DOTS)
+        dots = add_frontier(frontiers, "single", FRONTIER_DOTS);
+    dots->points[dots->count++] =
+        (struct frontier_point){outcome.cost, outcome.accuracy, .label = label};
+}
+
+/* On a curve, that of choosing at random between the two neighbouring points; of dots, that of the
+ * best within the budget. NaN below the cheapest point. */
+static double frontier_accuracy_at(const struct frontier *frontier, double budget)
 {
     const struct frontier_point *points = frontier->points;
     bool dots = frontier->style == FRONTIER_DOTS;
@@ -85,28 +150,23 @@ void frontiers_print(const struct frontiers *frontiers)
         printf("\n%10s  accuracy  %s\n", "cost", dots->name);
         for (size_t i = 0; i < dots->count; i++)
             printf("%10.4g  %8.2f  %s\n", dots->points[i].cost, 100 * dots->points[i].accuracy,
-                   dots->points[i].label ? dots->points[i].label : "");
+                   dots->points[i].label);
     }
 }
 
 static json_t *point_json(const struct frontier *frontier, const struct frontier_point *point)
 {
     json_t *json = json_pack("{sf sf}", "cost", point->cost, "accuracy", point->accuracy);
-    if (frontier->setting)
-        json_object_set_new(json, frontier->setting, json_number_or_null(point->setting));
-    if (point->label) {
-        char *label = printable_text(point->label);
-        json_object_set_new(json, "label", json_string(label));
-        free(label);
-    }
+    if (frontier->style != FRONTIER_DOTS)
+        json_object_set_new(json, "lambda", json_number_or_null(point->lambda));
+    if (point->label)
+        json_object_set_new(json, "label", json_string(point->label));
     return json;
 }
 
 void frontiers_add_json(const struct frontiers *frontiers, json_t *report)
 {
-    json_t *budgets = json_array(), *all = json_object();
-    for (size_t b = 0; b < frontiers->budget_count; b++)
-        json_array_append_new(budgets, json_real(frontiers->budgets[b]));
+    json_t *all = json_object();
     for (size_t f = 0; f < frontiers->count; f++) {
         const struct frontier *frontier = &frontiers->items[f];
         json_t *accuracies = json_array(), *points = json_array();
@@ -119,21 +179,21 @@ void frontiers_add_json(const struct frontiers *frontiers, json_t *report)
             all, frontier->name,
             json_pack("{so so}", "accuracy_at_budgets", accuracies, "points", points));
     }
-    json_object_set_new(report, "budgets", budgets);
+    json_object_set_new(report, "budgets",
+                        numbers_as_json(frontiers->budgets, (int64_t)frontiers->budget_count));
     json_object_set_new(report, "frontiers", all);
 }
 
 static void draw_frontier(struct plot *plot, const struct frontier *frontier, struct stroke stroke)
 {
-    double *x = allocate(2 * (int64_t)frontier->count, sizeof *x), *y = x + frontier->count;
+    double x[COUNT_OF(frontier->points)], y[COUNT_OF(frontier->points)];
     for (size_t i = 0; i < frontier->count; i++) {
         x[i] = frontier->points[i].cost;
         y[i] = 100 * frontier->points[i].accuracy;
         if (frontier->style != FRONTIER_DOTS)
             continue;
         plot_line(plot, &x[i], &y[i], 1, stroke);
-        if (frontier->points[i].label)
-            plot_label(plot, x[i], y[i], frontier->points[i].label);
+        plot_label(plot, x[i], y[i], frontier->points[i].label);
     }
     if (frontier->style == FRONTIER_DOTS) {
         plot_legend_dot(plot, stroke, frontier->name);
@@ -141,14 +201,12 @@ static void draw_frontier(struct plot *plot, const struct frontier *frontier, st
         plot_line(plot, x, y, frontier->count, stroke);
         plot_legend_line(plot, stroke, frontier->name);
     }
-    free(x);
 }
 
-void frontiers_draw(const struct frontiers *frontiers, FILE *file, const char *title,
-                    const char *cost_label)
+static void draw(const struct frontiers *frontiers, FILE *file, const char *title)
 {
     const struct frontier *begin = frontiers->items, *end = begin + frontiers->count;
-    struct axis x = axis_named(cost_label), y = axis_named("held-out accuracy (%)");
+    struct axis x = axis_named("mean cost"), y = axis_named("held-out accuracy (%)");
     for (const struct frontier *frontier = begin; frontier < end; frontier++)
         for (size_t i = 0; i < frontier->count; i++) {
             axis_include(&x, &frontier->points[i].cost, 1);
@@ -166,4 +224,18 @@ void frontiers_draw(const struct frontiers *frontiers, FILE *file, const char *t
         draw_frontier(&plot, frontier, stroke);
     }
     plot_end(&plot);
+}
+
+void frontiers_complete(struct frontiers *frontiers, const char *title, const double *shares,
+                        size_t count, double cost)
+{
+    if (!frontiers->budgets) {
+        frontiers->budget_count = count;
+        frontiers->budgets = allocate((int64_t)count, sizeof(double));
+        for (size_t i = 0; i < count; i++)
+            frontiers->budgets[i] = shares[i] * cost;
+    }
+    if (frontiers->plot)
+        draw(frontiers, staged_stream(frontiers->files.items), title);
+    staged_files_publish(&frontiers->files);
 }

@@ -2,52 +2,66 @@
 #ifndef SEGUE_TOOL_FRONTIER_H
 #define SEGUE_TOOL_FRONTIER_H
 
+#include "command.h"
+#include "outputs.h"
+
 #include <jansson.h>
-#include <stdbool.h>
-#include <stdio.h>
+#include <segue/cascade.h>
+
+enum { MAX_FRONTIERS = 12 };
 
 struct frontier_point {
-    double cost, accuracy;
-    double setting;    /* such as its lambda, or NaN */
+    double cost, accuracy, lambda;
     const char *label; /* or NULL */
 };
 
 enum frontier_style {
     FRONTIER_CURVE,
-    FRONTIER_BOUND, /* a curve that no policy can reach */
-    FRONTIER_DOTS,  /* labelled points with nothing between them, such as single models */
+    FRONTIER_BOUND, /* a curve that no policy can pass */
+    FRONTIER_DOTS,  /* single models, with nothing between them */
 };
 
 struct frontier {
     const char *name;
     enum frontier_style style;
-    const char *setting; /* the JSON key of the points' settings, or NULL */
-    struct frontier_point *points;
-    size_t count; /* at least 1 */
-};
-
-struct frontiers {
-    const struct frontier *items;
     size_t count;
-    const double *budgets; /* the costs at which they are compared */
-    size_t budget_count;
+    struct frontier_point points[SEGUE_CASCADE_MAX_NODES];
 };
 
-/* Orders the points by cost and drops repeats, as the calls below expect of a curve. Points that
- * others beat stay, since dropping them would be tuning on the held-out rows. */
-void frontier_sort(struct frontier *frontier);
+/* The zero value is empty. Names and labels are not copied. */
+struct frontiers {
+    struct text_list wanted;
+    const char *plot;
+    struct staged_files files;
+    double *budgets; /* the costs at which they are compared */
+    size_t budget_count, count;
+    struct frontier items[MAX_FRONTIERS];
+};
 
-/* On a curve, that of choosing at random between the two neighbouring points; of dots, that of the
- * best within the budget. NaN below the cheapest point. */
-double frontier_accuracy_at(const struct frontier *frontier, double budget);
+struct command_option at_option(struct frontiers *frontiers);
+struct command_option plot_option(struct frontiers *frontiers);
 
-/* A row for each budget and a column for each curve, then the dots. */
+/* Checks those options, once the inputs are read and before the work. */
+void frontiers_begin(struct frontiers *frontiers);
+
+/* `labelled` gives each point the name of its kind. */
+void frontiers_add_curve(struct frontiers *frontiers, const char *name, enum frontier_style style,
+                         const segue_cascade_point points[SEGUE_CASCADE_POINTS], bool labelled);
+
+/* These come after the curves. The label is UTF-8. */
+void frontiers_add_single(struct frontiers *frontiers, const char *label,
+                          segue_cascade_outcome outcome);
+
+/* Writes the plot, if one is wanted. Without --at, the budgets become these shares of `cost`. */
+void frontiers_complete(struct frontiers *frontiers, const char *title, const double *shares,
+                        size_t count, double cost);
+
+/* A row for each budget and a column for each curve, then the singles. */
 void frontiers_print(const struct frontiers *frontiers);
 
 /* Adds "budgets", and "frontiers": {NAME: {"accuracy_at_budgets", "points"}}. */
 void frontiers_add_json(const struct frontiers *frontiers, json_t *report);
 
-void frontiers_draw(const struct frontiers *frontiers, FILE *file, const char *title,
-                    const char *cost_label);
+void frontiers_free(struct frontiers *frontiers);
 
 #endif

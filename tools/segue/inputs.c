@@ -51,6 +51,12 @@ bool is_input_path(const char *path)
     return false;
 }
 
+bool is_npy_path(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, ".npy") == 0;
+}
+
 static void parse(struct input *input)
 {
     segue_error error;

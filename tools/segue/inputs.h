@@ -12,6 +12,8 @@ struct input {
     struct mapping file;
 };
 
+bool is_npy_path(const char *path);
+
 struct input input_open(const char *path);
 void input_close(struct input *input);
 

@@ -94,7 +94,8 @@ static void end_row(int terminator, void *user)
         row.count--;
     if (row.count > 0)
         splitter->rows.items[splitter->rows.count++] = row;
-    splitter->row = (struct row){row.fields + row.count, 0, splitter->line + 1, row.count == 0};
+    splitter->row =
+        (struct row){row.fields + row.count, 0, splitter->line + 1, .after_gap = row.count == 0};
 }
 
 /* `open_quote` gets the line of a quotation mark that is never closed, or 0. */

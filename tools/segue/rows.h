@@ -9,7 +9,8 @@ struct row {
     char **fields; /* without the spaces around them, or the empty ones at the row's end */
     size_t count;  /* at least 1, as empty rows are left out */
     size_t line;
-    bool after_gap; /* whether an empty row comes before it */
+    bool after_gap;  /* whether an empty row comes before it */
+    bool is_comment; /* for table.c to say */
 };
 
 struct rows {

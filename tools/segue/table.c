@@ -4,6 +4,7 @@
 #include "report.h"
 
 #include <ctype.h>
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,17 +15,11 @@
 /* Only so many of the first columns decide where the data begins. */
 enum { SURVEYED_COLUMNS = 64, SURVEYED_ROWS = 2000, LISTED_COLUMNS = 20 };
 
-/* Spreadsheets' errors, such as #N/A, are not comments. */
-static bool is_comment(const struct row *row)
-{
-    return row->fields[0][0] == '#' && !isupper((unsigned char)row->fields[0][1]);
-}
-
 /* A bit for each column that holds a number. */
 static uint64_t numbers_in(const struct row *row)
 {
     uint64_t columns = 0;
-    for (size_t i = 0; i < row->count && i < SURVEYED_COLUMNS && !is_comment(row); i++)
+    for (size_t i = 0; i < row->count && i < SURVEYED_COLUMNS && !row->is_comment; i++)
         columns |= (uint64_t)parse_number(row->fields[i], &(double){0}) << i;
     return columns;
 }
@@ -43,6 +38,16 @@ static uint64_t usual_numbers(const struct rows *rows)
     for (size_t i = 0; i < SURVEYED_COLUMNS; i++)
         usual |= (uint64_t)(2 * votes[i] > voters) << i;
     return usual;
+}
+
+/* Spreadsheets' errors, such as #N/A, are not comments. Nor, in a table of records whose first
+ * column is text, is a row that has all its numbers. */
+static void mark_comments(struct rows *rows, bool of_records)
+{
+    uint64_t usual = of_records ? usual_numbers(rows) : 0;
+    for (struct row *row = rows->items; row < rows->items + rows->count; row++)
+        row->is_comment = row->fields[0][0] == '#' && !isupper((unsigned char)row->fields[0][1]) &&
+                          !(usual && !(usual & 1) && (numbers_in(row) & usual) == usual);
 }
 
 /* Returns the first row of data, and sets the number of columns from the first complete one. */
@@ -89,8 +94,8 @@ static void find_headers(struct table *table, size_t first_data)
         uncomment(row, separator);
         if (row->count < table->columns || (row->count > table->columns && separator == ' '))
             continue;
-        bool two = r > 0 && !row->after_gap && row[-1].count == row->count &&
-                   !is_comment(&row[-1]) && !numbers_in(&row[-1]);
+        bool two = r > 0 && !row->after_gap && row[-1].count == row->count && !row[-1].is_comment &&
+                   !numbers_in(&row[-1]);
         table->headers = row - two;
         table->header_count = two ? 2 : 1;
         table->columns = row->count;
@@ -98,14 +103,21 @@ static void find_headers(struct table *table, size_t first_data)
     }
 }
 
-/* A spreadsheet's last row would otherwise pass for data. */
-static void refuse_totals(const char *path, const struct row *last)
+/* A spreadsheet's last row would otherwise pass for data. Where the first column holds names, one
+ * that recurs is a class. */
+static void refuse_totals(const struct table *table)
 {
     static const char *const LABELS[] = {"total", "totals", "sum", "mean", "average"};
+    const struct row *last = &table->data[table->count - 1];
+    bool is_summary = false;
     for (size_t i = 0; i < COUNT_OF(LABELS); i++)
-        if (strcasecmp(last->fields[0], LABELS[i]) == 0)
-            fail("%s, line %zu: the row '%s' is a summary and not data; remove it", path,
-                 last->line, last->fields[0]);
+        is_summary |= strcasecmp(last->fields[0], LABELS[i]) == 0;
+    bool has_names = !(numbers_in(table->data) & 1);
+    for (const struct row *row = table->data; is_summary && has_names && row < last; row++)
+        is_summary = strcmp(row->fields[0], last->fields[0]) != 0;
+    if (is_summary)
+        fail("%s, line %zu: the row '%s' is a summary and not data; remove it", table->rows.path,
+             last->line, last->fields[0]);
 }
 
 /* Commas would split one column of numbers such as 2,05 into two of whole numbers. Only a header
@@ -114,7 +126,7 @@ static void refuse_split_decimals(const struct table *table)
 {
     if (table->rows.separator != ',' || table->columns != 2 || table->header_count)
         return;
-    bool suspect = table->data > table->rows.items && !is_comment(table->data - 1);
+    bool suspect = table->data > table->rows.items;
     for (size_t row = 0; row < table->count; row++) {
         const char *whole = table_field(table, row, 0), *part = table_field(table, row, 1);
         if (strchr(whole, '.') || strchr(part, '.') || *part == '-')
@@ -127,14 +139,15 @@ static void refuse_split_decimals(const struct table *table)
              table->rows.path, table->data->line);
 }
 
-struct table table_parse(const char *path, const char *text)
+static struct table parse(const char *path, const char *text, bool of_records)
 {
     struct table table = {.rows = rows_split(path, text, find_separator(text))};
+    mark_comments(&table.rows, of_records);
     size_t first = find_data(&table);
     find_headers(&table, first);
     struct row *data = table.rows.items + first;
     for (const struct row *row = data; row < table.rows.items + table.rows.count; row++) {
-        if (is_comment(row))
+        if (row->is_comment)
             continue;
         if (row->count > table.columns)
             fail("%s, line %zu: %zu fields, but the table has %zu", path, row->line, row->count,
@@ -142,8 +155,21 @@ struct table table_parse(const char *path, const char *text)
         data[table.count++] = *row;
     }
     table.data = data;
-    refuse_totals(path, &data[table.count - 1]);
+    refuse_totals(&table);
     refuse_split_decimals(&table);
+    return table;
+}
+
+struct table table_parse(const char *path, const char *text)
+{
+    return parse(path, text, false);
+}
+
+struct table table_read_records(const char *path)
+{
+    char *text = read_text(path);
+    struct table table = parse(path, text, true);
+    free(text);
     return table;
 }
 
@@ -232,14 +258,15 @@ void table_reject_field(const struct table *table, size_t row, size_t column, co
          column + 1, table_field(table, row, column), problem);
 }
 
-double *table_numbers(const struct table *table, size_t column)
+static double *numbers_from(const struct table *table, size_t column, double least)
 {
     double *numbers = allocate((int64_t)table->count, sizeof *numbers);
     size_t first_comma = table->count;
     bool has_point = false, comma_is_decimal = false;
     for (size_t row = 0; row < table->count; row++) {
         const char *field = table_field(table, row, column);
-        if (!parse_number(field, &numbers[row]) || !isfinite(numbers[row]))
+        if (!parse_number(field, &numbers[row]) ||
+            !(numbers[row] >= least && numbers[row] <= DBL_MAX))
             table_reject_field(table, row, column,
                                *field ? "is not a finite number" : "is empty; expected a number");
         has_point |= strchr(field, '.') != NULL;
@@ -254,4 +281,14 @@ double *table_numbers(const struct table *table, size_t column)
             "has a comma that may mark decimals or thousands; write the column's numbers "
             "with decimal points and no commas");
     return numbers;
+}
+
+double *table_numbers(const struct table *table, size_t column)
+{
+    return numbers_from(table, column, -DBL_MAX);
+}
+
+double *table_logarithms(const struct table *table, size_t column)
+{
+    return numbers_from(table, column, -INFINITY);
 }

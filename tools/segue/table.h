@@ -19,6 +19,9 @@ struct table {
 
 /* `text` is from read_text, and may be freed on return. */
 struct table table_parse(const char *path, const char *text);
+
+/* The same for a log's file, in which a request's text or name may begin with #. */
+struct table table_read_records(const char *path);
 void table_free(struct table *table);
 
 /* The column, from 0, with this name in any letter case, or NO_COLUMN. */
@@ -40,5 +43,8 @@ const char *table_field(const struct table *table, size_t row, size_t column);
 
 /* A finite number for each row, to be freed. */
 double *table_numbers(const struct table *table, size_t column);
+
+/* The same, but -inf is allowed. */
+double *table_logarithms(const struct table *table, size_t column);
 
 #endif

@@ -1,5 +1,6 @@
 #include "log.h"
 
+#include "classes.h"
 #include "inputs.h"
 #include "report.h"
 #include "table.h"
@@ -7,7 +8,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 enum role { PREDICTION, CONFIDENCE, CORRECT, COST, ROLES };
@@ -25,11 +25,6 @@ static void allocate_log(struct log *log, int64_t rows, int64_t models, bool has
     log->confidences = allocate(rows * models, sizeof *log->confidences);
     log->correct = allocate(rows * models, sizeof *log->correct);
     log->costs = has_costs ? allocate(rows * models, sizeof *log->costs) : NULL;
-}
-
-static bool is_class_number(double value)
-{
-    return fabs(value) <= INT32_MAX && value == floor(value);
 }
 
 /* Stores a value and returns NULL, or returns what is wrong with it. */
@@ -63,13 +58,14 @@ static void read_array(struct log *log)
     double values[SEGUE_CASCADE_MAX_NODES * ROLES];
     for (int64_t row = 0, width = sizes[1] * sizes[2]; row < log->rows; row++) {
         input_convert(&input, row * width, width, SEGUE_FLOAT64, values);
-        for (int64_t i = 0; i < width; i++) {
-            int64_t model = i / sizes[2], role = i % sizes[2];
-            const char *problem = store(log, (enum role)role, row * log->models + model, values[i]);
-            if (problem)
-                fail("%s, element [%" PRId64 ", %" PRId64 ", %" PRId64 "]: %g %s", log->path, row,
-                     model, role, values[i], problem);
-        }
+        const double *value = values;
+        for (int32_t model = 0; model < log->models; model++)
+            for (enum role role = 0; role < (log->costs ? ROLES : COST); role++, value++) {
+                const char *problem = store(log, role, row * log->models + model, *value);
+                if (problem)
+                    fail("%s, element [%" PRId64 ", %d, %d]: %g %s", log->path, row, model,
+                         (int)role, *value, problem);
+            }
     }
     input_check_unchanged(&input);
     input_close(&input);
@@ -121,57 +117,51 @@ static struct columns find_columns(const struct table *table)
     return columns;
 }
 
-/* A class's name, in which equal whole numbers are spelt alike. `spare` may hold it. */
-static const char *class_name(const struct table *table, size_t row, size_t column, char spare[16])
-{
-    const char *field = table_field(table, row, column);
-    double number = 0.5;
-    bool numeric = parse_number(field, &number);
-    if (!*field || (numeric && isnan(number)))
-        table_reject_field(table, row, column, "is no class; expected a number or a name");
-    if (!numeric || !is_class_number(number))
-        return field;
-    snprintf(spare, 16, "%d", (int)number);
-    return spare;
-}
-
-static int32_t number_class(struct log *log, json_t *numbers, const struct table *table, size_t row,
-                            size_t column)
-{
-    char spare[16];
-    const char *name = class_name(table, row, column, spare);
-    if (!json_object_get(numbers, name)) {
-        if (json_object_set_new(numbers, name,
-                                json_integer((json_int_t)json_array_size(log->classes))))
-            table_reject_field(table, row, column, "is not UTF-8; save the file as UTF-8");
-        json_array_append_new(log->classes, json_string(name));
-    }
-    return (int32_t)json_integer_value(json_object_get(numbers, name));
-}
-
 /* Whole numbers stand for themselves, unless a name is among them. */
-static void read_predictions(struct log *log, const struct table *table,
-                             const struct columns *columns)
+static bool read_numbered_classes(struct log *log, const struct table *table, const size_t *columns)
 {
-    int64_t count = log->rows * log->models;
-    for (int64_t at = 0; at < count && !log->classes; at++) {
-        size_t column = columns->of[columns->first + at % log->models][PREDICTION];
+    for (int64_t at = 0; at < log->rows * log->models; at++) {
+        const char *field =
+            table_field(table, (size_t)(at / log->models), columns[at % log->models]);
         double value;
-        if (!parse_number(table_field(table, (size_t)(at / log->models), column), &value) ||
-            store(log, PREDICTION, at, value))
-            log->classes = json_array();
+        if (!parse_number(field, &value) || store(log, PREDICTION, at, value))
+            return false;
     }
-    if (!log->classes)
-        return;
-    json_t *numbers = json_object();
-    for (size_t i = 0; i < json_array_size(log->classes); i++)
-        json_object_set_new(numbers, json_string_value(json_array_get(log->classes, i)),
-                            json_integer((json_int_t)i));
-    for (int64_t at = 0; at < count; at++)
+    return true;
+}
+
+static void compare_with_labels(struct log *log, const struct classes *classes, int32_t model,
+                                size_t column, size_t label)
+{
+    const struct table *table = classes->table;
+    bool is_ever_right = false;
+    for (size_t row = 0; row < table->count; row++)
+        is_ever_right |= log->correct[(int64_t)row * log->models + model] =
+            classes_agree(classes, row, column, label);
+    if (!is_ever_right && log->rows >= SEGUE_CASCADE_MIN_ROWS)
+        table_reject_field(table, 0, column,
+                           format_text("is not the label '%.40s', nor is any answer in this column "
+                                       "its row's; spell the classes alike, or add the columns "
+                                       "correct0 and so on",
+                                       table_field(table, 0, label)));
+}
+
+static void read_answers(struct log *log, const struct table *table, const struct columns *columns)
+{
+    size_t named[SEGUE_CASCADE_MAX_NODES + 1] = {0}, count = 0;
+    for (int number = columns->first; number < columns->end; number++)
+        named[count++] = columns->of[number][PREDICTION];
+    if (!columns->has[CORRECT])
+        named[count++] = columns->label;
+    if (!log->classes && !read_numbered_classes(log, table, named))
+        log->classes = json_array();
+    struct classes classes = classes_begin(table, named, count, log->classes);
+    for (int64_t at = 0; log->classes && at < log->rows * log->models; at++)
         log->predictions[at] =
-            number_class(log, numbers, table, (size_t)(at / log->models),
-                         columns->of[columns->first + at % log->models][PREDICTION]);
-    json_decref(numbers);
+            classes_number(&classes, (size_t)(at / log->models), named[at % log->models]);
+    for (int32_t model = 0; !columns->has[CORRECT] && model < log->models; model++)
+        compare_with_labels(log, &classes, model, named[model], columns->label);
+    classes_end(&classes);
 }
 
 /* -1 for what is neither a number nor a truth value. */
@@ -198,40 +188,23 @@ static void read_column(struct log *log, const struct table *table, enum role ro
     free(numbers);
 }
 
-static void compare_with_labels(struct log *log, const struct table *table, int32_t model,
-                                size_t column, size_t label)
-{
-    char spares[2][16];
-    for (size_t row = 0; row < table->count; row++)
-        log->correct[(int64_t)row * log->models + model] =
-            strcmp(class_name(table, row, column, spares[0]),
-                   class_name(table, row, label, spares[1])) == 0;
-}
-
 static void read_table(struct log *log)
 {
-    char *text = read_text(log->path);
-    struct table table = table_parse(log->path, text);
-    free(text);
+    struct table table = table_read_records(log->path);
     struct columns columns = find_columns(&table);
     allocate_log(log, (int64_t)table.count, columns.end - columns.first, columns.has[COST]);
-    read_predictions(log, &table, &columns);
-    for (int32_t model = 0; model < log->models; model++) {
-        const size_t *own = columns.of[columns.first + model];
+    read_answers(log, &table, &columns);
+    for (int32_t model = 0; model < log->models; model++)
         for (enum role role = CONFIDENCE; role < ROLES; role++)
             if (columns.has[role])
-                read_column(log, &table, role, model, own[role]);
-        if (!columns.has[CORRECT])
-            compare_with_labels(log, &table, model, own[PREDICTION], columns.label);
-    }
+                read_column(log, &table, role, model, columns.of[columns.first + model][role]);
     table_free(&table);
 }
 
 struct log log_read(const char *path, json_t *classes)
 {
     struct log log = {path, .classes = classes};
-    const char *extension = strrchr(path, '.');
-    if (!extension || strcasecmp(extension, ".npy") != 0)
+    if (!is_npy_path(path))
         read_table(&log);
     else
         read_array(&log);

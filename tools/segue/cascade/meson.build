@@ -1,1 +1,3 @@
-cascade_sources = files('bench.c', 'eval.c', 'fit.c', 'log.c', 'setup.c', 'solve.c')
+cascade_sources = files(
+  'bench.c', 'classes.c', 'eval.c', 'fit.c', 'log.c', 'replay.c', 'setup.c', 'solve.c',
+)

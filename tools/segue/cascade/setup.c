@@ -92,6 +92,30 @@ static void read_edges(struct setup *setup)
     }
 }
 
+/* What is allowed, but makes for a worse policy. */
+static void note_handicaps(const struct setup *setup, segue_cascade_log log)
+{
+    const segue_cascade_graph *graph = &setup->graph;
+    bool may_reorder = graph->topology == SEGUE_TOPOLOGY_SKIP && !graph->edge_costs;
+    if (may_reorder && graph->costs[0] > graph->costs[graph->nodes - 1])
+        note("the first model costs more than the last; they run only in order, so list the "
+             "cheapest first");
+    const int32_t *other = NULL, *end = log.predictions + log.rows * graph->nodes;
+    for (const int32_t *at = log.predictions; at < end && !setup->params.ignore_classes; at++) {
+        if (*at >= 0 && *at < SEGUE_CASCADE_CLASSES)
+            continue;
+        if (other && *other != *at) {
+            note("only classes 0 to %d are each calibrated on their own; the others share one "
+                 "calibration",
+                 SEGUE_CASCADE_CLASSES - 1);
+            break;
+        }
+        other = at;
+    }
+    if (log.rows > SEGUE_CASCADE_USED_ROWS)
+        note("fitting to %d of the rows, drawn at random", SEGUE_CASCADE_USED_ROWS);
+}
+
 void setup_fitter(struct setup *setup, int64_t rows)
 {
     int32_t models = setup->graph.nodes = setup->log.models;
@@ -111,8 +135,7 @@ void setup_fitter(struct setup *setup, int64_t rows)
         setup->log.path,
         segue_cascade_fitter_create(&setup->graph, &log, &setup->params, &setup->fitter, &error),
         &error);
-    if (rows > SEGUE_CASCADE_USED_ROWS)
-        note("fitting to %d of the rows, drawn at random", SEGUE_CASCADE_USED_ROWS);
+    note_handicaps(setup, log);
 }
 
 void setup_free(struct setup *setup)

@@ -134,6 +134,17 @@ static void read_edges(struct reader *reader, const json_t *rows)
     reader->problem.graph.edge_costs = reader->edge_costs;
 }
 
+/* A misspelt "edge_costs" would otherwise change the answer unseen. */
+static void note_other_keys(const struct reader *reader, json_t *root)
+{
+    static const char *const KEYS[] = {"topology", "losses", "nodes", "edge_costs"};
+    for (size_t i = 0; i < COUNT_OF(KEYS); i++)
+        json_object_del(root, KEYS[i]);
+    if (json_object_size(root))
+        note("%s: the key '%.40s' is ignored", reader->path,
+             json_object_iter_key(json_object_iter(root)));
+}
+
 static void read_problem(struct reader *reader, const json_t *root)
 {
     segue_cascade_problem *problem = &reader->problem;
@@ -256,6 +267,7 @@ int run_cascade_solve(const struct invocation *call)
         fail("%s, line %d, column %d: %s", reader.path, syntax.line, syntax.column, syntax.text);
     free(text);
     read_problem(&reader, root);
+    note_other_keys(&reader, root);
     json_decref(root);
     struct staged_files files = {0};
     if (out)

@@ -1,18 +1,13 @@
 /* segue exit eval */
 #include "device.h"
 #include "frontier.h"
-#include "outputs.h"
 #include "report.h"
 #include "setup.h"
 #include "split.h"
 
-#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-
-/* The rules, the oracle and the single exits. */
-enum { FRONTIERS = SEGUE_EXIT_RULES + 2 };
 
 /* Of the last exit's cost. */
 static const double USUAL_SHARES[] = {0.25, 0.375, 0.5, 0.625, 0.75, 1};
@@ -24,12 +19,8 @@ struct evaluation {
     int64_t fitted;
     segue_exit_frontier rules[SEGUE_EXIT_RULES];
     char labels[SEGUE_EXIT_MAX_EXITS][32];
-    size_t count;
-    struct frontier frontiers[FRONTIERS];
-    struct frontier_point points[FRONTIERS][SEGUE_EXIT_MAX_EXITS];
+    struct frontiers frontiers;
 };
-
-_Static_assert(SEGUE_EXIT_MAX_EXITS >= SEGUE_CASCADE_POINTS, "a curve's points must fit");
 
 static void hold_out(struct evaluation *run, const struct split_choices *choices)
 {
@@ -62,17 +53,6 @@ static void read_test(struct evaluation *run)
     run->fitted = log->samples;
 }
 
-static void add_curve(struct evaluation *run, const char *name, enum frontier_style style,
-                      const segue_cascade_point *points)
-{
-    for (int i = 0; i < SEGUE_CASCADE_POINTS; i++)
-        run->points[run->count][i] = (struct frontier_point){
-            points[i].outcome.cost, points[i].outcome.accuracy, points[i].lambda, NULL};
-    run->frontiers[run->count] =
-        (struct frontier){name, style, "lambda", run->points[run->count], SEGUE_CASCADE_POINTS};
-    frontier_sort(&run->frontiers[run->count++]);
-}
-
 static void add_frontiers(struct evaluation *run)
 {
     const segue_exit_log *log = &run->held_out;
@@ -85,16 +65,14 @@ static void add_frontiers(struct evaluation *run)
     check_on(path, segue_exit_score(log, NULL, scores, &error), &error);
     for (segue_exit_rule rule = 0; rule < SEGUE_EXIT_RULES; rule++)
         if (run->rules[rule].tried)
-            add_curve(run, segue_exit_rule_name(rule), FRONTIER_CURVE, run->rules[rule].points);
-    add_curve(run, "oracle", FRONTIER_BOUND, oracle);
-    struct frontier_point *singles = run->points[run->count];
+            frontiers_add_curve(&run->frontiers, segue_exit_rule_name(rule), FRONTIER_CURVE,
+                                run->rules[rule].points, false);
+    frontiers_add_curve(&run->frontiers, "oracle", FRONTIER_BOUND, oracle, false);
     for (int exit = 0; exit < log->exits; exit++) {
         snprintf(run->labels[exit], sizeof run->labels[exit], "exit %d", exit);
-        singles[exit] = (struct frontier_point){log->costs[exit], scores[exit].accuracy, NAN,
-                                                run->labels[exit]};
+        frontiers_add_single(&run->frontiers, run->labels[exit],
+                             (segue_cascade_outcome){log->costs[exit], scores[exit].accuracy});
     }
-    run->frontiers[run->count++] =
-        (struct frontier){"single", FRONTIER_DOTS, NULL, singles, (size_t)log->exits};
 }
 
 static bool has_scores(const segue_exit_frontier *rule, int64_t exits)
@@ -105,12 +83,12 @@ static bool has_scores(const segue_exit_frontier *rule, int64_t exits)
     return any;
 }
 
-static void print_report(const struct evaluation *run, const struct frontiers *frontiers)
+static void print_report(const struct evaluation *run)
 {
     int64_t exits = run->held_out.exits;
     printf("%" PRId64 " exits, fitted to %" PRId64 " samples and tested on %" PRId64 " others\n",
            exits, run->fitted, run->held_out.samples);
-    frontiers_print(frontiers);
+    frontiers_print(&run->frontiers);
     const char *heading = "\nEEFP score at each exit but the last:\n";
     for (segue_exit_rule rule = 0; rule < SEGUE_EXIT_RULES; rule++) {
         if (!has_scores(&run->rules[rule], exits))
@@ -126,7 +104,7 @@ static void print_report(const struct evaluation *run, const struct frontiers *f
     }
 }
 
-static json_t *json_report(const struct evaluation *run, const struct frontiers *frontiers)
+static json_t *json_report(const struct evaluation *run)
 {
     int64_t exits = run->held_out.exits;
     json_t *scores = json_object();
@@ -137,7 +115,7 @@ static json_t *json_report(const struct evaluation *run, const struct frontiers 
     json_t *report =
         json_pack("{sI sI sI so}", "exits", (json_int_t)exits, "fitted", (json_int_t)run->fitted,
                   "held_out", (json_int_t)run->held_out.samples, "eefp", scores);
-    frontiers_add_json(frontiers, report);
+    frontiers_add_json(&run->frontiers, report);
     return report;
 }
 
@@ -146,12 +124,9 @@ int run_exit_eval(const struct invocation *call)
     struct evaluation *run = allocate(1, sizeof *run);
     struct exit_setup *setup = &run->setup;
     struct split_choices choices = {0};
-    struct text_list wanted = {0};
-    const char *plot = NULL;
     const struct command_option options[] = {
-        {"at", "COST", "a mean cost at which to compare the rules; may be repeated",
-         .list = &wanted},
-        {"plot", "SVG", "draw the frontiers", .text = &plot},
+        at_option(&run->frontiers),
+        plot_option(&run->frontiers),
         hold_out_option(&choices),
         in_order_option(&choices),
         {"test-logits", "FILE", "evaluate on this log, and fit to all of the other",
@@ -162,37 +137,25 @@ int run_exit_eval(const struct invocation *call)
     if (run->test_files.logits ? choices.share || choices.in_order : run->test_files.labels != NULL)
         fail_usage(
             "--test-logits goes with --test-labels, and not with --hold-out or --no-shuffle");
-    size_t count = wanted.count ? wanted.count : COUNT_OF(USUAL_SHARES);
-    double *budgets = allocate((int64_t)count, sizeof *budgets);
-    for (size_t i = 0; i < wanted.count; i++)
-        budgets[i] = parse_up_to("at", wanted.items[i], DBL_MAX);
 
     exit_setup_read(setup);
-    for (size_t i = 0; !wanted.count && i < count; i++)
-        budgets[i] = USUAL_SHARES[i] * setup->costs[setup->log.exits - 1];
     choices.seed = setup->params.seed;
     if (run->test_files.logits)
         read_test(run);
     else
         hold_out(run, &choices);
-    struct staged_files files = {0};
-    struct staged_file *drawing = plot ? staged_files_add(&files, plot) : NULL;
+    frontiers_begin(&run->frontiers);
     exit_setup_fitter(setup, run->fitted);
     add_frontiers(run);
-
-    struct frontiers frontiers = {run->frontiers, run->count, budgets, count};
-    if (drawing)
-        frontiers_draw(&frontiers, staged_stream(drawing), file_name(setup->files.logits),
-                       "mean cost");
-    staged_files_publish(&files);
+    frontiers_complete(&run->frontiers, file_name(setup->files.logits), USUAL_SHARES,
+                       COUNT_OF(USUAL_SHARES), setup->costs[setup->log.exits - 1]);
     if (setup->json)
-        print_json(json_report(run, &frontiers));
+        print_json(json_report(run));
     else
-        print_report(run, &frontiers);
+        print_report(run);
     exit_log_free(&run->test);
     exit_setup_free(setup);
+    frontiers_free(&run->frontiers);
     free(run);
-    free(budgets);
-    free(wanted.items);
     return EXIT_SUCCESS;
 }

@@ -5,10 +5,12 @@
 #include "report.h"
 #include "setup.h"
 #include "temporaries.h"
-#include "token_samples.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+
+/* A policy remembers --costs in this note, as the default for replaying it. */
+#define COSTS_NOTE "costs"
 
 /* Adds how the policy does on the log to the report, or else prints it. */
 static void replay(const struct exit_setup *setup, const segue_exit_policy *policy, json_t *report)
@@ -61,8 +63,10 @@ int run_exit_fit(const struct invocation *call)
              segue_exit_fit(setup.fitter, (segue_exit_goal){SEGUE_EXIT_BEST, goal.aim, goal.value},
                             &policy, tried, &error),
              &error);
+    const segue_note notes[] = {{COSTS_NOTE, setup.cost_list}, {0}};
     temporaries_lock();
-    if (segue_exit_policy_save(policy, file->staged_path, NULL, &error) != SEGUE_OK)
+    if (segue_exit_policy_save(policy, file->staged_path, setup.cost_list ? notes : NULL, &error) !=
+        SEGUE_OK)
         fail("cannot write %s: %s", out, error.message);
     temporaries_unlock();
     staged_files_publish(&files);
@@ -89,8 +93,16 @@ int run_exit_replay(const struct invocation *call)
     const struct command_option option = {"policy", "POLICY", "from 'segue exit fit'",
                                           .required = true, .text = &path};
     exit_setup_parse(&setup, NEEDS_COSTS, call, &option, 1);
-    segue_exit_policy *policy = load_exit_policy(path);
+    segue_exit_policy *policy;
+    segue_note *notes;
+    segue_error error;
+    if (segue_exit_policy_load(path, &policy, &notes, &error) != SEGUE_OK)
+        fail("%s", error.message);
     exit_setup_read(&setup);
+    const char *costs = segue_notes_find(notes, COSTS_NOTE);
+    if (costs && !setup.cost_list && setup.log.exits == segue_exit_policy_describe(policy).exits)
+        read_numbers("costs", costs, (int32_t)setup.log.exits, "one for each exit", setup.costs);
+    segue_notes_destroy(notes);
     replay(&setup, policy, setup.json ? json_object() : NULL);
     segue_exit_policy_destroy(policy);
     exit_setup_free(&setup);

@@ -3,6 +3,7 @@
 #include "command.h"
 #include "device.h"
 #include "inputs.h"
+#include "labels.h"
 #include "report.h"
 #include "table.h"
 
@@ -15,62 +16,6 @@
 
 /* Of a distribution's sum, which float16 or a few printed digits may have rounded. */
 static const double SUM_TOLERANCE = 0.01;
-
-static bool is_npy(const char *path)
-{
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, ".npy") == 0;
-}
-
-static struct table read_table(const char *path)
-{
-    char *text = read_text(path);
-    struct table table = table_parse(path, text);
-    free(text);
-    return table;
-}
-
-static int32_t *column_labels(const struct table *table, size_t column, int64_t classes)
-{
-    double *numbers = table_numbers(table, column);
-    int32_t *labels = allocate((int64_t)table->count, sizeof *labels);
-    for (size_t row = 0; row < table->count; row++) {
-        if (numbers[row] < 0 || numbers[row] >= (double)classes ||
-            numbers[row] != floor(numbers[row]))
-            fail("%s, line %zu: the label is %g; expected a class from 0 to %" PRId64,
-                 table->rows.path, table->data[row].line, numbers[row], classes - 1);
-        labels[row] = (int32_t)numbers[row];
-    }
-    free(numbers);
-    return labels;
-}
-
-static int32_t *read_labels(const char *path, const segue_exit_log *log, int64_t *count)
-{
-    int32_t *labels;
-    if (!is_npy(path)) {
-        struct table table = read_table(path);
-        size_t column = table.columns == 1 ? 0 : table_find(&table, "label");
-        if (column == NO_COLUMN)
-            table_reject(&table, "the column 'label' is missing");
-        labels = column_labels(&table, column, log->classes);
-        *count = (int64_t)table.count;
-        table_free(&table);
-        return labels;
-    }
-    struct input input = input_open(path);
-    segue_shape shape = input.array.shape;
-    if (shape.rank != 1 && !(shape.rank == 2 && shape.size[1] == 1))
-        input_reject_shape(&input, "[N], a class for each sample");
-    labels = input_values(&input, SEGUE_INT32);
-    *count = shape.size[0];
-    for (int64_t i = 0; i < *count; i++)
-        if (labels[i] < 0 || labels[i] >= log->classes)
-            fail("%s: label %" PRId64 " is %" PRId32 "; expected a class from 0 to %" PRId64, path,
-                 i, labels[i], log->classes - 1);
-    input_close(&input);
-    return labels;
-}
 
 /* Takes the logs of a distribution, or else returns what is wrong with it. */
 static char *turn_to_logits(float *row, int64_t classes)
@@ -187,12 +132,13 @@ static int64_t *number_exits(const struct table *table, double names[SEGUE_EXIT_
 }
 
 /* Numbers the samples as they first appear. Without names, an exit's rows are in their order. */
-static int64_t *number_samples(const struct table *table, const int64_t *exits, int64_t *count)
+static int64_t *number_samples(const struct table *table, const int64_t *exits, int64_t *count,
+                               struct names *names)
 {
     size_t column = table_find(table, "sample");
     int64_t *samples = allocate((int64_t)table->count, sizeof *samples);
     int64_t seen[SEGUE_EXIT_MAX_EXITS] = {0};
-    json_t *numbers = json_object();
+    json_t *numbers = names->numbers = column == NO_COLUMN ? NULL : json_object();
     *count = 0;
     for (size_t row = 0; row < table->count; row++) {
         const char *name = column == NO_COLUMN ? NULL : table_field(table, row, column);
@@ -202,16 +148,16 @@ static int64_t *number_samples(const struct table *table, const int64_t *exits, 
             name ? json_integer_value(json_object_get(numbers, name)) : seen[exits[row]]++;
         *count += samples[row] == *count;
     }
-    json_decref(numbers);
     return samples;
 }
 
 /* The row of each sample and exit, [samples, exits]. */
-static size_t *arrange_rows(const struct table *table, segue_exit_log *log)
+static size_t *arrange_rows(const struct table *table, segue_exit_log *log,
+                            struct names *sample_names)
 {
     double names[SEGUE_EXIT_MAX_EXITS] = {0};
     int64_t *exits = number_exits(table, names, &log->exits);
-    int64_t *samples = number_samples(table, exits, &log->samples);
+    int64_t *samples = number_samples(table, exits, &log->samples, sample_names);
     size_t *rows = allocate(log->samples * log->exits, sizeof *rows);
     uint64_t *present = allocate(log->samples, sizeof *present);
     for (size_t row = 0; row < table->count; row++) {
@@ -254,14 +200,14 @@ static int32_t *labels_of_rows(const struct table *table, const segue_exit_log *
     return labels;
 }
 
-static segue_exit_log read_rows(struct exit_files files)
+static segue_exit_log read_rows(struct exit_files files, struct names *names)
 {
-    struct table table = read_table(files.logits);
+    struct table table = table_read_records(files.logits);
     segue_exit_log log = {0};
-    size_t *rows = arrange_rows(&table, &log), *columns = find_classes(&table, &log.classes);
+    size_t *rows = arrange_rows(&table, &log, names), *columns = find_classes(&table, &log.classes);
     float *values = allocate((int64_t)table.count * log.classes, sizeof *values);
     for (int64_t c = 0; c < log.classes; c++) {
-        double *numbers = table_numbers(&table, columns[c]);
+        double *numbers = table_logarithms(&table, columns[c]);
         for (size_t i = 0; i < table.count; i++)
             values[(int64_t)i * log.classes + c] = (float)numbers[rows[i]];
         free(numbers);
@@ -294,14 +240,12 @@ static bool holds_distributions(const segue_exit_log *log)
 
 segue_exit_log exit_log_read(struct exit_files files)
 {
-    segue_exit_log log = is_npy(files.logits) ? read_array(files) : read_rows(files);
-    int64_t labelled = log.samples;
+    struct names names = {.path = files.logits};
+    segue_exit_log log = is_npy_path(files.logits) ? read_array(files) : read_rows(files, &names);
     if (files.labels)
-        log.labels = read_labels(files.labels, &log, &labelled);
-    if (labelled != log.samples)
-        fail("%s has %" PRId64 " labels, but %s has %" PRId64 " samples", files.labels, labelled,
-             files.logits, log.samples);
-    /* Here a message can still name the sample as the file has it. */
+        log.labels = labels_read(files.labels, &log, names);
+    json_decref(names.numbers);
+    /* Before any shuffle, so that a message numbers the samples as the file does. */
     segue_error error;
     check_on(files.logits, segue_exit_log_check(&log, &error), &error);
     if (holds_distributions(&log))
