@@ -101,7 +101,7 @@ void segue_insertion_complete_training(const segue_insertion_model *model,
     const tier *sizes = tier_for(model->context, census);
     if (model->config.order == SEGUE_ORDER_LEARNED) {
         fill(&params->draws, 2);
-        fill_real(&params->uniform_share, 0.3);
+        fill_real(&params->uniform_share, 0.4);
     } else {
         params->draws = 1;
         params->uniform_share = SEGUE_NONE;
