@@ -3,7 +3,21 @@
 #include "network.h"
 #include "values.h"
 
+#include <inttypes.h>
 #include <string.h>
+
+/* Otherwise the refusal would come from a kernel, and name neither cause. */
+static void check_logits_fit(const insertion_batch *batch)
+{
+    const segue_insertion_model *model = batch->model;
+    const uint64_t limit = segue_context_device(model->context)->limits.binding_bytes;
+    const uint64_t most_rows = limit / sizeof(float) / insertion_content_width(&model->config);
+    if (segue_nn_begin(batch->graph, "the decoder") && (uint64_t)batch->sizes.rows > most_rows)
+        segue_nn_fail(batch->graph, SEGUE_PAST_LIMIT,
+                      "the batch, or its longest sequence, takes %" PRId64
+                      " rows, but with a vocabulary of %" PRId64 " this device holds %" PRIu64,
+                      batch->sizes.rows, model->config.vocabulary, most_rows);
+}
 
 void segue_insertion_begin_draws(insertion_draws *draws, segue_insertion_model *model,
                                  segue_graph_params params, insertion_sizes sizes)
@@ -11,6 +25,7 @@ void segue_insertion_begin_draws(insertion_draws *draws, segue_insertion_model *
     *draws = (insertion_draws){0};
     insertion_batch *batch = &draws->batch;
     segue_insertion_begin_batch(batch, model, params, sizes);
+    check_logits_fit(batch);
     const segue_shape shape = SEGUE_SHAPE(sizes.draws);
     draws->source_values = segue_insertion_add_input(batch, shape, &draws->sources);
     draws->step_values = segue_insertion_add_input(batch, shape, &draws->steps);
@@ -54,21 +69,33 @@ segue_value *segue_insertion_add_next(insertion_draws *draws, segue_value *order
     return segue_insertion_next(graph, &decoded.logits, prefix);
 }
 
+segue_value *segue_insertion_add_scores(insertion_draws *draws, segue_insertion_order order,
+                                        float dropout)
+{
+    segue_graph *graph = draws->batch.graph;
+    segue_value *learned = NULL;
+    if (order == SEGUE_ORDER_LEARNED)
+        learned = segue_nn_embed(graph, segue_insertion_encode(&draws->batch, dropout),
+                                 draws->source_values);
+    return segue_insertion_scores(graph, draws->targets, order, learned);
+}
+
+segue_value *segue_insertion_add_orders(insertion_draws *draws, segue_value *scores)
+{
+    insertion_batch *batch = &draws->batch;
+    segue_value *keys =
+        segue_insertion_add_input(batch, SEGUE_SHAPE(batch->sizes.draws, 2), &draws->keys);
+    return segue_insertion_draw_order(batch->graph, scores, keys);
+}
+
 insertion_terms segue_insertion_add_terms(insertion_draws *draws, segue_insertion_order order,
                                           float dropout)
 {
-    insertion_batch *batch = &draws->batch;
-    segue_graph *graph = batch->graph;
-    segue_value *keys =
-        segue_insertion_add_input(batch, SEGUE_SHAPE(batch->sizes.draws, 2), &draws->keys);
-    segue_value *learned = NULL;
-    if (order == SEGUE_ORDER_LEARNED)
-        learned =
-            segue_nn_embed(graph, segue_insertion_encode(batch, dropout), draws->source_values);
-    segue_value *scores = segue_insertion_scores(graph, draws->targets, order, learned);
+    segue_graph *graph = draws->batch.graph;
+    segue_value *scores = segue_insertion_add_scores(draws, order, dropout);
     segue_insertion_prefix prefix;
-    segue_value *next = segue_insertion_add_next(
-        draws, segue_insertion_draw_order(graph, scores, keys), dropout, &prefix);
+    segue_value *next = segue_insertion_add_next(draws, segue_insertion_add_orders(draws, scores),
+                                                 dropout, &prefix);
     insertion_terms terms = {.elbo = segue_insertion_elbo(graph, scores, &prefix, next)};
     terms.log_prefix = segue_insertion_log_prefix(graph, scores, &prefix);
     return terms;
@@ -93,4 +120,25 @@ int64_t segue_insertion_put_draw(insertion_draws *draws, int64_t steps, uint64_t
         memcpy(draws->keys + 2 * number, &key, sizeof key);
     draws->used_rows += draws->batch.frames[source] + steps;
     return number;
+}
+
+bool segue_insertion_copy_draws(const insertion_draws *from, insertion_draws *to)
+{
+    const insertion_batch *batch = &from->batch;
+    segue_insertion_clear_draws(to);
+    for (int64_t number = 0; number < from->used; number++) {
+        const int64_t source = from->sources[number];
+        const int64_t prompt = batch->frames[source] - INSERTION_FRAME;
+        const int64_t length = batch->lengths[source];
+        if (prompt > to->batch.sizes.prompt || length > to->batch.sizes.length)
+            return false;
+        const int32_t *ids = batch->ids + source * insertion_columns(batch->sizes);
+        const segue_insertion_example example = {{ids, prompt}, {ids + prompt + 1, length}};
+        if (source == to->batch.used)
+            segue_insertion_put_sequence(&to->batch, &example, insertion_rows_of(&example, length));
+        uint64_t key;
+        memcpy(&key, from->keys + 2 * number, sizeof key);
+        segue_insertion_put_draw(to, from->steps[number], key);
+    }
+    return true;
 }

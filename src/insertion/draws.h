@@ -8,7 +8,7 @@ typedef struct insertion_draws {
     insertion_batch batch;
     int32_t *sources; /* [draws]: each one's sequence, or -1 */
     int32_t *steps;
-    int32_t *keys; /* [draws, 2], once the terms are added */
+    int32_t *keys; /* [draws, 2], once the orders are added */
     int64_t used, used_rows;
 
     segue_value *source_values, *step_values;
@@ -24,11 +24,18 @@ void segue_insertion_begin_draws(insertion_draws *draws, segue_insertion_model *
 segue_value *segue_insertion_add_next(insertion_draws *draws, segue_value *orders, float dropout,
                                       segue_insertion_prefix *prefix);
 
+/* segue_insertion_scores of the draws' sequences. */
+segue_value *segue_insertion_add_scores(insertion_draws *draws, segue_insertion_order order,
+                                        float dropout);
+
+/* Orders that are drawn by the keys. */
+segue_value *segue_insertion_add_orders(insertion_draws *draws, segue_value *scores);
+
 typedef struct insertion_terms {
     segue_value *elbo, *log_prefix; /* [draws] */
 } insertion_terms;
 
-/* For orders that are drawn by the keys. */
+/* With scores and orders of its own. */
 insertion_terms segue_insertion_add_terms(insertion_draws *draws, segue_insertion_order order,
                                           float dropout);
 
@@ -47,5 +54,9 @@ static inline bool insertion_draws_fit(const insertion_draws *draws, int64_t cou
 
 /* Adds a draw of the batch's latest sequence, and returns its number. */
 int64_t segue_insertion_put_draw(insertion_draws *draws, int64_t steps, uint64_t key);
+
+/* Both have keys, and room for as many draws of sequences up to their own lengths. Returns
+ * false if a sequence is too long for `to`. */
+bool segue_insertion_copy_draws(const insertion_draws *from, insertion_draws *to);
 
 #endif

@@ -12,6 +12,7 @@ library_sources += files(
   'posterior.c',
   'round.c',
   'score.c',
+  'step_sizes.c',
   'stream.c',
   'training.c',
   'trajectory.c',

@@ -43,6 +43,11 @@ static inline bool insertion_is_on_cpu(const segue_context *context)
     return segue_context_device(context)->kind == SEGUE_DEVICE_CPU;
 }
 
+static inline int64_t insertion_content_width(const segue_insertion_config *config)
+{
+    return config->vocabulary + (config->stop == SEGUE_STOP_BY_CLASSIFIER);
+}
+
 /* The most rows of a batch whose widest array still fits the device. */
 uint64_t segue_insertion_most_rows(const segue_insertion_model *model);
 

@@ -125,9 +125,8 @@ static segue_value *add_scores(segue_graph *graph, const char *name, segue_value
 
 segue_value *segue_insertion_content(const insertion_batch *batch, segue_value *states)
 {
-    const segue_insertion_config *config = &batch->model->config;
     return segue_layer_dense(batch->graph, "decoder.content", states,
-                             config->vocabulary + (config->stop == SEGUE_STOP_BY_CLASSIFIER), NULL);
+                             insertion_content_width(&batch->model->config), NULL);
 }
 
 insertion_network segue_insertion_decoder(const insertion_batch *batch, float dropout)

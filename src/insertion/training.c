@@ -1,5 +1,6 @@
 #include "defaults.h"
 #include "model_file.h"
+#include "step_sizes.h"
 #include "stream.h"
 #include "values.h"
 
@@ -9,12 +10,14 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-enum { MAX_BATCH = 65536, MAX_DRAWS = 64, ROW_MULTIPLE = 64 };
+enum { MAX_BATCH = 65536, MAX_DRAWS = 64 };
 
-/* A stretch of the training with one kind of order, and its graph. */
+/* A stretch of the training with one kind of order, and its graphs. */
 typedef struct phase {
-    insertion_draws draws;
+    segue_insertion_order order;
     int64_t draws_each;
+    insertion_draws draws;
+    insertion_draws shorter; /* for the batches that fit it; it may have no graph */
 } phase;
 
 struct segue_insertion_trainer {
@@ -46,51 +49,52 @@ static segue_status check_params(const segue_insertion_training_params *params, 
     return SEGUE_OK;
 }
 
-/* The decoder's rows are what a batch should run out of, so the rest has some to spare. */
-static insertion_sizes sizes_for(const insertion_census *census, int64_t batch, int64_t draws_each)
+/* The loss is the sum of the draws' negative ELBOs, over `tokens`. */
+static segue_status add_graph(segue_insertion_trainer *trainer, const phase *owner,
+                              insertion_sizes sizes, double tokens, insertion_draws *draws)
 {
-    const double spared = (double)batch + 2 * sqrt((double)batch);
-    const uint64_t longest = insertion_most_rows(census);
-    const uint64_t rows = (uint64_t)(((double)batch + 0.5) * insertion_mean_rows(census, 0.5));
-    const uint64_t whole_rows = (uint64_t)(spared * insertion_mean_rows(census, 1));
-    return (insertion_sizes){
-        .sequences = (int64_t)spared,
-        .prompt = (int64_t)census->longest_prompt,
-        .length = (int64_t)most(census->longest_target, 1),
-        .whole_rows = (int64_t)round_up(most(whole_rows, longest), ROW_MULTIPLE),
-        .draws = (int64_t)spared * draws_each,
-        .rows = (int64_t)round_up(most(rows, longest) * draws_each, ROW_MULTIPLE),
-    };
+    segue_insertion_training_params *params = &trainer->params;
+    segue_insertion_begin_draws(draws, trainer->model,
+                                (segue_graph_params){.precision = params->precision,
+                                                     .training = true,
+                                                     .seed = params->seed},
+                                sizes);
+    segue_graph *graph = draws->batch.graph;
+    const insertion_terms terms = segue_insertion_add_terms(draws, owner->order, params->dropout);
+    segue_value *is_used = at_most(graph, segue_nn_integer(graph, 0), draws->source_values);
+    segue_value *elbo = or_zero(graph, is_used, terms.elbo);
+    if (owner->order == SEGUE_ORDER_LEARNED)
+        elbo = segue_insertion_rloo(graph, elbo, terms.log_prefix, owner->draws_each);
+    segue_value *loss = segue_nn_affine(graph, segue_nn_reduce(graph, elbo, SEGUE_SUM, -1),
+                                        (float)(-1 / tokens), 0);
+    SEGUE_TRY(segue_insertion_batch_status(&draws->batch));
+    params->precision = segue_graph_precision(graph);
+    return segue_trainer_add_graph(trainer->trainer, graph, loss);
 }
 
 static segue_status add_phase(segue_insertion_trainer *trainer, const insertion_census *census,
                               segue_insertion_order order, phase *added)
 {
-    segue_insertion_training_params *params = &trainer->params;
-    const int64_t draws = params->batch * params->draws;
-    added->draws_each = order == SEGUE_ORDER_LEARNED ? params->draws : 1;
-    segue_insertion_begin_draws(&added->draws, trainer->model,
-                                (segue_graph_params){.precision = params->precision,
-                                                     .training = true,
-                                                     .seed = params->seed},
-                                sizes_for(census, draws / added->draws_each, added->draws_each));
-    segue_graph *graph = added->draws.batch.graph;
-    const insertion_terms terms = segue_insertion_add_terms(&added->draws, order, params->dropout);
-    segue_value *is_used = at_most(graph, segue_nn_integer(graph, 0), added->draws.source_values);
-    segue_value *elbo = or_zero(graph, is_used, terms.elbo);
-    if (order == SEGUE_ORDER_LEARNED)
-        elbo = segue_insertion_rloo(graph, elbo, terms.log_prefix, added->draws_each);
+    const segue_insertion_training_params *params = &trainer->params;
+    const int64_t draws_each = order == SEGUE_ORDER_LEARNED ? params->draws : 1;
+    *added = (phase){.order = order, .draws_each = draws_each};
+    insertion_sizes sizes =
+        segue_insertion_step_sizes(census, params->batch * params->draws / draws_each, draws_each);
     /* A divisor that followed each batch would weigh examples by the company they keep. */
-    const double tokens_each = 1 + (double)census->target_tokens / (double)census->count;
-    const insertion_sizes *sizes = &added->draws.batch.sizes;
-    const double examples = fmin(
-        (double)sizes->sequences,
-        (double)sizes->rows / (double)added->draws_each / insertion_mean_rows(census, 0.5) - 0.5);
-    segue_value *loss = segue_nn_affine(graph, segue_nn_reduce(graph, elbo, SEGUE_SUM, -1),
-                                        (float)(-1 / (examples * tokens_each)), 0);
-    SEGUE_TRY(segue_insertion_batch_status(&added->draws.batch));
-    params->precision = segue_graph_precision(graph);
-    return segue_trainer_add_graph(trainer->trainer, graph, loss);
+    const double examples =
+        fmin((double)sizes.sequences,
+             (double)sizes.rows / (double)draws_each / insertion_mean_rows(census, 0.5) - 0.5);
+    const double tokens = examples * (1 + (double)census->target_tokens / (double)census->count);
+    SEGUE_TRY(add_graph(trainer, added, sizes, tokens, &added->draws));
+    if (!segue_insertion_shorten_step(trainer->stream.examples, census, &sizes))
+        return SEGUE_OK;
+    return add_graph(trainer, added, sizes, tokens, &added->shorter);
+}
+
+static void end_phase(phase *ended)
+{
+    segue_insertion_end_batch(&ended->draws.batch, SEGUE_OK);
+    segue_insertion_end_batch(&ended->shorter.batch, SEGUE_OK);
 }
 
 static uint64_t hash_examples(const insertion_stream *stream)
@@ -182,8 +186,8 @@ void segue_insertion_trainer_destroy(segue_insertion_trainer *trainer)
     if (!trainer)
         return;
     segue_trainer_destroy(trainer->trainer);
-    segue_insertion_end_batch(&trainer->uniform.draws.batch, SEGUE_OK);
-    segue_insertion_end_batch(&trainer->main.draws.batch, SEGUE_OK);
+    end_phase(&trainer->uniform);
+    end_phase(&trainer->main);
     free(trainer->stream.order);
     free(trainer);
 }
@@ -227,7 +231,11 @@ static segue_status fill(void *user, int64_t step, segue_graph **graph, segue_er
     (void)error; /* the context has the message */
     segue_insertion_trainer *trainer = ((run_state *)user)->trainer;
     deal_steps(trainer, step + 1);
-    insertion_batch *batch = &phase_of(trainer, step)->draws.batch;
+    phase *current = phase_of(trainer, step);
+    insertion_batch *batch = &current->draws.batch;
+    if (current->shorter.batch.graph &&
+        segue_insertion_copy_draws(&current->draws, &current->shorter))
+        batch = &current->shorter.batch;
     *graph = batch->graph;
     return segue_insertion_send_batch(batch);
 }

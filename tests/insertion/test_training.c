@@ -32,6 +32,44 @@ DEVICE_TEST(slow_training, learns_to_reverse_in_each_order)
     }
 }
 
+/* Most steps then take a graph with less padding. */
+DEVICE_TEST(slow_training, learns_beside_a_rare_long_example)
+{
+    enum { FEW = 6, COUNT = 300 };
+    const int32_t zeros[MAX_TOKENS] = {0};
+    toy_data data;
+    fill_toy_data(&data);
+    segue_insertion_example examples[COUNT] = {{TOKENS(2, 2, 2), {zeros, MAX_TOKENS}}};
+    for (int i = 1; i < COUNT; i++)
+        examples[i] = data.examples[i % FEW];
+    segue_insertion_config config = small_config(SEGUE_ORDER_LEARNED, SEGUE_STOP_BY_POLICY);
+    config.max_length = MAX_TOKENS;
+    segue_insertion_model *model = new_model(context, config, 1);
+    segue_insertion_trainer *trainer = new_trainer(
+        context, model, examples, COUNT,
+        (segue_insertion_training_params){{.steps = 60, .learning_rate = 0.02}, .batch = 12});
+    OK(segue_insertion_train(trainer, NULL, NULL));
+    cr_expect_gt(segue_insertion_examples_seen(trainer), 2 * COUNT);
+    cr_expect_eq(count_reversed(context, model, FEW, SEGUE_FP32), FEW, "%s", device_id(context));
+    segue_insertion_trainer_destroy(trainer);
+    segue_insertion_destroy(model);
+}
+
+LIMITED_DEVICE_TEST(training, names_the_vocabulary_if_the_logits_do_not_fit,
+                    .binding_bytes = 1 << 20)
+{
+    const int32_t zeros[MAX_TOKENS] = {0};
+    segue_insertion_config config = small_config(SEGUE_ORDER_UNIFORM, SEGUE_STOP_BY_POLICY);
+    config.max_length = MAX_TOKENS;
+    config.vocabulary = 4096;
+    segue_insertion_model *model = new_model(context, config, 1);
+    segue_insertion_trainer *trainer;
+    FAILS(segue_insertion_trainer_create(
+              model, &(segue_insertion_example){.target = {zeros, MAX_TOKENS}}, 1, NULL, &trainer),
+          SEGUE_PAST_LIMIT, "a vocabulary of 4096");
+    segue_insertion_destroy(model);
+}
+
 /* The sums over the examples, for each token or stop. */
 static enumerated enumerate_all(host_model *host, const segue_insertion_example *examples,
                                 int count)
