@@ -132,7 +132,7 @@ typedef struct segue_insertion_scoring_params {
     /* The sum over all orders, from 2^length passes of the decoder. Otherwise the ELBO. */
     bool exact;
     /* The orders that the ELBO is averaged over, each with all length + 1 of its steps. 0 means 8,
-     * or 1 from left to right. */
+     * or 1 from left to right; but for up to 8 tokens, the mean over all orders, without noise. */
     int64_t draws;
     uint64_t seed;
     segue_precision precision;

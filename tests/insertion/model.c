@@ -241,7 +241,7 @@ enumerated enumerate_example(host_model *host, segue_insertion_example example)
     if (sequence.kind == SEGUE_ORDER_LEFT_TO_RIGHT && sequence.length > MAX_ENUMERATED) {
         for (int i = 0; i < sequence.length; i++)
             order[i] = i;
-        return (enumerated){NAN, .elbo = follow_order(sequence, decode_prefix, host).log_p};
+        return (enumerated){NAN, .elbo = follow_order(sequence, decode_prefix, host)};
     }
     if (sequence.kind == SEGUE_ORDER_LEARNED) {
         pass at = {host, "posterior", .sizes = host->config.posterior};

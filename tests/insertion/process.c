@@ -138,16 +138,12 @@ int list_orders(int length, int32_t orders[MAX_ORDERS][MAX_ENUMERATED])
     return count;
 }
 
-order_totals follow_order(draw at, decoder *decode, void *user)
+double follow_order(draw at, decoder *decode, void *user)
 {
-    order_totals totals = {0};
-    for (at.steps = 0; at.steps <= at.length; at.steps++) {
-        const reading logits = decode(user, at);
-        totals.log_p += at.steps < at.length ? log_insertion(at, logits, at.order[at.steps])
-                                             : log_move(logits, 0);
-        totals.bound += step_bound(at, logits);
-    }
-    return totals;
+    double log_p = 0;
+    for (at.steps = 0; at.steps < at.length; at.steps++)
+        log_p += log_insertion(at, decode(user, at), at.order[at.steps]);
+    return log_p + log_move(decode(user, at), 0);
 }
 
 enumerated enumerate_orders(draw sequence, decoder *decode, void *user)
@@ -157,12 +153,12 @@ enumerated enumerate_orders(draw sequence, decoder *decode, void *user)
     sequence.steps = sequence.length;
     for (int i = list_orders(sequence.length, orders); i-- > 0;) {
         sequence.order = orders[i];
-        const order_totals totals = follow_order(sequence, decode, user);
+        const double log_p = follow_order(sequence, decode, user);
         const double log_q = log_prefix(sequence);
-        likelihood += exp(totals.log_p);
+        likelihood += exp(log_p);
         if (log_q > -INFINITY) {
-            elbo += exp(log_q) * (totals.log_p - log_q);
-            squares += exp(log_q) * totals.bound * totals.bound;
+            elbo += exp(log_q) * (log_p - log_q);
+            squares += exp(log_q) * pow(log_p - log_q, 2);
         }
     }
     return (enumerated){log(likelihood), elbo, sqrt(fmax(squares - elbo * elbo, 0))};

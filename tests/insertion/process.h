@@ -60,15 +60,12 @@ int list_orders(int length, int32_t orders[MAX_ORDERS][MAX_ENUMERATED]);
 /* The result lasts until the next call. */
 typedef reading decoder(void *user, draw at);
 
-typedef struct order_totals {
-    double log_p, bound; /* the latter is the sum of F over the steps */
-} order_totals;
-
-order_totals follow_order(draw at, decoder *decode, void *user);
+/* log p(y, order). */
+double follow_order(draw at, decoder *decode, void *user);
 
 typedef struct enumerated {
     double log_likelihood, elbo;
-    double deviation; /* under q, of an order's bound */
+    double deviation; /* under q, of log p(y, order) - log q(order) */
 } enumerated;
 
 /* Goes through every order of the sequence. */

@@ -70,7 +70,8 @@ static void check_elbo(segue_context *context, segue_insertion_config config,
     for (int i = 0; i < count; i++) {
         const enumerated expected = enumerate_example(&host, examples[i]);
         const double rounding = params.precision == SEGUE_MIXED ? 0.05 : 0;
-        const double margin = rounding + 5 * expected.deviation / sqrt((double)params.draws);
+        const double noise = params.draws ? expected.deviation / sqrt((double)params.draws) : 0;
+        const double margin = rounding + 5 * noise;
         expect_score(context, "the likelihood", i, likelihoods[i], expected.log_likelihood,
                      rounding);
         expect_score(context, ORDER_NAMES[config.order], i, elbos[i], expected.elbo, margin);
@@ -102,6 +103,29 @@ PRECISION_TEST(elbo, matches_enumeration_and_is_below_the_likelihood)
 {
     FOR_ORDERS (order)
         check_mixed_examples(context, order, order % 2, 100, precision);
+}
+
+DEVICE_TEST(elbo, of_short_examples_has_no_noise_by_default)
+{
+    FOR_ORDERS (order)
+        check_mixed_examples(context, order, order % 2, 0, SEGUE_FP32);
+}
+
+DEVICE_TEST(elbo, of_longer_examples_among_short_ones_is_over_8_orders)
+{
+    segue_insertion_config config = small_config(SEGUE_ORDER_LEARNED, SEGUE_STOP_BY_POLICY);
+    config.max_length = 9;
+    segue_insertion_model *model = noisy_model(context, config, 2);
+    const segue_insertion_example examples[] = {{NO_TOKENS, TOKENS(0, 2, 2, 1, 0, 1, 1, 2)},
+                                                {NO_TOKENS, TOKENS(0, 2, 2, 1, 0, 1, 1, 2, 0)}};
+    double *usual = scores_of(context, model, examples, 2, (segue_insertion_scoring_params){0});
+    double *drawn =
+        scores_of(context, model, examples, 2, (segue_insertion_scoring_params){.draws = 8});
+    cr_expect_gt(fabs(usual[0] - drawn[0]), 1e-3);
+    expect_score(context, "the ELBO", 1, usual[1], drawn[1], 0);
+    free(usual);
+    free(drawn);
+    segue_insertion_destroy(model);
 }
 
 DEVICE_TEST(slow_elbo, matches_enumeration_closely)

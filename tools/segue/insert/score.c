@@ -43,7 +43,8 @@ int run_insert_score(const struct invocation *call)
     const struct command_option options[] = {
         data_option(&data),
         {"exact", NULL, "sum over all orders, for up to 16 tokens", .flag = &params.exact},
-        {"draws", "N", "orders that the ELBO is averaged over (default: 8)", .number = &draws},
+        {"draws", "N", "orders to average over (default: all up to 8 tokens, else 8)",
+         .number = &draws},
         precision_option(&precision),
         progress_option(&progress),
         device_option(&device),
