@@ -8,17 +8,22 @@ typedef struct tier {
     int64_t layers, width, posterior_layers, posterior_width;
     uint64_t rows; /* of the decoder in a step */
     uint64_t least_steps, most_steps;
+    double most_rate;
 } tier;
 
+/* The first tier of each list is for toys, which should take under a minute. */
 static const tier CPU_TIERS[] = {
-    {20000, 2, 64, 1, 32, 384, 1000, 1000},
-    {UINT64_MAX, 3, 64, 1, 32, 1024, 2000, 8000},
+    {100000, 2, 64, 1, 32, 384, 1500, 1500, 0.003},
+    {UINT64_MAX, 3, 64, 1, 32, 1024, 2000, 8000, 0.003},
 };
 
+/* A driver without vectors, such as lavapipe, takes ten times as long for a step. */
+static const tier SLOW_CPU_TOY = {100000, 2, 32, 1, 16, 192, 900, 900, 0.008};
+
 static const tier GPU_TIERS[] = {
-    {20000, 3, 64, 2, 32, 2048, 1500, 1500},
-    {1500000, 6, 128, 2, 64, 16384, 2000, 30000},
-    {UINT64_MAX, 8, 192, 2, 64, 24576, 2000, 30000},
+    {20000, 3, 64, 2, 32, 2048, 1500, 1500, 0.003},
+    {1500000, 6, 128, 2, 64, 16384, 2000, 30000, 0.003},
+    {UINT64_MAX, 8, 192, 2, 64, 24576, 2000, 30000, 0.003},
 };
 
 enum {
@@ -35,7 +40,8 @@ static const tier *tier_for(const segue_context *context, const insertion_census
     const tier *found = insertion_is_on_cpu(context) ? CPU_TIERS : GPU_TIERS;
     while (census->target_tokens >= found->tokens)
         found++;
-    return found;
+    const bool has_vectors = segue_context_device(context)->limits.vector_width > 1;
+    return found == CPU_TIERS && !has_vectors ? &SLOW_CPU_TOY : found;
 }
 
 static void fill(int64_t *size, uint64_t usual)
@@ -106,16 +112,22 @@ void segue_insertion_complete_training(const segue_insertion_model *model,
         params->draws = 1;
         params->uniform_share = SEGUE_NONE;
     }
-    const uint64_t rows_each = (uint64_t)ceil(insertion_mean_rows(census, 0.5)) * params->draws;
+    const uint64_t draw_rows = (uint64_t)ceil(insertion_mean_rows(census, 0.5));
+    const uint64_t rows_each = draw_rows * params->draws;
     const uint64_t fitting = segue_insertion_most_rows(model) / (2 * rows_each);
     fill(&params->batch,
          between(most(sizes->rows / rows_each, LEAST_BATCH / params->draws), 1, fitting));
 
     segue_trainer_params *optimizer = &params->optimizer;
     const uint64_t draws = DRAWS_PER_TOKEN * (census->target_tokens + census->count);
-    fill(&optimizer->steps,
-         between(draws / (params->batch * params->draws), sizes->least_steps, sizes->most_steps));
-    fill_real(&optimizer->learning_rate, fmin(0.003, 0.25 / (double)model->config.decoder.width));
+    uint64_t steps =
+        between(draws / (params->batch * params->draws), sizes->least_steps, sizes->most_steps);
+    /* Long examples overfill a CPU's small steps, so it takes fewer. */
+    if (insertion_is_on_cpu(model->context))
+        steps = between(steps * sizes->rows / (LEAST_BATCH * draw_rows), steps / 2, steps);
+    fill(&optimizer->steps, steps);
+    fill_real(&optimizer->learning_rate,
+              fmin(sizes->most_rate, 0.25 / (double)model->config.decoder.width));
     fill_real(&optimizer->final_share, 0.01);
     fill_real(&optimizer->beta2, 0.99);
     fill_real(&optimizer->weight_decay, 0.05);
