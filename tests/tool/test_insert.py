@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections import Counter
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -127,6 +128,26 @@ def test_notes(model, tmp_path):
     for notes in ({"vocabulary": '["a"]'}, {"vocabulary": json.dumps(["a"] * 6)}, {"tokens": "x"}):
         damaged = with_notes(model, tmp_path / "damaged", **notes)
         assert "damaged: its note" in segue("insert", "sample", damaged, status=1).stderr
+
+
+def test_a_model_of_version_1_still_does_what_it_learned(tmp_path):
+    """Never regenerate the file: it stands for what users have saved."""
+    model = tmp_path / "model"
+    model.write_bytes((Path(__file__).parent / "insertion_v1.safetensors").read_bytes())
+    text = "one\tun é\ntwo\tdeux é é\none two\tun deux\nnone\t\n"
+    answers = sample(model, "--prompts", write(tmp_path / "data", text), "--greedy")
+    assert answers == [line.split("\t")[1] for line in text.splitlines()]
+    for elbo, exact in zip(score(model, text), score(model, text, "--exact"), strict=True):
+        assert -0.1 < elbo < exact + 1e-5 < 1e-4
+
+
+def test_a_model_of_nan_gives_no_scores(model, tmp_path):
+    data = model.read_bytes()
+    end = 8 + int.from_bytes(data[:8], "little")
+    damaged = tmp_path / "damaged"
+    damaged.write_bytes(data[:end].ljust(len(data), b"\xff"))
+    words = ("score", damaged, "--data", write(tmp_path / "data", "a"), "--exact")
+    assert "weights are damaged" in segue("insert", *words, status=1).stderr
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,8 @@ char *read_text(const char *path)
         memcpy(text, file.data, bytes);
     mapping_close(&file);
     if (strlen(text) != bytes)
-        fail("%s is not text, as it holds a zero byte; save it as CSV in UTF-8", path);
+        fail("%s is not text, as it holds a zero byte; save it as CSV or plain text, in UTF-8",
+             path);
     for (const char *from = text + (strncmp(text, UTF8_MARK, 3) ? 0 : 3); *from; from++) {
         if (*from != '\r')
             *to++ = *from;

@@ -136,6 +136,8 @@ int run_insert_eval(const struct invocation *call)
     const struct lines *lines = &marking.lines;
     model_check_prompts(&generation.model, lines);
     note_long_targets(lines, generation.params.max_length);
+    if (generation.model.config->max_prompt == 0)
+        note("without prompts, no answer depends on its line; see `segue insert score`");
 
     segue_insertion_request *requests = allocate(lines->count, sizeof *requests);
     for (int64_t i = 0; i < lines->count; i++)

@@ -110,6 +110,11 @@ static void parse_run(struct run *run, const struct invocation *call)
     params->dropout = (float)fmax(parse_amount("dropout", dropout, 1), 0);
     params->precision = training->graph_params.precision;
     params->seed = training->graph_params.seed;
+    const segue_insertion_network *posterior = &config->posterior;
+    if (config->order != SEGUE_ORDER_LEARNED &&
+        (params->draws > 1 || uniform_share || posterior->layers || posterior->width ||
+         posterior->heads || posterior->hidden))
+        note("--draws, --uniform-share and the posterior's sizes apply only to a learned order");
 }
 
 /* Data that is read as its author can hardly have meant it. */
