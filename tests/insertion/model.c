@@ -103,19 +103,19 @@ static const double *find(const pass *at, const char *part)
 static void add_tallies(pass *at, const int64_t *ids)
 {
     enum { MARKS = 16 };
-    const double *marks = find(at, "marks"), *bias = find(at, "tallies.bias");
-    const double *weight = find(at, "tallies.weight");
-    const size_t W = at->sizes.width;
+    const double *marks = find(at, "marks");
+    double sums[MAX_ROWS][2][MARKS] = {0};
     for (size_t row = 0; row < at->rows; row++)
-        for (size_t i = 0; i < W; i++) {
-            double sum = bias[i];
-            for (size_t other = 0; other < at->rows; other++)
-                for (size_t k = 0; k < MARKS; k++)
-                    sum += 8 * marks[ids[other] * MARKS + k] *
-                           ((other <= row ? weight[k * W + i] : 0) +
-                            (other >= row ? weight[(MARKS + k) * W + i] : 0));
-            at->x[row * W + i] += tanh(sum);
+        for (size_t k = 0; k < MARKS; k++) {
+            const size_t mirror = at->rows - 1 - row;
+            sums[row][0][k] = (row ? sums[row - 1][0][k] : 0) + 8 * marks[ids[row] * MARKS + k];
+            sums[mirror][1][k] =
+                (row ? sums[mirror + 1][1][k] : 0) + 8 * marks[ids[mirror] * MARKS + k];
         }
+    apply_linear(&(reference_linear){at->rows, (size_t)2 * MARKS, at->sizes.width,
+                                     find(at, "tallies.weight"), find(at, "tallies.bias"), at->x,
+                                     .activation = SEGUE_TANH},
+                 (const double *)sums, at->x);
 }
 
 static void embed(pass *at, const int32_t *tokens, int count)

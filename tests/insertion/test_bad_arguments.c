@@ -1,6 +1,7 @@
-#include "toy.h"
+#include "samples.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #define GAP SEGUE_INSERTION_GAP
 #define BAD SEGUE_BAD_ARGUMENT
@@ -121,7 +122,7 @@ DEVICE_TEST(bad_arguments, params)
     segue_insertion_destroy(model);
 }
 
-DEVICE_TEST(bad_arguments, weights_that_are_not_finite)
+DEVICE_TEST(bad_arguments, weights_that_are_not_finite_fail_until_they_are_mended)
 {
     const segue_insertion_example example = {.target = TOKENS(0, 1)};
     segue_insertion_model *model = new_model(context, small_config(SEGUE_ORDER_UNIFORM, 0), 1);
@@ -132,6 +133,10 @@ DEVICE_TEST(bad_arguments, weights_that_are_not_finite)
     FAILS(GENERATE(1, .seed = 0), SEGUE_BAD_VALUE, "NaN");
     cr_expect(SCORE(1, .exact = true) == SEGUE_BAD_VALUE || isnan(score));
     cr_expect(SCORE(1, .exact = false) == SEGUE_BAD_VALUE || isnan(score));
+    scale[0] = 1;
+    OK(segue_weights_write(segue_insertion_weights(model), "decoder.norm.scale",
+                           SEGUE_SHAPE(MAX_WIDTH), scale));
+    free(generate(context, model, NULL, 1, (segue_insertion_sampling_params){0}));
     segue_insertion_destroy(model);
 }
 

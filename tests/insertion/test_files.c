@@ -36,6 +36,14 @@ DEVICE_TEST(model_file, loads_what_was_saved)
     }
 }
 
+/* Never regenerate this file: it stands for what users have saved. It was trained on the toy. */
+DEVICE_TEST(model_file, of_version_1_still_does_what_it_learned)
+{
+    segue_insertion_model *model = load(context, FIXTURES "/model_v1.safetensors");
+    cr_expect_eq(count_reversed(context, model, TOY_COUNT, SEGUE_FP32), TOY_COUNT);
+    segue_insertion_destroy(model);
+}
+
 DEVICE_TEST(model_file, a_failed_save_keeps_the_old_file)
 {
     const path file = path_of("model");
@@ -89,6 +97,7 @@ DEVICE_TEST(model_file, refuses_what_is_newer_or_does_not_add_up)
         {"insertion.order", "3", "order is 3"},
         {"insertion.vocabulary", "4", "tokens"},
         {"insertion.stop", "1", "decoder.content"},
+        {"insertion.decoder.layers", "1", "decoder.layers.1"},
         {"insertion.decoder.layers", "3", "decoder.layers.2"},
     };
     const path file = path_of("model");

@@ -2,6 +2,7 @@
 #include "../allocate.h"
 #include "../frequencies.h"
 #include "samples.h"
+#include "toy.h"
 
 #include <math.h>
 
@@ -250,10 +251,69 @@ LIMITED_DEVICE_TEST(slow_samples, at_the_floor_in_many_turns, FLOOR_LIMITS, .bin
         check_greedy(context, stop, REQUESTS);
 }
 
+/* A model that is fresh, with the same weights, must give the same samples. */
+static void expect_as_if_fresh(segue_context *context, segue_insertion_model *used,
+                               const segue_insertion_request *requests,
+                               segue_insertion_sampling_params params, const char *after)
+{
+    enum { COUNT = 6 };
+    segue_insertion_model *fresh = new_model(context, *segue_insertion_describe(used), 0);
+    host_model host = copy_to_host(context, used);
+    copy_to_device(context, &host, fresh);
+    sample *got = generate(context, used, requests, COUNT, params);
+    sample *expected = generate(context, fresh, requests, COUNT, params);
+    for (int i = 0; i < COUNT; i++)
+        cr_expect(same_samples(&got[i], &expected[i]), "%s: sample %d, after a change of %s",
+                  device_id(context), i, after);
+    free(got);
+    free(expected);
+    free_host_model(&host);
+    segue_insertion_destroy(fresh);
+}
+
 static bool count_down(void *left, const segue_insertion_sample *given)
 {
     (void)given;
     return --*(int *)left > 0;
+}
+
+static bool generate_too(void *model, const segue_insertion_sample *given)
+{
+    (void)given;
+    int left = 1;
+    cr_expect_eq(segue_insertion_generate(
+                     model, NULL, 6,
+                     &(segue_insertion_sampling_params){.receive = count_down, .user = &left}),
+                 SEGUE_OK);
+    return true;
+}
+
+PRECISION_TEST(samples, owe_nothing_to_the_graphs_that_earlier_calls_left)
+{
+    segue_insertion_model *model =
+        noisy_model(context, small_config(SEGUE_ORDER_UNIFORM, SEGUE_STOP_BY_POLICY), 1);
+    OK(segue_insertion_generate(
+        model, NULL, 2,
+        &(segue_insertion_sampling_params){.receive = generate_too, .user = model}));
+    segue_insertion_sampling_params params = {.precision = precision};
+    expect_as_if_fresh(context, model, NULL, params, "caller");
+    train_on_toy(context, model, TOY_COUNT,
+                 (segue_insertion_training_params){
+                     {.steps = 3, .learning_rate = 0.1}, .batch = 4, .precision = precision});
+    expect_as_if_fresh(context, model, NULL, params, "weights");
+    params.choice.temperature = 9;
+    expect_as_if_fresh(context, model, NULL, params, "temperature");
+    params.choice.top_p = 0.5F;
+    expect_as_if_fresh(context, model, NULL, params, "top_p");
+    params.choice.greedy = true;
+    expect_as_if_fresh(context, model, NULL, params, "greed");
+    params = (segue_insertion_sampling_params){.min_insertions = 2, .precision = precision};
+    const segue_insertion_request requests[6] = {{.pattern = TOKENS(1, GAP)},
+                                                 {.pattern = TOKENS(0)}};
+    expect_as_if_fresh(context, model, requests, params, "patterns");
+    params.max_length = 3;
+    expect_as_if_fresh(context, model, NULL, params, "limit");
+    segue_insertion_destroy(model);
 }
 
 DEVICE_TEST(samples, stop_coming_when_asked)
