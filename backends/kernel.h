@@ -7,7 +7,7 @@
 
 enum {
     SEGUE_MAX_BUFFERS = 8,
-    SEGUE_MAX_CONSTANTS = 18,
+    SEGUE_MAX_CONSTANTS = 16,
     /* Of the 128 bytes that every device allows, 8 carry the buffers' offsets. */
     SEGUE_MAX_ARGUMENTS = 30,
 };

@@ -16,7 +16,7 @@ from pathlib import Path
 import khr_matrices
 
 ROOT = Path(__file__).resolve().parent.parent
-MAX_BUFFERS, MAX_ARGUMENTS, MAX_CONSTANTS = 8, 30, 18
+MAX_BUFFERS, MAX_ARGUMENTS, MAX_CONSTANTS = 8, 30, 16
 FAULT_BUFFER = "fault_record"
 HOST_TYPES = {"uint": "uint32_t", "int": "int32_t", "float": "float"}
 

@@ -61,20 +61,11 @@ static void multiply(segue_work *work, const nn_product *product, nn_tiling tili
     uint64_t blocks =
         divide_up(product->rows, PRODUCT_ROWS) * divide_up(product->columns, PRODUCT_COLUMNS);
     double flops = 2.0 * PRODUCT_ROWS * PRODUCT_COLUMNS * (double)most(product->depth, 64);
-    /* A generous bound on the iterations of a block's loops. */
-    uint64_t block_loops = 8 * ((uint64_t)launch.part_steps * tiling.DEPTH + 512);
-    uint64_t most_turns = most(work->loop_budget / block_loops, 1);
-    launch.STRIDES = tiling.striding_groups != 0;
     while (launch.first_block < blocks) {
         segue_grid grid = segue_nn_tiled_grid(work, tiling, blocks - launch.first_block, flops);
         grid.groups[1] = tiling.parts;
-        launch.past_block = launch.first_block + grid.groups[0];
-        if (launch.STRIDES)
-            grid.groups[0] =
-                (uint32_t)least(grid.groups[0], most(tiling.striding_groups,
-                                                     divide_up(grid.groups[0], most_turns)));
         launch_nn_multiply(work, grid, &launch);
-        launch.first_block = launch.past_block;
+        launch.first_block += grid.groups[0];
     }
 }
 

@@ -10,7 +10,6 @@ enum {
     SPECIALISED_FLOPS = 1 << 26,
     BRIEF_NANOSECONDS = 100000,
     IDLE_NANOSECONDS = 800, /* for which a workgroup without live rows holds its place */
-    STRIDING_GAIN = 4,
 };
 
 typedef struct candidate {
@@ -64,27 +63,14 @@ static uint32_t expected_rows(const nn_product *product)
     return product->live.last_extent.bytes ? product->live.expected_rows : product->rows;
 }
 
-/* Twice the expected blocks, and enough to fill the device should all be live. 0 unless that is
- * several times fewer than the blocks, as the loop may cost registers. */
-static uint32_t striding_groups(candidate choice, const nn_product *product, uint32_t units)
-{
-    nn_tiling tiling = choice.tiling;
-    uint64_t across = divide_up(product->columns, PRODUCT_COLUMNS);
-    uint64_t at_once = (uint64_t)units * choice.resident;
-    uint64_t groups = most(2 * divide_up(expected_rows(product), PRODUCT_ROWS) * across, at_once);
-    bool pays = STRIDING_GAIN * groups <= divide_up(product->rows, PRODUCT_ROWS) * across;
-    return pays ? (uint32_t)groups : 0;
-}
-
 static double nanoseconds(candidate choice, const nn_product *product, uint32_t units)
 {
     nn_tiling tiling = choice.tiling;
     uint32_t rows = expected_rows(product);
     uint64_t across = divide_up(product->columns, PRODUCT_COLUMNS);
     uint64_t blocks = divide_up(rows, PRODUCT_ROWS) * across;
-    uint64_t groups = tiling.striding_groups ? tiling.striding_groups
-                                             : divide_up(product->rows, PRODUCT_ROWS) * across;
-    uint64_t idle_groups = (groups - blocks) * tiling.parts;
+    uint64_t idle_groups =
+        (divide_up(product->rows, PRODUCT_ROWS) * across - blocks) * tiling.parts;
     double idling = (double)idle_groups * IDLE_NANOSECONDS / units / choice.resident;
     uint64_t each_unit = divide_up(blocks * tiling.parts, units);
     double busy =
@@ -124,7 +110,6 @@ nn_tiling segue_nn_tile_product(const segue_device_info *device, const nn_produc
         choice.tiling = tiling;
         if (index + 1 < count && !NN_FITS(PRODUCT_UNITS, limits))
             continue;
-        choice.tiling.striding_groups = striding_groups(choice, product, limits->compute_units);
         for (uint64_t parts = fewest; parts <= most_parts; parts += 1 + parts / 16) {
             choice.tiling.parts = possible_parts(choice.tiling, product->depth, parts);
             double time = nanoseconds(choice, product, limits->compute_units);

@@ -14,9 +14,8 @@ typedef struct nn_tiling {
     /* These follow from the job and the device. */
     uint32_t HALVES, ALIKE, PACK, LEFT_BY_DEPTH, RIGHT_BY_DEPTH, PASS, HEAD;
     uint32_t threads;
-    uint32_t parts;           /* into which a product's depth is split */
-    uint32_t striding_groups; /* of a product, if they take turns at the live blocks; or 0 */
-    bool specialised;         /* a product is worth a kernel built for its own last steps */
+    uint32_t parts;   /* into which a product's depth is split */
+    bool specialised; /* a product is worth a kernel built for its own last steps */
 } nn_tiling;
 
 #define GIVEN(name) (tiling.name)

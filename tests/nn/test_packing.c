@@ -215,17 +215,6 @@ LIMITED_DEVICE_TEST(slow_packing, blocks_skip_the_padding, MANY_UNITS)
     }
 }
 
-/* A product's few workgroups must then take turns at its blocks. */
-LIMITED_DEVICE_TEST(slow_packing, more_rows_stay_than_expected, .compute_units = 1)
-{
-    check_block(context, (block_case){SEGUE_FP32, {.heads = 2}, 0.2, 0.01F, true});
-}
-
-LIMITED_DEVICE_TEST(mixed, more_rows_stay_than_expected, .compute_units = 1)
-{
-    check_block(context, (block_case){SEGUE_MIXED, {.heads = 2}, 0.2, 0.01F, true});
-}
-
 DEVICE_TEST(mixed, blocks_skip_the_padding)
 {
     check_block(context, (block_case){SEGUE_MIXED, {.heads = 2, .post_norm = true}, 0.7, 0, true});
