@@ -272,14 +272,16 @@ static segue_multi_exit_samples sort_out(const predictions *to, const stage *don
     int64_t count = 0, rows = 0;
     for (int64_t batch = 0, index = 0; batch < runner->batches; batch++) {
         const int32_t *lengths = runner->host_inputs + batch * exit_batch_words(room);
-        int64_t row = batch * room.rows;
-        for (int64_t i = 0; index < runner->firsts[batch + 1]; row += lengths[i++], index++) {
+        int64_t end_row = batch * room.rows;
+        for (int64_t i = 0; index < runner->firsts[batch + 1]; i++, index++) {
             const int32_t *own = (const int32_t *)exit_round_output(runner, batch) + i;
             int64_t place = done == server->stages ? index : server->places[index];
             int64_t exit = done->first_exit;
             while (exit + is_last <= done->last_exit &&
                    !own[(exit * EXIT_PLANES + STOPS) * room.samples])
                 exit++;
+            /* Compaction has closed the gaps of those that stopped before the stage's last exit. */
+            end_row += exit >= done->last_exit ? lengths[i] : 0;
             if (exit <= done->last_exit) {
                 to->answers[first + place] = own[(exit * EXIT_PLANES + ANSWERS) * room.samples];
                 if (to->exits)
@@ -289,8 +291,8 @@ static segue_multi_exit_samples sort_out(const predictions *to, const stage *don
             server->lengths[count] = lengths[i];
             server->places[count] = (int32_t)place;
             server->memory_rows[count++] = (int32_t)(batch * room.samples + i);
-            for (int32_t at = 0; at < lengths[i]; at++)
-                server->hidden_rows[rows++] = (int32_t)(row + at);
+            for (int64_t row = end_row - lengths[i]; row < end_row; row++)
+                server->hidden_rows[rows++] = (int32_t)row;
         }
     }
     return (segue_multi_exit_samples){count, server->lengths, server->hidden_rows,
