@@ -1,11 +1,13 @@
 #!/usr/bin/env python3
 """Fine-tunes a multi-exit model, fits policies to it, and times them beside the full model.
 
-DATA is what prepare_banking77.py wrote. A model is trained for each rate and early weight, and the
-one whose last exit is best on the fit rows is kept. The policies are fitted there too, and the
-times and accuracies are those of the test rows. OUT gets fit_logits.npy, test_logits.npy and
-results.json, each as soon as it is known. A step that fails is reported and passed over. Kernels
-are built by many processes at once, and then each timing has the device alone.
+DATA is what prepare_banking77.py wrote. A model is trained for each rate and early weight. Of those
+whose last exit is within half a point of the best on the fit rows, the one with the best mean over
+its exits is kept. The policies are fitted there too, and the times and accuracies are those of the
+test rows. The policy `headline` is the cheapest that gives up at most 0.75 points on the fit rows.
+OUT gets fit_logits.npy, test_logits.npy and results.json, each as soon as it is known. A step that
+fails is reported and passed over. Kernels are built by many processes at once, and then each timing
+has the device alone. The status is 1 if any served answers are not those of the logged logits.
 """
 
 import argparse
@@ -26,11 +28,19 @@ from commands import CommandError, output_of
 from tables import figure, print_cells, print_heading
 
 PRECISIONS = ("fp32", "mixed")
-RULES = ("best", "confidence", "eefp-history", "t-tamer")
-BUDGETS = (0.25, 0.33)
-# The accuracy that a policy may give up on the fit rows. It is half of the point that is allowed on
-# the test rows, as the fit rows' own sampling error is about as large.
-ALLOWED_LOSS = 0.005
+# Last exits that are this close count as equally good.
+LAST_EXIT_SLACK = 0.005
+# What the headline policy may give up on the fit rows. The rest of the point that is allowed on the
+# test rows is left for sampling error.
+ALLOWED_LOSS = 0.0075
+# The other policies' rules, and their shares of the layers.
+BUDGETS = (
+    ("best", 0.21),
+    ("best", 0.23),
+    ("best", 0.25),
+    ("t-tamer", 0.23),
+    ("eefp-history", 0.23),
+)
 
 Item = TypeVar("Item")
 
@@ -137,9 +147,12 @@ def fine_tune(experiment: Experiment) -> dict[str, Any]:
         lambda item: experiment.train(item[0], *item[1]), enumerate(settings)
     )
     experiment.record("trained", candidates=candidates)
-    if not any(candidates):
+    trained = [found for found in candidates if found]
+    if not trained:
         sys.exit("no model was trained")
-    return max(filter(None, candidates), key=lambda found: found["fit_accuracy"][-1])
+    floor = max(found["fit_accuracy"][-1] for found in trained) - LAST_EXIT_SLACK
+    good = [found for found in trained if found["fit_accuracy"][-1] >= floor]
+    return max(good, key=lambda found: sum(found["fit_accuracy"]))
 
 
 def log_and_fit(experiment: Experiment, chosen: dict[str, Any]) -> list[str]:
@@ -148,8 +161,8 @@ def log_and_fit(experiment: Experiment, chosen: dict[str, Any]) -> list[str]:
     logits = Path(shutil.copy(model.with_suffix(".fit.npy"), out / "fit_logits.npy"))
     test_accuracy = experiment.pool.submit(experiment.log, model, "test", chosen["device"])
     floor = f"--accuracy={chosen['fit_accuracy'][-1] - ALLOWED_LOSS}"
-    goals = {rule: (logits, rule, floor) for rule in RULES}
-    goals |= {f"budget-{cost}": (logits, "best", f"--budget={cost}") for cost in BUDGETS}
+    goals = {"headline": (logits, "best", floor)}
+    goals |= {f"{rule}-{cost}": (logits, rule, f"--budget={cost}") for rule, cost in BUDGETS}
     fits = experiment.each(lambda name: experiment.fit(name, *goals[name]), goals)
     if test_accuracy.result():
         shutil.copy(model.with_suffix(".test.npy"), out / "test_logits.npy")
@@ -181,22 +194,24 @@ def print_quality(results: dict[str, Any]) -> None:
         print(f"{candidate['name']}, fit rows: {np.round(candidate['fit_accuracy'], 4)}")
     for name, fit in results["policies"].items():
         if fit:
-            print(f"{name}, fit rows: {fit['policy']}, accuracy {fit['accuracy']:.4f}")
+            outcome = f"cost {fit['cost']:.3f}, accuracy {fit['accuracy']:.4f}"
+            print(f"{name}, fit rows: {fit['policy']}, {outcome}")
     accuracy = np.round(results["test_accuracy"] or [], 4)
     print(f"{results['chosen']['name']}, test rows: {accuracy}\n")
 
 
 def print_timings(results: dict[str, Any]) -> None:
-    titles = ["samples", "ms", "layers", "time", "accuracy"]
+    titles = ["samples", "ms", "layers", "time", "accuracy", "differing"]
     print_heading(["shape", "device", "precision", "policy"], titles)
     for row in results["timings"]:
         policy = Path(row.get("policy", row["op"])).name
         labels = [",".join(map(str, row["shape"])), row["device"], row["precision"], policy]
         shares = [
-            f"{row[key]:.3f}" if key in row else ""
+            f"{row[key]:.4f}" if key in row else ""
             for key in ("layer_share", "time_share", "accuracy")
         ]
-        print_cells([*labels, str(row["samples"]), figure(row["ms"]), *shares])
+        differing = f"{row['differing']}{' WRONG' if row['wrong'] else ''}"
+        print_cells([*labels, str(row["samples"]), figure(row["ms"]), *shares, differing])
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -211,8 +226,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--steps", type=int, default=1000, help="of 64 samples; 0 times only the random models"
     )
-    parser.add_argument("--rates", nargs="+", type=float, default=[7e-5, 1.5e-4])
-    parser.add_argument("--early-weights", nargs="+", type=float, default=[0.1, 0.02])
+    parser.add_argument("--rates", nargs="+", type=float, default=[1.5e-4])
+    parser.add_argument("--early-weights", nargs="+", type=float, default=[0.1, 0.2, 0.3])
     parser.add_argument("--batch", type=int, default=256, help="of the trained model")
     parser.add_argument(
         "--batches", nargs="+", type=int, default=[1, 8], help="in a call on a random model"
@@ -241,6 +256,8 @@ def main() -> None:
     if trained:
         print_quality(experiment.results)
     print_timings(experiment.results)
+    if any(row["wrong"] for row in experiment.results["timings"]):
+        sys.exit("served answers differ from the logged logits' by more than rounding explains")
 
 
 if __name__ == "__main__":

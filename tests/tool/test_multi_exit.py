@@ -120,6 +120,7 @@ def test_logs_fits_and_predicts(tmp_path):
         "--precision=fp32",
     )
     assert (full["op"], full["stops"], early["stops"]) == ("full", [0, 0, 200], summary["stops"])
+    assert [(row["differing"], row["wrong"]) for row in (full, early)] == [(0, False)] * 2
     assert full["accuracy"] == pytest.approx((logits[:, -1].argmax(1) == labels).mean())
 
 
@@ -143,6 +144,7 @@ def test_bench_on_a_random_model():
     rows = report("bench", "exit", "--shape=4,64,128,4", "--budget=0", "--precision=fp32")
     assert [row["op"] for row in rows] == ["full", "even", "halving"]
     assert rows[0]["layer_share"] == 1 > rows[1]["layer_share"] > rows[2]["layer_share"] > 0.25
+    assert not any(row["wrong"] for row in rows)
 
 
 @pytest.mark.parametrize(

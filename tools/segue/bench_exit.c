@@ -4,12 +4,16 @@
 #include "random.h"
 #include "token_samples.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
 #define AXES "L,W,B,T"
 
 enum { HEAD_WIDTH = 64, VOCABULARY = 1000, CLASSES = 77, FEWEST_SAMPLES = 128, MAX_BATCHES = 1024 };
+
+/* Rounding may move one sample in so many across a threshold or a tie. */
+enum { SAMPLES_PER_CLOSE_CALL = 50 };
 
 struct plan {
     struct bench bench;
@@ -24,8 +28,56 @@ struct plan {
     segue_multi_exit_batching batching;
     segue_multi_exit_server *server;
     struct served served;
+    segue_exit_log log;
     double full_ms;
 };
+
+struct answer {
+    double confidence;
+    int32_t sample, label;
+};
+
+static struct answer answer_at(const segue_exit_log *log, int32_t sample, int64_t exit)
+{
+    const float *logits = log->logits + (sample * log->exits + exit) * log->classes;
+    int32_t best = 0;
+    for (int32_t c = 0; c < log->classes; c++)
+        best = logits[c] > logits[best] ? c : best;
+    double total = 0;
+    for (int32_t c = 0; c < log->classes; c++)
+        total += exp((double)logits[c] - logits[best]);
+    return (struct answer){1 / total, sample, best};
+}
+
+/* The samples that were not served as the policy decides on their logged logits. */
+static int64_t count_differing(const struct plan *plan, const segue_exit_policy *policy)
+{
+    const segue_exit_log *log = &plan->log;
+    int64_t differing = 0;
+    for (int32_t i = 0; i < log->samples; i++) {
+        const float *logits = log->logits + i * log->exits * log->classes;
+        int64_t exit = policy ? 0 : log->exits - 1;
+        segue_exit_state state = {.answer = answer_at(log, i, exit).label};
+        while (policy && !segue_exit_decide(policy, &state, logits + exit * log->classes))
+            exit++;
+        differing += plan->served.exits[i] != exit || plan->served.answers[i] != state.answer;
+    }
+    return differing;
+}
+
+static void add_check(json_t *row, const struct plan *plan, const segue_exit_policy *policy,
+                      const char *op)
+{
+    int64_t differing = count_differing(plan, policy), count = plan->samples.count;
+    bool wrong = differing > 1 + count / SAMPLES_PER_CLOSE_CALL;
+    if (wrong)
+        note(
+            "%s served %" PRId64 " of %" PRId64
+            " samples otherwise than their logged logits say, which is more than rounding explains",
+            op, differing, count);
+    json_object_update_new(
+        row, json_pack("{sI sb}", "differing", (json_int_t)differing, "wrong", wrong));
+}
 
 static segue_status serve(void *user)
 {
@@ -58,6 +110,7 @@ static bool time_policy(struct plan *plan, const segue_exit_policy *policy, cons
                                          "samples", (json_int_t)plan->samples.count, "time_share",
                                          time_share, "overhead", time_share / layer_share));
         free(name);
+        add_check(more, plan, policy, op);
         bench_add_row(bench, op, plan->shape.name, plan->shape.sizes, timing, more);
     }
     segue_multi_exit_server_destroy(plan->server);
@@ -70,16 +123,22 @@ static void time_model(struct plan *plan, void (*time_policies)(struct plan *pla
     int64_t count = plan->samples.count;
     plan->served =
         (struct served){allocate(count, sizeof(int32_t)), allocate(count, sizeof(int32_t))};
+    const segue_multi_exit_info *info = segue_multi_exit_describe(plan->model);
+    float *logits = allocate(count * info->exits, info->classes * sizeof *logits);
+    plan->log = (segue_exit_log){count, info->exits, info->classes, .logits = logits};
     for (int precision = SEGUE_FP32; precision <= SEGUE_MIXED; precision++) {
         plan->batching =
             (segue_multi_exit_batching){plan->shape.sizes.size[2], &plan->samples, precision};
         if (!(plan->precisions >> precision & 1))
             continue;
+        check(plan->bench.context,
+              segue_multi_exit_log(plan->model, &plan->samples, &plan->batching, logits));
         if (time_policy(plan, NULL, "full", NULL))
             time_policies(plan);
         else if (plan->precisions == 1U << SEGUE_MIXED)
             fail("%s has no tensor cores", segue_context_device(plan->bench.context)->id);
     }
+    free(logits);
     free(plan->served.answers);
     free(plan->served.exits);
     samples_free(plan->samples);
@@ -113,23 +172,6 @@ static void time_given_model(struct plan *plan, const char *path, const struct s
 
 /* Random models */
 
-struct answer {
-    double confidence;
-    int32_t sample, label;
-};
-
-static struct answer answer_at(const segue_exit_log *log, int32_t sample, int64_t exit)
-{
-    const float *logits = log->logits + (sample * log->exits + exit) * log->classes;
-    int32_t best = 0;
-    for (int32_t c = 0; c < log->classes; c++)
-        best = logits[c] > logits[best] ? c : best;
-    double total = 0;
-    for (int32_t c = 0; c < log->classes; c++)
-        total += exp((double)logits[c] - logits[best]);
-    return (struct answer){1 / total, sample, best};
-}
-
 static int compare_confidences(const void *first, const void *second)
 {
     double one = ((const struct answer *)first)->confidence;
@@ -158,12 +200,9 @@ static void make_up_labels(const segue_exit_log *log, bool halves, int32_t *labe
 
 static void time_made_up_policies(struct plan *plan)
 {
-    segue_context *context = plan->bench.context;
-    int64_t count = plan->samples.count, exits = plan->shape.sizes.size[0];
-    float *logits = allocate(count * exits, CLASSES * sizeof *logits);
-    int32_t *labels = allocate(count, sizeof *labels);
-    check(context, segue_multi_exit_log(plan->model, &plan->samples, &plan->batching, logits));
-    segue_exit_log log = {count, exits, CLASSES, logits, .labels = labels};
+    segue_exit_log log = plan->log;
+    int32_t *labels = allocate(log.samples, sizeof *labels);
+    log.labels = labels;
     for (int halves = 0; halves <= 1; halves++) {
         make_up_labels(&log, halves, labels);
         segue_exit_goal goal = {SEGUE_EXIT_CONFIDENCE, SEGUE_CASCADE_LAMBDA, 0.9};
@@ -179,7 +218,6 @@ static void time_made_up_policies(struct plan *plan)
         segue_exit_fitter_destroy(fitter);
     }
     free(labels);
-    free(logits);
 }
 
 static void time_random_model(void *user, const struct sample_shape *shape)
@@ -219,8 +257,10 @@ int run_bench_exit(const struct invocation *call)
     };
     static const char *const PRECISIONS[] = {"fp32", "mixed", "both"};
     static const struct column COLUMNS[] = {
-        {"precision", "precision", 0}, {"samples", "samples", 0},      {"layer_share", "layers", 1},
-        {"time_share", "time", 1},     {"overhead", "time/layers", 1}, {"accuracy", "accuracy", 1}};
+        {"precision", "precision", 0},  {"samples", "samples", 0},
+        {"layer_share", "layers", 1},   {"time_share", "time", 1},
+        {"overhead", "time/layers", 1}, {"differing", "differing", 0},
+        {"accuracy", "accuracy", 1}};
     struct plan plan = {.batches = 1};
     struct text_list texts = {0};
     struct sample_paths paths = {0};

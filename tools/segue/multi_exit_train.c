@@ -11,7 +11,7 @@ enum { USUAL_LAYERS = 4, USUAL_WIDTH = 128, HEAD_WIDTH = 32, USUAL_POSITIONS = 5
 
 /* Peak learning rates. */
 #define NEW_RATE 1e-3
-#define FINE_TUNING_RATE 1e-4
+#define FINE_TUNING_RATE 1.5e-4
 #define FROZEN_RATE 1e-2
 
 struct settings {
