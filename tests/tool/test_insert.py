@@ -83,6 +83,13 @@ def test_samples_as_text_and_as_json(model):
     assert segue("insert", "sample", model, *options, "--seed", 1).stdout != printed.stdout
 
 
+def test_prompts_of_a_file_of_examples(model, tmp_path):
+    """As a prompt, the second line would be too long."""
+    examples = write(tmp_path / "examples", "p\ta\na a a\nq\t\n")
+    prompts = write(tmp_path / "prompts", "p\t\n\nq\n")
+    assert sample(model, "--prompts", examples) == sample(model, "--prompts", prompts)
+
+
 def test_infilling_in_the_order_of_requests(model, tmp_path):
     patterns = write(tmp_path / "patterns", "a b ? é\n? <&>\n")
     lines = sample(model, "--patterns", patterns, "--gap", "?", "--count", 8, "--min-insertions", 1)
@@ -113,6 +120,8 @@ def test_one_score_a_line(model):
     assert math.exp(empty) == pytest.approx(1 / 2, abs=1e-3)
     assert sum(map(math.exp, singles)) == pytest.approx(1 / 2 / 3, abs=1e-3)
     assert len(set(singles)) == len(tokens)
+    again = segue("insert", "score", model, "--data", model.parent / "scored", "--exact")
+    assert "line 1: a blank line is an empty sequence (1 of 7)" in again.stderr
 
 
 def test_notes(model, tmp_path):
@@ -165,6 +174,7 @@ def test_a_model_of_nan_gives_no_scores(model, tmp_path):
         ("score MODEL --data FILE", "a\n" + "a " * 7, 1, "line 2: the sequence is too long"),
         ("score MODEL --data FILE", "", 1, "line 1: the file is empty"),
         ("eval MODEL --data FILE", "p p p\ta", 1, "line 1: the prompt is too long"),
+        ("sample MODEL --prompts FILE", "p\t\nz", 1, "line 2: unknown token 'z'"),
         ("sample MODEL --prompt z", "", 1, "--prompt: unknown token 'z'"),
         ("sample MODEL --patterns FILE", "a _\na b", 1, "line 2: the pattern has no gap"),
         ("sample MODEL --patterns FILE --max-length 1", "a _ a", 1, "line 1: the sequence is too"),

@@ -13,6 +13,7 @@ struct reader {
     struct vocabulary *vocabulary;
     struct line_format format;
     bool has_names; /* after each molecule, so that a tab ends no prompt */
+    bool has_pairs; /* of a prompt and a sequence, so that a line with no tab has no prompt */
     struct lines lines;
     int32_t *free_ids;
 };
@@ -22,6 +23,16 @@ struct command_option data_option(const char **path)
     return (struct command_option){"data", "LINES",
                                    "one sequence a line, after any prompt and a tab",
                                    .required = true, .text = path};
+}
+
+static bool has_text_after_a_tab(const char *text)
+{
+    while ((text = strchr(text, '\t'))) {
+        text += strspn(text, " \t");
+        if (*text && *text != '\n')
+            return true;
+    }
+    return false;
 }
 
 static struct reader begin_reading(const char *source, const char *text,
@@ -35,7 +46,8 @@ static struct reader begin_reading(const char *source, const char *text,
                           .numbers = allocate(count, sizeof *lines.numbers),
                           .ids = allocate((int64_t)strlen(text), sizeof *lines.ids)};
     bool has_names = vocabulary->tokeniser == BY_SMILES && is_smiles_file(source);
-    return (struct reader){vocabulary, format, has_names, lines, lines.ids};
+    bool has_pairs = !has_names && has_text_after_a_tab(text);
+    return (struct reader){vocabulary, format, has_names, has_pairs, lines, lines.ids};
 }
 
 static segue_tokens read_field(struct reader *reader, char *text, struct place place)
@@ -62,7 +74,8 @@ static void read_line(struct reader *reader, char *text, size_t number)
         first = strsep(&rest, "\t");
     }
     if (reader->format.only_prompts) {
-        example->prompt = read_field(reader, first, place);
+        if (rest || !reader->has_pairs)
+            example->prompt = read_field(reader, first, place);
         return;
     }
     if (rest && !reader->format.gap) {
@@ -129,20 +142,28 @@ static bool is_blank(const segue_insertion_example *example)
     return example->prompt.length == 0 && example->target.length == 0;
 }
 
+void lines_note_blanks(const struct lines *lines)
+{
+    int64_t blanks = 0, first = 0;
+    for (int64_t i = 0; i < lines->count; i++)
+        if (is_blank(&lines->items[i]) && blanks++ == 0)
+            first = i;
+    if (blanks > 0)
+        note("%s, line %zu: a blank line is an empty sequence (%" PRId64 " of %" PRId64 ")",
+             lines->source, lines->numbers[first], blanks, lines->count);
+}
+
 void lines_settle_blanks(struct lines *lines, enum tokeniser tokeniser)
 {
-    int64_t blanks = 0, prompted = 0, first_blank = 0, kept = 0;
+    int64_t blanks = 0, prompted = 0, kept = 0;
     for (int64_t i = 0; i < lines->count; i++) {
         prompted += lines->items[i].prompt.length > 0;
-        if (is_blank(&lines->items[i]) && blanks++ == 0)
-            first_blank = i;
+        blanks += is_blank(&lines->items[i]);
     }
     if (blanks == lines->count)
         fail_at(place_of(lines, 0), "every line is empty; expected one sequence a line");
     if (tokeniser != BY_SMILES && blanks + prompted < lines->count) {
-        if (blanks > 0)
-            note("%s, line %zu: a blank line is an empty sequence (%" PRId64 " of %" PRId64 ")",
-                 lines->source, lines->numbers[first_blank], blanks, lines->count);
+        lines_note_blanks(lines);
         return;
     }
     for (int64_t i = 0; i < lines->count; i++)

@@ -7,7 +7,7 @@
 
 /* The zero value is for examples. */
 struct line_format {
-    bool only_prompts; /* a line is a prompt, up to any tab */
+    bool only_prompts; /* a line is a prompt; in a file of examples, just its prompt is read */
     const char *gap;   /* unless NULL, a line is a pattern, with this marker */
 };
 
@@ -30,8 +30,11 @@ void lines_free(struct lines *lines);
 
 struct place place_of(const struct lines *lines, int64_t item);
 
-/* A blank line is an empty sequence, which gets a note. But it is dropped where it can be no
- * example: among molecules, or among lines that all have prompts. */
+/* A blank line is an empty sequence, which its author may not have meant. */
+void lines_note_blanks(const struct lines *lines);
+
+/* The same, but it is dropped where it can be no example: among molecules, or among lines that all
+ * have prompts. */
 void lines_settle_blanks(struct lines *lines, enum tokeniser tokeniser);
 
 /* Each fails at the first that is too long. `why` names what sets the limit. */

@@ -119,7 +119,7 @@ int run_insert_sample(const struct invocation *call)
     const struct command_option options[] = {
         {"count", "N", "samples, for each prompt or pattern (default: 1)", .number = &count},
         {"prompt", "TEXT", "the prompt", .text = &prompts.text},
-        {"prompts", "FILE", "one a line, up to any tab", .text = &prompts.path},
+        {"prompts", "FILE", "one a line, or a file of examples", .text = &prompts.path},
         {"pattern", "TEXT", "fixed fragments, with a marker at each gap", .text = &patterns.text},
         {"patterns", "FILE", "one a line", .text = &patterns.path},
         {"gap", "MARKER", "stands for a gap in patterns (default: _)", .text = &gap},

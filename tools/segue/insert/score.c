@@ -59,6 +59,7 @@ int run_insert_score(const struct invocation *call)
 
     struct model model = model_open(path, device);
     struct lines lines = lines_read(data, &model.vocabulary, (struct line_format){0});
+    lines_note_blanks(&lines);
     model_check_prompts(&model, &lines);
     lines_limit_targets(&lines, model.config->max_length, MODEL_LIMIT);
     if (params.exact)
