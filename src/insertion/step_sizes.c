@@ -34,9 +34,9 @@ static insertion_census count_up_to(const segue_insertion_example *examples, uin
     return census;
 }
 
-static int64_t rows_for(int64_t sequences, const insertion_census *census, int64_t bound)
+static int64_t rows_for(int64_t sequences, insertion_sizes sizes, int64_t bound)
 {
-    return (int64_t)least(round_up(sequences * insertion_most_rows(census), ROW_MULTIPLE), bound);
+    return (int64_t)least(round_up(sequences * insertion_columns(sizes), ROW_MULTIPLE), bound);
 }
 
 bool segue_insertion_shorten_step(const segue_insertion_example *examples,
@@ -60,7 +60,7 @@ bool segue_insertion_shorten_step(const segue_insertion_example *examples,
         return false;
     sizes->prompt = (int64_t)best.longest_prompt;
     sizes->length = (int64_t)most(best.longest_target, 1);
-    sizes->whole_rows = rows_for(sizes->sequences, &best, sizes->whole_rows);
-    sizes->rows = rows_for(sizes->draws, &best, sizes->rows);
+    sizes->whole_rows = rows_for(sizes->sequences, *sizes, sizes->whole_rows);
+    sizes->rows = rows_for(sizes->draws, *sizes, sizes->rows);
     return true;
 }
