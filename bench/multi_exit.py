@@ -147,7 +147,7 @@ def fine_tune(experiment: Experiment) -> dict[str, Any]:
         lambda item: experiment.train(item[0], *item[1]), enumerate(settings)
     )
     experiment.record("trained", candidates=candidates)
-    trained = [found for found in candidates if found]
+    trained: list[dict[str, Any]] = [found for found in candidates if found]
     if not trained:
         sys.exit("no model was trained")
     floor = max(found["fit_accuracy"][-1] for found in trained) - LAST_EXIT_SLACK

@@ -12,7 +12,8 @@
 
 enum { HEAD_WIDTH = 64, VOCABULARY = 1000, CLASSES = 77, FEWEST_SAMPLES = 128, MAX_BATCHES = 1024 };
 
-/* Rounding may move one sample in so many across a threshold or a tie. */
+/* Rounding may move one sample in so many across a threshold or a tie, besides those at which the
+ * thresholds were set. */
 enum { SAMPLES_PER_CLOSE_CALL = 50 };
 
 struct plan {
@@ -69,7 +70,7 @@ static void add_check(json_t *row, const struct plan *plan, const segue_exit_pol
                       const char *op)
 {
     int64_t differing = count_differing(plan, policy), count = plan->samples.count;
-    bool wrong = differing > 1 + count / SAMPLES_PER_CLOSE_CALL;
+    bool wrong = differing > plan->log.exits + count / SAMPLES_PER_CLOSE_CALL;
     if (wrong)
         note(
             "%s served %" PRId64 " of %" PRId64
