@@ -169,6 +169,7 @@ segue_value *segue_nn_add_node(segue_graph *graph, const nn_definition *definiti
         .rows = shape.rank ? (uint32_t)segue_shape_elements(nn_rows_shape(shape)) : 1,
         .width = shape.rank ? (uint32_t)shape.size[shape.rank - 1] : 1,
         .liveness = definition->liveness,
+        .fuse = definition->fuse,
     };
     memcpy(node->shape.size, shape.size, (size_t)shape.rank * sizeof *shape.size);
     memcpy(node->inputs, definition->inputs, sizeof node->inputs);

@@ -34,6 +34,10 @@ typedef struct nn_liveness {
     float expected_share; /* of the rows */
 } nn_liveness;
 
+/* Called as a graph without an objective is sealed. It may make the node do its inputs' work too.
+ */
+typedef void nn_fusion(nn_node *node);
+
 struct segue_value {
     segue_graph *graph;
     uint32_t index; /* in the order of building; it tells one node's random stream from another's */
@@ -44,6 +48,7 @@ struct segue_value {
     segue_shape shape;
     uint32_t rows, width; /* the product is below 2^31; a scalar has one of each */
     nn_liveness liveness;
+    nn_fusion *fuse;
 
     /* The rest is the graph's own. */
     bool is_trainable; /* a parameter that was not frozen when the objective was given */
@@ -88,6 +93,7 @@ typedef struct nn_definition {
     const void *settings; /* which are copied */
     size_t settings_bytes;
     nn_liveness liveness;
+    nn_fusion *fuse; /* or NULL */
 } nn_definition;
 
 #define NN_SETTINGS(object) .settings = &(object), .settings_bytes = sizeof(object)

@@ -22,6 +22,7 @@ static uint32_t finish_bits(const nn_product *product)
 {
     const nn_target *to = &product->to;
     uint32_t bits = product->activation;
+    bits |= product->gated ? FINISH_GATED : 0;
     bits |= product->bias.bytes ? FINISH_BIAS : 0;
     bits |= to->addend.bytes ? FINISH_ADDEND : 0;
     bits |= to->full.bytes ? FINISH_FULL : 0;
@@ -40,7 +41,7 @@ static uint32_t finish_bits(const nn_product *product)
 static void multiply(segue_work *work, const nn_product *product, nn_tiling tiling)
 {
     uint32_t left_width = product->left_transposed ? product->rows : product->depth;
-    uint32_t right_width = product->right_transposed ? product->depth : product->columns;
+    uint32_t right_width = product->right_transposed ? product->depth : nn_product_sums(product);
     nn_multiply_launch launch = {
         NN_TILE_CONSTANTS,
         FINISH_FIELDS(product, tiling),
@@ -58,8 +59,8 @@ static void multiply(segue_work *work, const nn_product *product, nn_tiling tili
         .LEFT_BY_DEPTH = tiling.LEFT_BY_DEPTH,
         .RIGHT_BY_DEPTH = tiling.RIGHT_BY_DEPTH,
     };
-    uint64_t blocks =
-        divide_up(product->rows, PRODUCT_ROWS) * divide_up(product->columns, PRODUCT_COLUMNS);
+    uint64_t blocks = divide_up(product->rows, PRODUCT_ROWS) *
+                      divide_up(nn_product_sums(product), PRODUCT_COLUMNS);
     double flops = 2.0 * PRODUCT_ROWS * PRODUCT_COLUMNS * (double)most(product->depth, 64);
     while (launch.first_block < blocks) {
         segue_grid grid = segue_nn_tiled_grid(work, tiling, blocks - launch.first_block, flops);

@@ -6,6 +6,8 @@
 
 #include <segue/nn.h>
 
+#define NN_MAX_PART_DEPTH 32768 /* bounds the rounding error, and a thread's loops */
+
 /* to = activation(left · right + bias) + to.addend; or, for the gradient that enters an activation,
  * to = (left · right) * slopes + to.addend. Each span must fit one binding. */
 typedef struct nn_product {
@@ -18,9 +20,17 @@ typedef struct nn_product {
     segue_activation activation;
     /* [rows, columns], or empty. With an activation its slopes are written; without, read. */
     segue_span slopes;
+    /* `right` has twice the columns, and the product goes through SwiGLU. It is for float16, with
+     * `right` by depth, columns in multiples of 8, and a depth of up to NN_MAX_PART_DEPTH. */
+    bool gated;
     nn_target to;
     nn_live live;
 } nn_product;
+
+static inline uint64_t nn_product_sums(const nn_product *product)
+{
+    return (uint64_t)product->columns << product->gated;
+}
 
 void segue_nn_run_product(segue_work *work, const nn_product *product);
 

@@ -5,8 +5,7 @@
 #include <math.h>
 
 enum {
-    MAX_PART_DEPTH = 32768, /* bounds the rounding error, and a thread's loops */
-    MAX_PARTS = 256,        /* that are tried for speed */
+    MAX_PARTS = 256, /* that are tried for speed */
     SPECIALISED_FLOPS = 1 << 26,
     BRIEF_NANOSECONDS = 100000,
     IDLE_NANOSECONDS = 800, /* for which a workgroup without live rows holds its place */
@@ -67,7 +66,7 @@ static double nanoseconds(candidate choice, const nn_product *product, uint32_t 
 {
     nn_tiling tiling = choice.tiling;
     uint32_t rows = expected_rows(product);
-    uint64_t across = divide_up(product->columns, PRODUCT_COLUMNS);
+    uint64_t across = divide_up(nn_product_sums(product), PRODUCT_COLUMNS);
     uint64_t blocks = divide_up(rows, PRODUCT_ROWS) * across;
     uint64_t idle_groups =
         (divide_up(product->rows, PRODUCT_ROWS) * across - blocks) * tiling.parts;
@@ -98,9 +97,9 @@ nn_tiling segue_nn_tile_product(const segue_device_info *device, const nn_produc
         list = &only;
         count = 1;
     }
-    uint64_t fewest = most(divide_up(product->depth, MAX_PART_DEPTH), 1);
+    uint64_t fewest = most(divide_up(product->depth, NN_MAX_PART_DEPTH), 1);
     uint64_t room = limits->binding_bytes / sizeof(float) / product->rows / product->columns;
-    uint64_t most_parts = between(room, fewest, MAX_PARTS);
+    uint64_t most_parts = product->gated ? 1 : between(room, fewest, MAX_PARTS);
 
     nn_tiling best = {0};
     double best_time = INFINITY;
@@ -108,7 +107,8 @@ nn_tiling segue_nn_tile_product(const segue_device_info *device, const nn_produc
         candidate choice = list[index];
         nn_tiling tiling = segue_nn_fit_product(choice.tiling, limits, product);
         choice.tiling = tiling;
-        if (index + 1 < count && !NN_FITS(PRODUCT_UNITS, limits))
+        bool splits_pairs = product->gated && TEAM_COLUMNS % (2 * UNIT) != 0;
+        if (index + 1 < count && (splits_pairs || !NN_FITS(PRODUCT_UNITS, limits)))
             continue;
         for (uint64_t parts = fewest; parts <= most_parts; parts += 1 + parts / 16) {
             choice.tiling.parts = possible_parts(choice.tiling, product->depth, parts);
@@ -122,8 +122,7 @@ nn_tiling segue_nn_tile_product(const segue_device_info *device, const nn_produc
     /* Brief products come many at a time, and do better if all their code stays in the cache. */
     if (best_time < BRIEF_NANOSECONDS)
         best.RUN = (uint32_t)least(best.RUN, 2);
-    best.specialised =
-        !on_cpu &&
-        2.0 * expected_rows(product) * product->columns * product->depth >= SPECIALISED_FLOPS;
+    const double flops = 2.0 * expected_rows(product) * product->columns * product->depth;
+    best.specialised = product->gated || (!on_cpu && flops >= SPECIALISED_FLOPS);
     return best;
 }

@@ -99,6 +99,9 @@ segue_status segue_graph_seal(segue_graph *graph)
     graph->is_sealed = true;
     for (size_t index = 0; index < graph->output_count; index++)
         check_output(graph, index);
+    for (size_t index = 0; index < graph->node_count && !graph->objective; index++)
+        if (graph->nodes[index]->fuse)
+            graph->nodes[index]->fuse(graph->nodes[index]);
     spread_need(graph);
     spread_use(graph);
     if (graph->state.bytes == 0 && graph->status == SEGUE_OK)

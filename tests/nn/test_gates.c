@@ -38,11 +38,13 @@ static segue_value *build_between_products(segue_graph *graph, segue_value *cons
     return through_product(graph, segue_nn_swiglu(graph, through_product(graph, x[0])));
 }
 
+/* Without a gradient, the first product does the gating. */
 PRECISION_TEST(gates, swiglu_between_products)
 {
-    for (int64_t width = 16; width <= 48; width += 16)
-        check_case(context, &(test_case){"swiglu", INPUTS({.shape = SEGUE_SHAPE(5, width)}),
-                                         .build = build_between_products,
+    const int64_t widths[] = {16, 48, 16, 144, 20};
+    for (size_t i = 0; i < sizeof widths / sizeof *widths; i++)
+        check_case(context, &(test_case){"swiglu", INPUTS({.shape = SEGUE_SHAPE(5, widths[i])}),
+                                         .build = build_between_products, .forward_only = i >= 2,
                                          .reference = reference_swiglu, .precision = precision});
 }
 

@@ -13,8 +13,8 @@
 enum { SAMPLES = 10000, MAX_TRIALS = 128, LARGE_FLOPS = 1 << 26 };
 
 /* The products of a linear layer: with bias, GELU and saved slopes; with slopes and an addend; and
- * with an addend alone. Each has another layout. */
-enum { FORWARD, INPUT_GRADIENT, WEIGHT_GRADIENT, ROLES };
+ * with an addend alone. Each has another layout. The gated one is only for float16. */
+enum { FORWARD, INPUT_GRADIENT, WEIGHT_GRADIENT, GATED, ROLES };
 
 typedef struct trial {
     segue_device_info device;
@@ -61,12 +61,15 @@ static void search(trials *found, segue_device_info device, bool half)
         trial next = {.device = device, .role = (int)(ROLES - 1 - i % ROLES)};
         next.product = (nn_product){
             .rows = sizes[i / ROLES % count] - (next.role == WEIGHT_GRADIENT ? 0 : 1),
-            .columns = sizes[i / ROLES / count % count],
+            .columns = sizes[i / ROLES / count % count] - (next.role == GATED ? 4 : 0),
             .depth = depths[i / ROLES / count / count],
             .half = half,
             .left_transposed = next.role == WEIGHT_GRADIENT,
             .right_transposed = next.role == INPUT_GRADIENT,
+            .gated = next.role == GATED,
         };
+        if (next.product.gated && (!half || next.product.depth > NN_MAX_PART_DEPTH))
+            continue;
         next.tiling = segue_nn_tile_product(&device, &next.product);
         double flops = flops_of(&next.product);
         bool split = next.tiling.parts > 1;
@@ -124,13 +127,25 @@ typedef struct operands {
     matrix left, right, bias, addend, slopes, full, half;
 } operands;
 
-static bool is_right_at(const trial *test, const operands *of, size_t row, size_t column)
+static double sum_at(const nn_product *product, const operands *of, size_t row, size_t column)
 {
-    const nn_product *product = &test->product;
-    double sum = 0, tolerance = 2e-5 * sqrt(product->depth), step = 1e-6;
+    double sum = 0;
     for (size_t i = 0; i < product->depth; i++)
         sum += entry(&of->left, row, i, product->left_transposed) *
                entry(&of->right, i, column, product->right_transposed);
+    return sum;
+}
+
+static bool is_right_at(const trial *test, const operands *of, size_t row, size_t column)
+{
+    const nn_product *product = &test->product;
+    double sum = sum_at(product, of, row, column);
+    double tolerance = 2e-5 * sqrt(product->depth), step = 1e-6;
+    if (product->gated) {
+        const double other = sum_at(product, of, row, product->columns + column);
+        tolerance *= 1 + fabs(sum) + fabs(other);
+        sum = reference_activation(SEGUE_SILU, sum) * other;
+    }
     double slope = entry(&of->slopes, row, column, false), expected_slope = slope;
     if (test->role == FORWARD) {
         sum += of->bias.values[column];
@@ -157,7 +172,8 @@ static void check(segue_context *context, const trial *test)
     uint64_t random = rows;
     operands of;
     of.left = draw_matrix(&work, left ? depth : rows, left ? rows : depth, half, &random);
-    of.right = draw_matrix(&work, right ? columns : depth, right ? depth : columns, half, &random);
+    of.right = draw_matrix(&work, right ? columns : depth,
+                           right ? depth : nn_product_sums(&product), half, &random);
     of.bias = draw_matrix(&work, 1, columns, false, &random);
     of.addend = draw_matrix(&work, rows, columns, false, &random);
     of.slopes = draw_matrix(&work, rows, columns, half, &random);
@@ -167,7 +183,7 @@ static void check(segue_context *context, const trial *test)
     product.left = of.left.span;
     product.right = of.right.span;
     product.to = (nn_target){of.addend.span, of.full.span, half ? of.half.span : (segue_span){0}};
-    if (test->role != WEIGHT_GRADIENT)
+    if (test->role == FORWARD || test->role == INPUT_GRADIENT)
         product.slopes = of.slopes.span;
     if (test->role == FORWARD) {
         product.bias = of.bias.span;

@@ -12,5 +12,6 @@
 #define FINISH_HALF 512u
 #define FINISH_LOOSE 1024u /* some float32 array is not FORM_ALIGNED */
 #define FINISH_ANY 2048u   /* as the constant: the argument decides */
+#define FINISH_GATED 4096u /* only as the constant */
 
 #endif

@@ -1,10 +1,12 @@
 /* activation(x · weight + bias) + residual. */
+#include "linear.h"
+
 #include "src/nn/convert.h"
-#include "src/nn/node.h"
 #include "src/nn/ops/column_sums.h"
 #include "src/nn/product.h"
 
 #include <stdio.h>
+#include <string.h>
 
 enum { X, WEIGHT, BIAS, RESIDUAL };
 enum { SLOPES };
@@ -12,6 +14,7 @@ enum { SLOPES };
 typedef struct linear {
     segue_activation activation;
     bool transposed;
+    bool gated; /* a SwiGLU has become this node */
 } linear;
 
 static void forward(segue_work *work, nn_node *node)
@@ -28,6 +31,7 @@ static void forward(segue_work *work, nn_node *node)
         .right_transposed = settings->transposed,
         .bias = segue_nn_read(work, node->inputs[BIAS]),
         .activation = settings->activation,
+        .gated = settings->gated,
         .to = segue_nn_target(work, node, NN_FULL | NN_HALF),
         .live = segue_nn_live(work, node),
     };
@@ -41,6 +45,22 @@ static void forward(segue_work *work, nn_node *node)
 static bool is_linear(const nn_node *node)
 {
     return node && node->operation && node->operation->forward == forward;
+}
+
+void segue_nn_fuse_gate(nn_node *gate)
+{
+    static const linear gated = {.gated = true};
+    const nn_node *product = gate->inputs[0];
+    if (!segue_nn_is_mixed(gate->graph) || !is_linear(product) || gate->width % 8)
+        return;
+    const linear *settings = product->settings;
+    if (settings->activation != SEGUE_IDENTITY || settings->transposed || settings->gated ||
+        product->inputs[BIAS] || product->inputs[RESIDUAL] ||
+        product->inputs[X]->width > NN_MAX_PART_DEPTH)
+        return;
+    gate->operation = product->operation;
+    gate->settings = &gated;
+    memcpy(gate->inputs, product->inputs, sizeof gate->inputs);
 }
 
 /* Whether the value's only reader applies the slopes of its activation, in its own product. */
@@ -149,7 +169,7 @@ segue_value *segue_nn_linear(segue_graph *graph, segue_value *x, segue_value *we
         !segue_nn_check_optional(graph, given.bias, "bias", SEGUE_FLOAT32, SEGUE_SHAPE(width)) ||
         !segue_nn_check_optional(graph, given.residual, "residual", SEGUE_FLOAT32, shape))
         return NULL;
-    linear settings = {given.activation, given.transposed};
+    linear settings = {given.activation, given.transposed, false};
     const segue_value *like = given.residual && !x->liveness.extents ? given.residual : x;
     return segue_nn_add_node(graph, &(nn_definition){&operation,
                                                      {x, weight, given.bias, given.residual},

@@ -1,5 +1,6 @@
 #include "axes.h"
 #include "launch.h"
+#include "linear.h"
 #include "nn_swiglu.kernel.h"
 #include "nn_swiglu_octets.kernel.h"
 
@@ -59,5 +60,6 @@ segue_value *segue_nn_swiglu(segue_graph *graph, segue_value *x)
                                                      {x},
                                                      SEGUE_FLOAT32,
                                                      .shape = nn_with_width(x->shape, x->width / 2),
-                                                     .liveness = x->liveness});
+                                                     .liveness = x->liveness,
+                                                     .fuse = segue_nn_fuse_gate});
 }

@@ -1,5 +1,5 @@
 // SiLU of four gates, or its slopes there.
-#include "numbers.inc"
+#include "activations.inc"
 
 FUNCTION float4 silu_or_slopes(float4 gates, bool slopes)
 {
