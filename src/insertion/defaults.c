@@ -115,11 +115,13 @@ void segue_insertion_complete_training(const segue_insertion_model *model,
     const uint64_t draw_rows = (uint64_t)ceil(insertion_mean_rows(census, 0.5));
     const uint64_t rows_each = draw_rows * params->draws;
     const uint64_t fitting = segue_insertion_most_rows(model) / (2 * rows_each);
-    fill(&params->batch,
-         between(most(sizes->rows / rows_each, LEAST_BATCH / params->draws), 1, fitting));
+    const uint64_t draws = DRAWS_PER_TOKEN * (census->target_tokens + census->count);
+    /* Full steps over little data would only learn it by heart. */
+    const uint64_t rows =
+        least(sizes->rows, most(draws * draw_rows / sizes->least_steps, GPU_TIERS[0].rows));
+    fill(&params->batch, between(most(rows / rows_each, LEAST_BATCH / params->draws), 1, fitting));
 
     segue_trainer_params *optimizer = &params->optimizer;
-    const uint64_t draws = DRAWS_PER_TOKEN * (census->target_tokens + census->count);
     uint64_t steps =
         between(draws / (params->batch * params->draws), sizes->least_steps, sizes->most_steps);
     /* Long examples overfill a CPU's small steps, so it takes fewer. */
