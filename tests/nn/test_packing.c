@@ -160,7 +160,8 @@ typedef struct block_case {
 static float *run_block(segue_context *context, segue_weights *weights, const block_case *test,
                         const departures *batch, bool compacts)
 {
-    segue_graph *graph = make_graph(context, (segue_graph_params){weights, .precision = test->precision});
+    segue_graph *graph =
+        make_graph(context, (segue_graph_params){weights, .precision = test->precision});
     segue_shape shape = SEGUE_SHAPE(batch->rows, BLOCK_WIDTH), each = SEGUE_SHAPE(batch->count);
     segue_block_params params = test->params;
     params.sequences.lengths = segue_graph_input(graph, integers(context, each, batch->lengths));

@@ -36,22 +36,25 @@ HELPER void settle_own()
 }
 
 // Each slice has summed its own part of the head.
-HELPER void add_slices(uint set){
-#ifndef HAS_TENSOR_CORES
-    FOR_TILES (index,
-               SLICES > 1u ? SCORE_TILES : 0u){store_tile(SCORES(set, 0u, index), DESK, DESK_WIDTH);
-SYNC_SHARED();
-tile total = tile_of(0.0f);
-FOR_TILES (slice, SLICES) {
-    tile part = load_tile(DESKS_START + (slice * TEAMS + TEAM) * DESK_UNITS, DESK_WIDTH);
-    FOR_ELEMENTS (i, part)
-        ELEMENT(total, i) += ELEMENT(part, i);
-}
-SCORES(set, 0u, index) = total;
-SYNC_SHARED();
+#ifdef HAS_TENSOR_CORES
+#define add_slices(set)
+#else
+HELPER void add_slices(uint set)
+{
+    FOR_TILES (index, SLICES > 1u ? SCORE_TILES : 0u) {
+        store_tile(SCORES(set, 0u, index), DESK, DESK_WIDTH);
+        SYNC_SHARED();
+        tile total = tile_of(0.0f);
+        FOR_TILES (slice, SLICES) {
+            tile part = load_tile(DESKS_START + (slice * TEAMS + TEAM) * DESK_UNITS, DESK_WIDTH);
+            FOR_ELEMENTS (i, part)
+                ELEMENT(total, i) += ELEMENT(part, i);
+        }
+        SCORES(set, 0u, index) = total;
+        SYNC_SHARED();
+    }
 }
 #endif
-}
 
 // SCORES(set) = own panel `set` · the transpose of streamed panel `set`.
 HELPER void find_scores(uint set, uint stage)
