@@ -123,6 +123,9 @@ typedef struct segue_cascade_params {
     int32_t bins;        /* of index and no-recall policies' loss, from 2 to 128. 0: 32 */
     bool ignore_classes; /* calibrate each node as a whole, and not for each predicted class */
     uint64_t seed;       /* of the order in which rows are taken and dealt to folds */
+    /* With skips and no edge costs: the nodes may run in any order. They are then taken from the
+     * cheapest to the dearest, and the less accurate of equals first. */
+    bool any_order;
 } segue_cascade_params;
 
 /* What was learnt from a log, from which policies for any goal are quickly made. It keeps copies
@@ -157,7 +160,8 @@ typedef struct segue_cascade_trial {
 } segue_cascade_trial;
 
 /* `trials`, unless NULL, gets one for each kind. A goal that no policy meets is SEGUE_BAD_VALUE,
- * and the message says what can be had. */
+ * and the message says what can be had. If the goal's kind misses a floor that one node alone
+ * meets, the policy is the cheapest such node, of the kind SEGUE_CASCADE_SINGLE. */
 SEGUE_API segue_status segue_cascade_fit(segue_cascade_fitter *fitter, segue_cascade_goal goal,
                                          segue_cascade **policy,
                                          segue_cascade_trial trials[SEGUE_CASCADE_KINDS],
@@ -203,6 +207,9 @@ typedef struct segue_cascade_info {
     double lambda;    /* of a fitted policy; NaN for one that a goal chose without it */
     double objective; /* of a solved policy */
     int32_t first;    /* the node that runs first */
+    /* [nodes]: each node's number in serving and in logs. Only `any_order` makes that differ from
+     * its number in this structure. */
+    const int32_t *order;
 
     /* Of index and no-recall policies. The number of a loss is its bin. */
     int32_t bins;

@@ -121,7 +121,9 @@ typedef struct segue_exit_goal {
 } segue_exit_goal;
 
 /* `trials`, unless NULL, gets how each rule did in cross-validation. A goal that no policy meets is
- * SEGUE_BAD_VALUE, and the message says what can be had. */
+ * SEGUE_BAD_VALUE, and the message says what can be had. If no trial meets a floor that one exit
+ * alone meets, the policy always takes the first such exit, and its rule is SEGUE_EXIT_CONFIDENCE.
+ */
 SEGUE_API segue_status segue_exit_fit(segue_exit_fitter *fitter, segue_exit_goal goal,
                                       segue_exit_policy **policy,
                                       segue_cascade_trial trials[SEGUE_EXIT_RULES],

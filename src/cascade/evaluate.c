@@ -11,15 +11,15 @@ segue_cascade_outcome segue_cascade_measure(const segue_cascade *policy,
     segue_cascade_outcome sums = {0};
     int64_t counts[MAX_NODES] = {0};
     for (int64_t row = 0; row < log->rows; row++) {
-        segue_cascade_graph paid = graph_of_row(graph, log, row);
         segue_cascade_run run = {0};
         int64_t begin = row * graph->nodes;
-        for (int32_t last = NO_NODE, node; (node = segue_cascade_next(policy, &run)) != NO_NODE;
+        for (int32_t last = NO_NODE, node; (node = next_node(policy, &run)) != NO_NODE;
              last = node) {
-            sums.cost += step_cost(&paid, last, node);
-            counts[node]++;
-            segue_cascade_observe(policy, &run, log->predictions[begin + node],
-                                  log->confidences[begin + node]);
+            int32_t column = policy->info.order[node];
+            sums.cost += log->costs ? log->costs[begin + column] : step_cost(graph, last, node);
+            counts[column]++;
+            segue_cascade_observe(policy, &run, log->predictions[begin + column],
+                                  log->confidences[begin + column]);
         }
         sums.accuracy += log->correct[begin + run.node];
     }

@@ -219,8 +219,20 @@ static segue_status refuse_target(const struct attempt *attempt, segue_cascade_o
                            attempt->target.value, nearest.accuracy);
 }
 
+/* A node alone has nothing fitted to it, so its accuracy on the log needs no validation. */
+static segue_cascade_trial best_single(const struct attempt *attempt)
+{
+    segue_cascade_trial best = {0};
+    for (int32_t node = 0; node < attempt->fitter->graph.nodes; node++) {
+        segue_cascade_outcome outcome = attempt->fitter->whole.singles[node];
+        segue_cascade_trial trial = {true, meets(attempt->target, outcome), outcome};
+        best = beats(attempt->target, trial, best) ? trial : best;
+    }
+    return best;
+}
+
 /* Validates the attempt's kind or, for SEGUE_CASCADE_BEST, every kind, and makes it the best one.
- * Of equals, the simpler wins. */
+ * Of equals, the simpler wins. A floor that they miss is left to a single node. */
 static segue_status choose_kind(struct attempt *attempt, struct probe *chosen,
                                 segue_cascade_trial *trials)
 {
@@ -237,8 +249,15 @@ static segue_status choose_kind(struct attempt *attempt, struct probe *chosen,
         }
     }
     attempt->kind = best;
-    if (attempt->target.aim == SEGUE_CASCADE_ACCURACY && !trials[best].meets_goal)
-        return refuse_target(attempt, trials[best].outcome);
+    if (attempt->target.aim != SEGUE_CASCADE_ACCURACY || trials[best].meets_goal)
+        return SEGUE_OK;
+    segue_cascade_trial single = best_single(attempt);
+    if (!single.meets_goal)
+        return refuse_target(attempt, beats(attempt->target, single, trials[best])
+                                          ? single.outcome
+                                          : trials[best].outcome);
+    attempt->kind = SEGUE_CASCADE_SINGLE;
+    trials[SEGUE_CASCADE_SINGLE] = single;
     return SEGUE_OK;
 }
 
@@ -255,6 +274,7 @@ static segue_status fit(struct attempt attempt, segue_cascade **policy, segue_ca
     if (aim == SEGUE_CASCADE_BUDGET && !meets(attempt.target, probe.outcome))
         return refuse_target(&attempt, probe.outcome);
     SEGUE_TRY(make(&attempt, whole, probe.terms, policy));
+    segue_cascade_fill(*policy, PART_ORDER, attempt.fitter->order);
     if (aim == SEGUE_CASCADE_LAMBDA || !is_simple(attempt.kind))
         (*policy)->info.lambda = lambda_of(probe.terms.price);
     return SEGUE_OK;

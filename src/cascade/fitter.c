@@ -64,7 +64,7 @@ static segue_status begin_sample(const segue_cascade_fitter *fitter, const segue
     int32_t nodes = fitter->graph.nodes;
     sample->graph = &fitter->graph;
     sample->bins = params->bins ? params->bins : DEFAULT_BINS;
-    SEGUE_TRY(segue_cascade_gather(log, nodes, rows, count, &sample->log, error));
+    SEGUE_TRY(segue_cascade_gather(log, nodes, fitter->order, rows, count, &sample->log, error));
     for (int64_t i = 0; !params->ignore_classes && i < count * nodes; i++) {
         int32_t prediction = sample->log.predictions[i];
         if (prediction >= sample->classes && prediction < MAX_CLASSES)
@@ -99,12 +99,32 @@ static segue_status deal(segue_cascade_fitter *fitter, const segue_cascade_log *
     for (int i = 0; i < FOLDS; i++) {
         int64_t begin = i * count / FOLDS, size = (i + 1) * count / FOLDS - begin;
         struct segue_fold *fold = &fitter->folds[i];
-        SEGUE_TRY(segue_cascade_gather(log, fitter->graph.nodes, rows + begin, size,
+        SEGUE_TRY(segue_cascade_gather(log, fitter->graph.nodes, fitter->order, rows + begin, size,
                                        &fold->left_out, error));
         SEGUE_TRY(begin_sample(fitter, log, params, rows + begin + size, count - size,
                                &fold->sample, error));
     }
     return SEGUE_OK;
+}
+
+static bool goes_before(segue_cascade_outcome one, segue_cascade_outcome other)
+{
+    return one.cost < other.cost || (one.cost == other.cost && one.accuracy < other.accuracy);
+}
+
+static void order_nodes(const segue_cascade_graph *graph, segue_cascade_log log, bool sorts,
+                        int32_t *order)
+{
+    segue_cascade_outcome singles[MAX_NODES];
+    log.costs = NULL; /* plans use the graph's */
+    if (sorts)
+        segue_cascade_measure_singles(graph, &log, singles);
+    for (int32_t node = 0; node < graph->nodes; node++) {
+        int32_t place = node;
+        for (; sorts && place > 0 && goes_before(singles[node], singles[order[place - 1]]); place--)
+            order[place] = order[place - 1];
+        order[place] = node;
+    }
 }
 
 static void copy_graph(segue_cascade_fitter *fitter, const segue_cascade_graph *graph)
@@ -113,13 +133,13 @@ static void copy_graph(segue_cascade_fitter *fitter, const segue_cascade_graph *
     fitter->graph =
         (segue_cascade_graph){graph->topology, graph->nodes, fitter->costs, fitter->parents, NULL};
     for (int32_t node = 0; node < graph->nodes; node++) {
-        fitter->costs[node] = graph->costs[node];
+        fitter->costs[node] = graph->costs[fitter->order[node]];
         fitter->parents[node] = parent_of(graph, node);
     }
     if (graph->edge_costs)
         fitter->graph.edge_costs =
             memcpy(fitter->edge_costs, graph->edge_costs, nodes * nodes * sizeof(double));
-    fitter->prices = segue_cascade_prices(graph);
+    fitter->prices = segue_cascade_prices(&fitter->graph);
 }
 
 segue_status segue_cascade_fitter_create(const segue_cascade_graph *graph,
@@ -135,11 +155,16 @@ segue_status segue_cascade_fitter_create(const segue_cascade_graph *graph,
     if (settings.bins && (settings.bins < 2 || settings.bins > MAX_FITTED_BINS))
         return segue_error_set(error, SEGUE_BAD_ARGUMENT, "bins is %d; expected 2 to %d",
                                settings.bins, MAX_FITTED_BINS);
+    if (settings.any_order && (graph->topology != SEGUE_TOPOLOGY_SKIP || graph->edge_costs))
+        return segue_error_set(error, SEGUE_BAD_ARGUMENT,
+                               "any_order is set, but a line, a tree and edge costs fix the order");
     int64_t count = log->rows < SEGUE_CASCADE_USED_ROWS ? log->rows : SEGUE_CASCADE_USED_ROWS;
     segue_cascade_fitter *made = calloc(1, sizeof *made);
     int64_t *rows = calloc(2 * (size_t)count, sizeof *rows);
-    if (made)
+    if (made) {
+        order_nodes(graph, *log, settings.any_order, made->order);
         copy_graph(made, graph);
+    }
     segue_status status = made && rows ? deal(made, log, &settings, rows, count, error)
                                        : segue_error_no_host_memory(error);
     free(rows);

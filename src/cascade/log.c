@@ -34,24 +34,33 @@ segue_status segue_cascade_check_log(const segue_cascade_log *log, int32_t nodes
     return SEGUE_OK;
 }
 
-static void *gather(const void *array, size_t row_bytes, const int64_t *rows, int64_t count)
+struct selection {
+    const int64_t *rows;
+    const int32_t *columns;
+    size_t height, width;
+};
+
+static inline void *gather(const void *array, size_t bytes, struct selection wanted)
 {
-    char *copy = array ? malloc((size_t)count * row_bytes) : NULL;
-    for (int64_t i = 0; copy && i < count; i++)
-        memcpy(copy + (size_t)i * row_bytes, (const char *)array + (size_t)rows[i] * row_bytes,
-               row_bytes);
+    char *copy = array ? malloc(wanted.height * wanted.width * bytes) : NULL;
+    for (size_t i = 0; copy && i < wanted.height; i++)
+        for (size_t j = 0; j < wanted.width; j++) {
+            size_t from = (size_t)wanted.rows[i] * wanted.width + (size_t)wanted.columns[j];
+            memcpy(copy + (i * wanted.width + j) * bytes, (const char *)array + from * bytes,
+                   bytes);
+        }
     return copy;
 }
 
-segue_status segue_cascade_gather(const segue_cascade_log *log, int32_t nodes, const int64_t *rows,
-                                  int64_t count, segue_cascade_log *copy, segue_error *error)
+segue_status segue_cascade_gather(const segue_cascade_log *log, int32_t nodes, const int32_t *order,
+                                  const int64_t *rows, int64_t count, segue_cascade_log *copy,
+                                  segue_error *error)
 {
-    size_t width = (size_t)nodes;
-    *copy =
-        (segue_cascade_log){count, gather(log->predictions, width * sizeof(int32_t), rows, count),
-                            gather(log->confidences, width * sizeof(double), rows, count),
-                            gather(log->correct, width * sizeof(bool), rows, count),
-                            gather(log->costs, width * sizeof(double), rows, count)};
+    struct selection wanted = {rows, order, (size_t)count, (size_t)nodes};
+    *copy = (segue_cascade_log){count, gather(log->predictions, sizeof(int32_t), wanted),
+                                gather(log->confidences, sizeof(double), wanted),
+                                gather(log->correct, sizeof(bool), wanted),
+                                gather(log->costs, sizeof(double), wanted)};
     bool whole =
         copy->predictions && copy->confidences && copy->correct && (copy->costs || !log->costs);
     return whole ? SEGUE_OK : segue_error_no_host_memory(error);

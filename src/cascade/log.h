@@ -7,9 +7,11 @@
 segue_status segue_cascade_check_log(const segue_cascade_log *log, int32_t nodes,
                                      int64_t least_rows, segue_error *error);
 
-/* Copies the listed rows. The copy is for segue_cascade_log_free, even after a failure. */
-segue_status segue_cascade_gather(const segue_cascade_log *log, int32_t nodes, const int64_t *rows,
-                                  int64_t count, segue_cascade_log *copy, segue_error *error);
+/* Copies the listed rows, with their columns in `order`. The copy is for segue_cascade_log_free,
+ * even after a failure. */
+segue_status segue_cascade_gather(const segue_cascade_log *log, int32_t nodes, const int32_t *order,
+                                  const int64_t *rows, int64_t count, segue_cascade_log *copy,
+                                  segue_error *error);
 void segue_cascade_log_free(segue_cascade_log *copy);
 
 /* The graph with the costs that one row paid. */

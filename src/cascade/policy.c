@@ -31,6 +31,7 @@ segue_to_store segue_cascade_part(const segue_cascade *policy, segue_policy_part
         {true, {"costs", SEGUE_FLOAT64, SEGUE_SHAPE(nodes)}},
         {true, {"parents", SEGUE_INT32, SEGUE_SHAPE(nodes)}},
         {policy->has_edge_costs, {"edge_costs", SEGUE_FLOAT64, SEGUE_SHAPE(nodes, nodes)}},
+        {true, {"order", SEGUE_INT32, SEGUE_SHAPE(nodes)}},
         {chain, {"losses", SEGUE_FLOAT64, SEGUE_SHAPE(bins)}},
         {index && topology != SEGUE_TOPOLOGY_SKIP,
          {"indices", SEGUE_FLOAT64, SEGUE_SHAPE(nodes, bins)}},
@@ -62,10 +63,11 @@ void segue_cascade_fill(segue_cascade *policy, segue_policy_part part, const voi
 static void copy_graph(segue_cascade *policy, const segue_cascade_graph *graph)
 {
     double *edge_costs = policy->parts[PART_EDGE_COSTS];
-    int32_t *parents = policy->parts[PART_PARENTS];
+    int32_t *parents = policy->parts[PART_PARENTS], *order = policy->parts[PART_ORDER];
     segue_cascade_fill(policy, PART_COSTS, graph->costs);
     for (int32_t node = 0; node < graph->nodes; node++) {
         parents[node] = parent_of(graph, node);
+        order[node] = node;
         policy->children[node] = segue_cascade_children(graph, node);
         for (int32_t from = 0; edge_costs && from < node; from++)
             edge_costs[from * graph->nodes + node] = step_cost(graph, from, node);
@@ -79,6 +81,7 @@ static void show_parts(segue_cascade *policy)
     info->graph.costs = policy->parts[PART_COSTS];
     info->graph.parents = policy->parts[PART_PARENTS];
     info->graph.edge_costs = policy->parts[PART_EDGE_COSTS];
+    info->order = policy->parts[PART_ORDER];
     info->losses = policy->parts[PART_LOSSES];
     info->indices = policy->parts[PART_INDICES];
     info->moves = policy->parts[PART_MOVES];

@@ -12,6 +12,7 @@ typedef enum segue_policy_part {
     PART_COSTS,
     PART_PARENTS,
     PART_EDGE_COSTS,
+    PART_ORDER,
     PART_LOSSES,
     PART_INDICES,
     PART_MOVES,
@@ -73,6 +74,12 @@ struct segue_cascade {
     void *parts[PARTS];    /* NULL for those that its kind has no use for */
     uint64_t roots, children[MAX_NODES];
 };
+
+/* segue_cascade_next, as the policy's own tables number the nodes. */
+static inline int32_t next_node(const segue_cascade *policy, const segue_cascade_run *run)
+{
+    return run->steps ? run->memory.next : policy->info.first;
+}
 
 /* The name is NULL if the policy has no such part. */
 segue_to_store segue_cascade_part(const segue_cascade *policy, segue_policy_part part);

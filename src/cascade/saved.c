@@ -96,6 +96,16 @@ static bool all_below(const int32_t *values, size_t count, int32_t limit)
     return true;
 }
 
+static bool lists_each_once(const int32_t *order, int32_t nodes)
+{
+    if (!all_below(order, (size_t)nodes, nodes))
+        return false;
+    uint64_t listed = 0;
+    for (int32_t node = 0; node < nodes; node++)
+        listed |= node_bit(order[node]);
+    return __builtin_popcountll(listed) == nodes;
+}
+
 static bool holds_nan(const segue_cascade *policy, segue_policy_part part)
 {
     segue_to_store array = segue_cascade_part(policy, part);
@@ -116,6 +126,7 @@ static bool tables_are_sound(const segue_cascade *policy)
         if (holds_nan(policy, part))
             return false;
     return (!info->indices || policy->roots & node_bit(info->first)) &&
+           lists_each_once(info->order, nodes) &&
            lead_forwards(info->moves, nodes, info->bins * info->bins) &&
            lead_forwards(info->route, nodes, 1) &&
            lead_forwards(policy->parts[PART_STAGE_MOVES], policy->stages, info->bins) &&
@@ -179,7 +190,9 @@ static segue_status read_policy(const segue_safetensors *file, const char *path,
     if (segue_cascade_check_graph(&plan.info.graph, &problem) != SEGUE_OK)
         return segue_error_set(error, SEGUE_BAD_FILE, "%s is damaged: %s", path, problem.message);
     SEGUE_TRY(segue_cascade_create(&plan, policy, error));
-    for (segue_policy_part part = PART_LOSSES; part < PARTS; part++)
+    /* Without an order, the nodes keep their numbers. */
+    for (segue_policy_part part = segue_safetensors_find(file, "order") ? PART_ORDER : PART_LOSSES;
+         part < PARTS; part++)
         SEGUE_TRY(read_part(file, *policy, part, (*policy)->parts[part], error));
     if (!tables_are_sound(*policy))
         return segue_error_set(error, SEGUE_BAD_FILE,

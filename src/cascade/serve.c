@@ -1,4 +1,5 @@
-/* One decision of each kind of policy. Each returns the node to run next. */
+/* One decision of each kind of policy. Each returns the node to run next. The answers that a run
+ * holds have the caller's numbers for their nodes. */
 #include "src/cascade/fusion.h"
 #include "src/cascade/policy.h"
 
@@ -6,7 +7,8 @@
 
 int32_t segue_cascade_next(const segue_cascade *policy, const segue_cascade_run *run)
 {
-    return run->steps ? run->memory.next : policy->info.first;
+    int32_t node = next_node(policy, run);
+    return node == NO_NODE ? NO_NODE : policy->info.order[node];
 }
 
 static int32_t follow_route(const segue_cascade_info *info, segue_cascade_run *run,
@@ -14,7 +16,7 @@ static int32_t follow_route(const segue_cascade_info *info, segue_cascade_run *r
 {
     run->memory.streak =
         run->steps && given.prediction == run->prediction ? run->memory.streak + 1 : 1;
-    run->node = given.node;
+    run->node = info->order[given.node];
     run->prediction = given.prediction;
     bool stops =
         given.score >= info->thresholds[given.node] || run->memory.streak == info->patience;
@@ -67,7 +69,7 @@ static int32_t follow_chain(const segue_cascade *policy, segue_cascade_run *run,
         info->fitted ? info->cell_bins[cell_of(info, given)] : nearest_bin(info, given.score);
     double loss = info->fitted ? info->losses[bin] : given.score;
     if (!run->steps || loss <= run->memory.score || info->kind == SEGUE_CASCADE_NO_RECALL) {
-        run->node = given.node;
+        run->node = info->order[given.node];
         run->prediction = given.prediction;
         run->memory.score = loss;
         run->memory.stage = bin;
@@ -86,6 +88,7 @@ static int32_t follow_stages(const segue_cascade *policy, segue_cascade_run *run
                   *nodes = policy->parts[PART_STAGE_NODES];
     struct segue_cascade_memory *memory = &run->memory;
     given.score = scores[cell_of(&policy->info, given)];
+    given.node = policy->info.order[given.node];
     int32_t stage = run->steps ? memory->stage : policy->first_stage, bins = policy->info.bins;
     segue_standing standing = {{run->node, run->prediction, memory->score},
                                {memory->rival_node, memory->rival, memory->rival_score}};
@@ -107,7 +110,7 @@ void segue_cascade_observe(const segue_cascade *policy, segue_cascade_run *run, 
     /* An infinite confidence must not pass the cuts and thresholds that stand for "never". */
     if (!(value <= DBL_MAX))
         value = isnan(value) && info->fitted ? -DBL_MAX : DBL_MAX;
-    segue_answer given = {run->steps ? run->memory.next : info->first, prediction, value};
+    segue_answer given = {next_node(policy, run), prediction, value};
     if (given.node == NO_NODE)
         return;
     run->memory.next = info->route    ? follow_route(info, run, given)

@@ -86,7 +86,10 @@ static segue_status make_policy(const segue_exit_fitter *fitter, segue_exit_rule
                                 const segue_cascade_info *line, segue_exit_policy **policy,
                                 segue_error *error)
 {
+    /* A single exit needs no scores, and the plainest gates serve it. */
+    const bool is_single = line->kind == SEGUE_CASCADE_SINGLE;
     const segue_exit_policy *scorer = fitter->sources[source_of(rule)].scorer;
+    rule = is_single ? SEGUE_EXIT_CONFIDENCE : rule;
     exit_sizes sizes = fitter->sizes;
     if (rule == SEGUE_EXIT_T_TAMER) {
         sizes.cells = line->cells;
@@ -94,10 +97,11 @@ static segue_status make_policy(const segue_exit_fitter *fitter, segue_exit_rule
         sizes.bins = line->bins;
     }
     SEGUE_TRY(segue_exit_policy_create(rule, sizes, policy, error));
-    memcpy((*policy)->tables, scorer->tables, scorer->table_size * sizeof(float));
+    if (!is_single)
+        memcpy((*policy)->tables, scorer->tables, scorer->table_size * sizeof(float));
     for (int32_t exit = 0; exit < sizes.exits; exit++) {
         nn_gate *gate = &(*policy)->gates[exit];
-        gate->scale = scorer->gates[exit].scale;
+        gate->scale = is_single ? 1 : scorer->gates[exit].scale;
         if (rule == SEGUE_EXIT_T_TAMER)
             copy_indices(line, (size_t)exit, gate);
         else if (line->route[exit] == SEGUE_CASCADE_STOP)

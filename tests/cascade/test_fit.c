@@ -106,6 +106,71 @@ Test(cascade_fit, a_floor_holds_on_new_rows_without_much_to_spare)
     free_sample(&fresh);
 }
 
+Test(cascade_fit, every_floor_that_a_single_node_meets_is_met)
+{
+    int stand_ins = 0;
+    for (uint64_t seed = 0; seed < 4; seed++) {
+        struct sample sample = make_sample(UNINFORMATIVE, 4, 100, seed);
+        segue_cascade_fitter *fitter = make_fitter(&LINE, &sample, NULL);
+        segue_cascade_outcome singles[4];
+        cr_assert_eq(segue_cascade_singles(&LINE, &sample.log, singles, NULL), SEGUE_OK);
+        double floor = 0;
+        for (int node = 0; node < 4; node++)
+            floor = fmax(floor, singles[node].accuracy);
+        for (segue_cascade_kind kind = 0; kind < SEGUE_CASCADE_KINDS; kind++) {
+            segue_cascade *policy = fit_policy(fitter, kind, SEGUE_CASCADE_ACCURACY, floor);
+            if (segue_cascade_describe(policy)->kind == SEGUE_CASCADE_SINGLE) {
+                cr_expect_eq(replay(policy, &sample).accuracy, floor);
+                stand_ins += kind > SEGUE_CASCADE_SINGLE;
+            }
+            segue_cascade_destroy(policy);
+        }
+        segue_cascade_fitter_destroy(fitter);
+        free_sample(&sample);
+    }
+    cr_expect_gt(stand_ins, 0);
+}
+
+Test(cascade_fit, any_order_serves_reversed_nodes_under_their_own_numbers)
+{
+    struct sample sample = make_sample(HONEST, 4, 300, 5), mirror = make_sample(HONEST, 4, 300, 5);
+    for (int64_t i = 0; i < 4 * sample.log.rows; i++) {
+        mirror.predictions[i ^ 3] = sample.predictions[i];
+        mirror.confidences[i ^ 3] = sample.confidences[i];
+        mirror.correct[i ^ 3] = sample.correct[i];
+    }
+    const double *costs = SKIP.costs;
+    segue_cascade_graph graph = {SEGUE_TOPOLOGY_SKIP, 4,
+                                 .costs = (double[]){costs[3], costs[2], costs[1], costs[0]}};
+    const segue_cascade_params params = {.any_order = true};
+    segue_cascade_fitter *fitter = make_fitter(&SKIP, &sample, NULL),
+                         *other = make_fitter(&graph, &mirror, &params);
+    for (segue_cascade_kind kind = 0; kind < SEGUE_CASCADE_KINDS; kind++) {
+        segue_cascade *policy = fit_policy(fitter, kind, SEGUE_CASCADE_LAMBDA, 0.98);
+        segue_cascade *mirrored = fit_policy(other, kind, SEGUE_CASCADE_LAMBDA, 0.98);
+        for (int64_t at = 0; at < 4 * sample.log.rows; at += 4) {
+            segue_cascade_run run = {0}, twin = {0};
+            for (int32_t node; (node = segue_cascade_next(policy, &run)) != SEGUE_CASCADE_STOP;) {
+                cr_assert_eq(segue_cascade_next(mirrored, &twin), 3 - node);
+                segue_cascade_observe(policy, &run, sample.predictions[at + node],
+                                      sample.confidences[at + node]);
+                segue_cascade_observe(mirrored, &twin, sample.predictions[at + node],
+                                      sample.confidences[at + node]);
+            }
+            cr_assert_eq(segue_cascade_next(mirrored, &twin), SEGUE_CASCADE_STOP);
+            cr_assert_eq(twin.node, 3 - run.node);
+        }
+        segue_cascade_destroy(policy);
+        segue_cascade_destroy(mirrored);
+    }
+    segue_cascade_fitter_destroy(fitter);
+    segue_cascade_fitter_destroy(other);
+    EXPECT_REFUSAL(segue_cascade_fitter_create(&LINE, &sample.log, &params, &fitter, &error),
+                   SEGUE_BAD_ARGUMENT, "any_order");
+    free_sample(&sample);
+    free_sample(&mirror);
+}
+
 Test(cascade_fit, keeps_what_cross_validates_best)
 {
     struct sample sample = make_sample(HONEST, 4, 1000, 4);

@@ -208,11 +208,35 @@ def test_a_request_may_begin_with_a_hash(tmp_path, log_file):
 
 
 def test_what_makes_a_result_worse_is_pointed_out(tmp_path, log_file):
-    assert "cheapest first" in segue("cascade", "eval", log_file, "--costs=9,3,1").stderr
+    in_order = ["--costs=9,3,1", "--topology=skip"]
+    assert "cheapest first" in segue("cascade", "eval", log_file, *in_order).stderr
     np.save(tmp_path / "log.npy", make_log()[1] + [5000, 0, 0])
     assert "0 to 1023" in segue("cascade", "eval", tmp_path / "log.npy", COSTS).stderr
     assert "'edge_cost' is ignored" in solve(tmp_path, make_problem() | {"edge_cost": 1}).stderr
     assert not solve(tmp_path, make_problem()).stderr
+
+
+@pytest.mark.parametrize("costs", [[1, 3, 10], [1, 3, 3]])
+def test_the_order_of_the_columns_does_not_matter(tmp_path, costs):
+    def results(order, *options):
+        path, policy = tmp_path / "log.npy", tmp_path / "policy"
+        np.save(path, make_log()[1][:, order])
+        given = [path, "--costs=" + ",".join(str(costs[model]) for model in order), *options]
+        fitted = report("cascade", "fit", *given, "--budget=2.5", "--out", policy)
+        served = report("cascade", "replay", path, "--policy", policy)
+        frontiers = report("cascade", "eval", *given)["frontiers"]
+        return {
+            "order": [order[model] for model in fitted["order"]],
+            "first": order[fitted["first"]],
+            "runs": dict(zip(order, served.pop("runs"), strict=True)),
+            "served": served,
+            "frontiers": [
+                frontiers[kind] for kind in fitted["cross_validation"] if kind != "single"
+            ],
+        }
+
+    assert results([0, 1, 2]) == results([2, 1, 0]) == results([1, 2, 0])
+    assert results([2, 1, 0], "--topology=skip")["order"] == [2, 1, 0]
 
 
 def test_each_row_pays_its_own_costs(tmp_path):

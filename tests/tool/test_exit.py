@@ -1,5 +1,6 @@
 """segue exit score, fit, eval and replay, on generated logits."""
 
+import json
 from xml.etree import ElementTree
 
 import numpy as np
@@ -224,3 +225,20 @@ def test_bench(device):
     assert (row["rule"], row["shape"]) == ("t-tamer", [9, 3, 5])
     assert row["ms"] > 0
     assert row["host_ns"] > 0
+
+
+def test_a_floor_that_only_a_single_exit_meets(tmp_path):
+    """Recall prefers the first exit's sure answers, though the last gets all of those right."""
+    random = np.random.default_rng(0)
+    labels, easy = random.integers(4, size=400), np.arange(400)[:, None] < 200
+    right = random.random((400, 1)) < np.where(easy, [0.95, 1], [0.3, 0.6])
+    answers = (labels[:, None] + ~right) % 4
+    np.save(tmp_path / "x.npy", np.eye(4)[answers] * np.where(easy, [5, 2], [1, 2])[..., None])
+    np.save(tmp_path / "y.npy", labels)
+    log, policy = ["--logits", tmp_path / "x.npy", "--labels", tmp_path / "y.npy"], tmp_path / "p"
+    best, floor = right.mean(0).argmax(), right.mean(0).max()
+    fit = ["exit", "fit", *log, "--rule=t-tamer", f"--accuracy={floor}", "--out", policy]
+    assert f"always takes exit {best}" in segue(*fit).stderr
+    assert json.loads(segue(*fit, "--json").stdout)["policy"] == "single"
+    served = report("exit", "replay", *log, "--policy", policy)
+    assert (served["accuracy"], served["stops"][best]) == (floor, 1)

@@ -21,11 +21,14 @@ static char *list_classes(const struct log *log, const segue_cascade_info *info)
 
 static void report_json(const struct log *log, const segue_cascade_info *info, struct trials trials)
 {
+    json_t *order = json_array();
+    for (int32_t node = 0; node < log->models; node++)
+        json_array_append_new(order, json_integer(info->order[node]));
     print_json(json_pack(
-        "{ss so ss si sI si so sO?}", "policy", segue_cascade_kind_name(info->kind), "lambda",
+        "{ss so ss si sI si so so sO?}", "policy", segue_cascade_kind_name(info->kind), "lambda",
         json_number_or_null(info->lambda), "topology", segue_topology_name(info->graph.topology),
-        "models", log->models, "rows", (json_int_t)log->rows, "first", info->first,
-        "cross_validation", trials_json(trials), "classes", log->classes));
+        "models", log->models, "rows", (json_int_t)log->rows, "first", info->order[info->first],
+        "order", order, "cross_validation", trials_json(trials), "classes", log->classes));
 }
 
 static void report_text(const struct log *log, const segue_cascade_info *info, struct trials trials,
@@ -37,7 +40,7 @@ static void report_text(const struct log *log, const segue_cascade_info *info, s
     printf("wrote to %s: the %s policy", out, segue_cascade_kind_name(info->kind));
     if (!isnan(info->lambda))
         printf(" for lambda %.6g", info->lambda);
-    printf(", which begins with model %d\n", info->first);
+    printf(", which begins with model %d\n", info->order[info->first]);
     if (log->classes)
         puts("classes are numbered from 0 in the order of the policy's note '" CLASSES_NOTE "'");
 }
@@ -73,6 +76,10 @@ int run_cascade_fit(const struct invocation *call)
     const segue_cascade_info *info = segue_cascade_describe(policy);
     char *classes = setup.log.classes ? list_classes(&setup.log, info) : NULL;
     save_policy(policy, &files, classes ? (segue_note[]){{CLASSES_NOTE, classes}, {0}} : NULL);
+    if (goal.kind != SEGUE_CASCADE_BEST && goal.kind != info->kind)
+        note("no %s policy cross-validates at the floor, so this one always takes a single model, "
+             "which meets it; another --policy or a lower floor may cost less",
+             wanted);
     struct trials trials = {tried, kinds, SEGUE_CASCADE_KINDS, info->kind};
     if (setup.json)
         report_json(&setup.log, info, trials);

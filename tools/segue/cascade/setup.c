@@ -16,7 +16,8 @@ const char *setup_parse(struct setup *setup, const struct invocation *call,
     const struct command_option shared[] = {
         {"costs", "LIST", "each model's, such as 1,5,20 (default: the log's)",
          .text = &setup->cost_list},
-        {"topology", "NAME", "skip, line or tree (default: skip, or tree with --parents)",
+        {"topology", "NAME",
+         "skip, line or tree, in the log's order (default: skip, cheapest first)",
          .text = &setup->topology},
         {"parents", "LIST", "each model's in a tree, such as -1,0,0", .text = &setup->parent_list},
         {"edge", "I,J,COST", "the cost of model J straight after I; may be repeated",
@@ -36,6 +37,7 @@ const char *setup_parse(struct setup *setup, const struct invocation *call,
     if ((topology == SEGUE_TOPOLOGY_TREE) != (setup->parent_list != NULL))
         fail_usage("--parents LIST and --topology tree go together");
     setup->graph.topology = (segue_topology)topology;
+    setup->params.any_order = !setup->topology && !setup->parent_list && !setup->edge_list.count;
     temporaries_watch();
     return path;
 }
@@ -97,8 +99,8 @@ static void note_handicaps(const struct setup *setup, segue_cascade_log log)
 {
     const segue_cascade_graph *graph = &setup->graph;
     bool may_reorder = graph->topology == SEGUE_TOPOLOGY_SKIP && !graph->edge_costs;
-    if (may_reorder && graph->costs[0] > graph->costs[graph->nodes - 1])
-        note("the first model costs more than the last; they run only in order, so list the "
+    if (may_reorder && !setup->params.any_order && graph->costs[0] > graph->costs[graph->nodes - 1])
+        note("the first model costs more than the last; without --topology, they would run "
              "cheapest first");
     const int32_t *other = NULL, *end = log.predictions + log.rows * graph->nodes;
     for (const int32_t *at = log.predictions; at < end && !setup->params.ignore_classes; at++) {

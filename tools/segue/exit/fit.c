@@ -12,8 +12,10 @@
 /* A policy remembers --costs in this note, as the default for replaying it. */
 #define COSTS_NOTE "costs"
 
-/* Adds how the policy does on the log to the report, or else prints it. */
-static void replay(const struct exit_setup *setup, const segue_exit_policy *policy, json_t *report)
+/* Adds how the policy does on the log to the report, or else prints it. `is_single` says that it
+ * stands in for rules that missed a floor. */
+static void replay(const struct exit_setup *setup, const segue_exit_policy *policy, bool is_single,
+                   json_t *report)
 {
     const segue_exit_log *log = &setup->log;
     const char *rule = segue_exit_rule_name(segue_exit_policy_describe(policy).rule);
@@ -21,6 +23,12 @@ static void replay(const struct exit_setup *setup, const segue_exit_policy *poli
     double stops[SEGUE_EXIT_MAX_EXITS];
     segue_error error;
     check_on(setup->files.logits, segue_exit_replay(policy, log, &outcome, stops, &error), &error);
+    for (int64_t exit = 0; is_single && exit < log->exits; exit++)
+        if (stops[exit] > 0)
+            note("no rule that was tried cross-validates at the floor, so the policy always takes "
+                 "exit %" PRId64 ", which meets it; another --rule or a lower floor may cost less",
+                 exit);
+    rule = is_single ? "single" : rule;
     if (report) {
         json_t *found = json_pack("{ss sI sf sf so}", "policy", rule, "samples",
                                   (json_int_t)log->samples, "cost", outcome.cost, "accuracy",
@@ -72,14 +80,15 @@ int run_exit_fit(const struct invocation *call)
     staged_files_publish(&files);
 
     list_rules(names);
+    bool is_single = goal.aim == SEGUE_CASCADE_ACCURACY && !tried[SEGUE_EXIT_BEST].meets_goal;
     struct trials trials = {tried, names, SEGUE_EXIT_RULES,
-                            segue_exit_policy_describe(policy).rule};
+                            is_single ? SEGUE_EXIT_BEST : segue_exit_policy_describe(policy).rule};
     if (!setup.json) {
         puts("cross-validation:");
         trials_print(trials);
         printf("wrote to %s: ", out);
     }
-    replay(&setup, policy,
+    replay(&setup, policy, is_single,
            setup.json ? json_pack("{so}", "cross_validation", trials_json(trials)) : NULL);
     segue_exit_policy_destroy(policy);
     exit_setup_free(&setup);
@@ -103,7 +112,7 @@ int run_exit_replay(const struct invocation *call)
     if (costs && !setup.cost_list && setup.log.exits == segue_exit_policy_describe(policy).exits)
         read_numbers("costs", costs, (int32_t)setup.log.exits, "one for each exit", setup.costs);
     segue_notes_destroy(notes);
-    replay(&setup, policy, setup.json ? json_object() : NULL);
+    replay(&setup, policy, false, setup.json ? json_object() : NULL);
     segue_exit_policy_destroy(policy);
     exit_setup_free(&setup);
     return EXIT_SUCCESS;
