@@ -79,7 +79,7 @@ typedef struct segue_multi_exit_course_params {
     bool frozen;   /* only the exits are trained, and nothing is dropped out */
     segue_precision precision;
     uint64_t seed; /* of the samples' order, and of dropout */
-    /* Of each earlier exit's loss, where the last one's is 1. 0 means 0.1 in fine-tuning, and
+    /* Of each earlier exit's loss, where the last one's is 1. 0 means 0.2 in fine-tuning, and
      * otherwise 1. */
     double early_weight;
 } segue_multi_exit_course_params;

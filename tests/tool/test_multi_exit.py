@@ -88,6 +88,8 @@ def test_trains_a_new_model(tmp_path):
     assert not (tmp_path / "model.checkpoint").exists()
     arrays, labels = votes(200, seed=2)
     assert (labels == log(tmp_path, tmp_path / "model", **arrays).argmax(2).T).mean(1).min() > 0.6
+    logging = ["exit", "log", tmp_path / "model", *save(tmp_path, **arrays)]
+    assert "--costs 0.3333,1" in segue(*logging, "--out", tmp_path / "logits.npy").stderr
 
 
 def test_logs_fits_and_predicts(tmp_path):
@@ -150,13 +152,19 @@ def test_bench_on_a_random_model():
 @pytest.mark.parametrize(
     ("arrays", "options", "status", "cause"),
     [
-        ({"labels": [0]}, [], 1, "a label for each sequence"),
-        ({"labels": [0, -1]}, [], 1, "sequence 1 has the label -1"),
-        ({}, ["--classes=2"], 1, "sequence 1 has the label 2"),
+        ({"labels": [0]}, [], 1, "has 1 labels, but"),
+        ({"labels": [0, -1]}, [], 1, "label 1 is -1"),
+        ({}, ["--classes=2"], 1, "label 1 is 2"),
         ({}, ["--vocabulary=3"], 1, "sequence 1 has the id 3"),
         ({"tokens": np.zeros((0, 2)), "labels": []}, [], 1, "has no sequences"),
         ({}, ["--exits=1,,2"], 2, "--exits is '1,,2'"),
-        ({}, ["--exits=2,9"], 1, "exit 1 comes after 9 layers"),
+        (
+            {},
+            ["--exits=2,9"],
+            2,
+            "--exits is '2,9'; expected rising numbers from 1 to the model's 4",
+        ),
+        ({}, ["--exits=2,1"], 2, "--exits is '2,1'"),
         ({}, ["--frozen"], 2, "--frozen goes with --from"),
         ({}, ["--from=.", "--width=8"], 2, "its own sizes"),
     ],

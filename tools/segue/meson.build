@@ -22,7 +22,6 @@ segue_tool = executable(
     'frontier.c', 'goal.c', 'split.c',
     'encode.c', 'encoder_inputs.c',
     'bench_pal.c', 'bench_pal_layer.c', 'pal_apply.c', 'selftest_pal.c',
-    'bench_exit.c', 'multi_exit_serve.c', 'multi_exit_train.c', 'token_samples.c',
     'report.c', 'segments.c', 'selftest.c', 'selftest_nn.c',
     'sources.c', 'synthetic.c', 'temporaries.c', 'training.c', 'demo_train.c',
   ),

@@ -13,7 +13,7 @@ enum { USUAL_BATCH = 64 };
 /* For a pretrained body. New exits need a rate that would wreck it, and the early ones' large
  * gradients would remake the first layers at the cost of the later ones. */
 #define FINE_TUNING_EXIT_RATE 30
-#define FINE_TUNING_EARLY_WEIGHT 0.1
+#define FINE_TUNING_EARLY_WEIGHT 0.2
 
 struct segue_multi_exit_course {
     exit_network network;

@@ -1,1 +1,4 @@
-exit_sources = files('bench.c', 'eval.c', 'fit.c', 'labels.c', 'logs.c', 'score.c', 'setup.c')
+exit_sources = files(
+  'bench_model.c', 'bench_policy.c', 'eval.c', 'fit.c', 'labels.c', 'logs.c', 'score.c', 'serve.c',
+  'setup.c', 'token_samples.c', 'train.c',
+)

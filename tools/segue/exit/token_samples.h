@@ -1,6 +1,6 @@
 /* Files of tokens and labels, as the samples of a multi-exit transformer. */
-#ifndef SEGUE_TOOL_TOKEN_SAMPLES_H
-#define SEGUE_TOOL_TOKEN_SAMPLES_H
+#ifndef SEGUE_TOOL_EXIT_TOKEN_SAMPLES_H
+#define SEGUE_TOOL_EXIT_TOKEN_SAMPLES_H
 
 #include "command.h"
 #include "encoder_inputs.h"

@@ -64,6 +64,24 @@ static void job_end(struct job *job, json_t *summary)
     segue_context_destroy(job->context);
 }
 
+/* Each exit's share of the layers. A file of logits cannot hold them, so the user is told of any
+ * that are not the equal steps which the commands on logs assume. */
+static json_t *report_costs(const segue_multi_exit_info *info)
+{
+    double costs[SEGUE_EXIT_MAX_EXITS];
+    char list[SEGUE_EXIT_MAX_EXITS * 16] = "";
+    bool is_even = true;
+    for (int64_t exit = 0, used = 0; exit < info->exits; exit++) {
+        costs[exit] = (double)info->depths[exit] / (double)info->depths[info->exits - 1];
+        is_even &= info->depths[exit] == (exit + 1) * info->depths[0];
+        used += snprintf(list + used, sizeof list - (size_t)used, "%s%.4g", exit ? "," : "",
+                         costs[exit]);
+    }
+    if (!is_even)
+        note("the exits are unevenly spaced; give 'exit fit' and 'exit eval' --costs %s", list);
+    return numbers_as_json(costs, info->exits);
+}
+
 int run_exit_log(const struct invocation *call)
 {
     struct job job = {0};
@@ -83,8 +101,8 @@ int run_exit_log(const struct invocation *call)
     if (!job.json)
         printf("wrote to %s: [%" PRId64 ", %" PRId64 ", %" PRId64 "]\n", out, job.samples.count,
                info->exits, info->classes);
-    job_end(&job, json_pack("{sI sI}", "exits", (json_int_t)info->exits, "classes",
-                            (json_int_t)info->classes));
+    job_end(&job, json_pack("{sI sI so}", "exits", (json_int_t)info->exits, "classes",
+                            (json_int_t)info->classes, "costs", report_costs(info)));
     return EXIT_SUCCESS;
 }
 

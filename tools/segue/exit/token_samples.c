@@ -1,24 +1,9 @@
 #include "token_samples.h"
 
 #include "device.h"
+#include "labels.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
-
-static int32_t *read_labels(const char *path, int64_t count, int64_t classes)
-{
-    struct input input = input_open(path);
-    segue_shape shape = input.array.shape;
-    if (shape.rank < 1 || shape.size[0] != count || segue_shape_elements(shape) != count)
-        input_reject_shape(&input, format_text("[%" PRId64 "], a label for each sequence", count));
-    int32_t *labels = input_values(&input, SEGUE_INT32);
-    for (int64_t i = 0; i < count; i++)
-        if (labels[i] < 0 || labels[i] >= classes)
-            fail("%s: sequence %" PRId64 " has the label %" PRId32 "; expected 0 to %" PRId64, path,
-                 i, labels[i], classes - 1);
-    input_close(&input);
-    return labels;
-}
 
 segue_multi_exit_samples samples_read(const struct sample_paths *paths,
                                       const segue_pretrained *body, int64_t classes)
@@ -37,7 +22,9 @@ segue_multi_exit_samples samples_read(const struct sample_paths *paths,
         encoder_read_tokens(&inputs, i, tokens);
     encoder_inputs_close(&inputs);
     if (paths->labels)
-        samples.labels = read_labels(paths->labels, samples.count, classes);
+        samples.labels = labels_read(
+            paths->labels, &(segue_exit_log){.samples = samples.count, .classes = classes},
+            (struct names){.path = paths->encoder.tokens});
     return samples;
 }
 

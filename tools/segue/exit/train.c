@@ -35,6 +35,16 @@ static void parse_exits(struct settings *settings)
     }
 }
 
+static void check_exits(const struct settings *settings, int64_t layers)
+{
+    for (int64_t exit = 0, before = 0; exit < settings->exit_count;
+         before = settings->depths[exit++])
+        if (settings->depths[exit] <= before || settings->depths[exit] > layers)
+            fail_usage("--exits is '%s'; expected rising numbers from 1 to the model's %" PRId64
+                       " layers",
+                       settings->exits, layers);
+}
+
 static void begin(struct settings *settings, struct training *training,
                   const struct invocation *call)
 {
@@ -47,7 +57,7 @@ static void begin(struct settings *settings, struct training *training,
         {"frozen", NULL, "with --from: train only the exits", .flag = &settings->frozen},
         {"exits", "LIST", "the layers after which to exit, as 1,2,4,6 (default: all)",
          .text = &settings->exits},
-        {"early-weight", "W", "of each earlier exit's loss (default: 0.1 in fine-tuning, or 1)",
+        {"early-weight", "W", "of each earlier exit's loss (default: 0.2 in fine-tuning, or 1)",
          .text = &settings->early_weight},
         {"batch", "N", "sequences in a step (default: 64)", .number = &settings->batch},
         {"layers", "N", "of a new model (default: 4)", .number = &settings->layers},
@@ -82,12 +92,14 @@ static int64_t given_or(uint64_t given, int64_t otherwise)
 static segue_multi_exit_samples read_samples(const struct settings *settings)
 {
     segue_pretrained body = {.vocabulary = given_or(settings->vocabulary, INT32_MAX),
-                             .positions = given_or(settings->positions, INT32_MAX)};
+                             .positions = given_or(settings->positions, INT32_MAX),
+                             .layers = given_or(settings->layers, USUAL_LAYERS)};
     segue_error error;
     if (settings->folder && segue_pretrained_describe(settings->folder, &body, &error) != SEGUE_OK)
         fail("%s", error.message);
     if (body.channels)
         fail("%s holds a model of images; expected one of tokens", settings->folder);
+    check_exits(settings, body.layers);
     segue_multi_exit_samples samples =
         samples_read(&settings->paths, &body, given_or(settings->classes, INT32_MAX));
     if (samples.count == 0)
