@@ -25,5 +25,5 @@ insertion_tests = executable(
 test_programs += {
   'name': 'insertion',
   'program': insertion_tests,
-  'kinds': ['quick', 'checked', 'mixed', 'slow'],
+  'kinds': ['first-device', 'other-devices', 'checked', 'mixed', 'slow'],
 }

@@ -36,7 +36,7 @@ nn_tests = executable(
 test_programs += {
   'name': 'nn',
   'program': nn_tests,
-  'kinds': ['quick', 'checked', 'mixed', 'tensor_cores', 'slow'],
+  'kinds': ['first-device', 'other-devices', 'checked', 'mixed', 'tensor_cores', 'slow'],
   'is_long': true,
 }
 
