@@ -14,11 +14,10 @@ BENCH = ("bench", "semicrf", "--budget", 0)
 def test_every_command_has_help():
     commands = re.findall(r"^  (\w+(?: \w+)?)  +[A-Z]", segue("--help").stdout, re.M)
     assert {"devices", "crf marginals", "bench semicrf"} <= set(commands)
-    on_host = ("insert task", "insert check", "cascade ", "exit score", "exit replay")
     for command in commands:
         text = segue(*command.split(), "--help").stdout
         assert text.startswith(f"Usage: segue {command} ")
-        assert "--device" in text or command.startswith(on_host)
+        assert "--device" in text or command in ("insert task", "insert check")
     assert "crf decode" in segue("crf", "--help").stdout
 
 

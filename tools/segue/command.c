@@ -25,6 +25,12 @@ struct command_option device_option(const char **device)
                                    .text = device};
 }
 
+struct command_option unused_device_option(void)
+{
+    static const char *ignored;
+    return (struct command_option){"device", "NAME", "ignored: this needs none", .text = &ignored};
+}
+
 struct command_option seed_option(uint64_t *seed)
 {
     *seed = 0;

@@ -40,6 +40,8 @@ struct command_option {
 
 /* The options that commands share. */
 struct command_option device_option(const char **device); /* defaults to $SEGUE_DEVICE */
+/* For a command that needs no device, so that a script can pass the same options to all. */
+struct command_option unused_device_option(void);
 struct command_option seed_option(uint64_t *seed);
 struct command_option json_option(bool *json);
 struct command_option sequential_option(bool *sequential);

@@ -41,6 +41,7 @@ int run_cascade_replay(const struct invocation *call)
     bool json;
     const struct command_option options[] = {
         {"policy", "POLICY", "from 'segue cascade fit'", .required = true, .text = &policy_path},
+        unused_device_option(),
         json_option(&json),
     };
     const char *path = parse_arguments(call, options, COUNT_OF(options));

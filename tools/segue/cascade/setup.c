@@ -27,6 +27,7 @@ const char *setup_parse(struct setup *setup, const struct invocation *call,
         {"ignore-classes", NULL, "calibrate each model as a whole",
          .flag = &setup->params.ignore_classes},
         seed_option(&setup->params.seed),
+        unused_device_option(),
         json_option(&setup->json),
     };
     const char *path = parse_joined_arguments(call, own, own_count, shared, COUNT_OF(shared));

@@ -256,6 +256,7 @@ int run_cascade_solve(const struct invocation *call)
         {"no-recall", NULL, "the answer must be the last node's",
          .flag = &reader.problem.no_recall},
         {"out", "POLICY", "save the policy, as a safetensors file", .text = &out},
+        unused_device_option(),
         json_option(&json),
     };
     reader.path = parse_arguments(call, options, COUNT_OF(options));

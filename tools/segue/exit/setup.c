@@ -32,6 +32,7 @@ const char *exit_setup_parse(struct exit_setup *setup, enum exit_needs needs,
          .text = &setup->files.labels},
         {"probabilities", NULL, "the logs hold these, and not logits",
          .flag = &setup->files.probabilities},
+        needs == NEEDS_FITTER ? device_option(&setup->device) : unused_device_option(),
         json_option(&setup->json),
         {"costs", "LIST", "all that it costs to reach each exit (default: equal steps up to 1)",
          .text = &setup->cost_list},
@@ -42,10 +43,9 @@ const char *exit_setup_parse(struct exit_setup *setup, enum exit_needs needs,
         {"top", "K", "probabilities that EEFP takes from each exit (default: 5)", .number = &top},
         {"hidden", "N", "units in each of its five networks (default: 8)", .number = &hidden},
         progress_option(&progress),
-        device_option(&setup->device),
         seed_option(&setup->params.seed),
     };
-    const size_t counts[] = {[NEEDS_LOG] = 4, [NEEDS_COSTS] = 5, [NEEDS_FITTER] = COUNT_OF(shared)};
+    const size_t counts[] = {[NEEDS_LOG] = 5, [NEEDS_COSTS] = 6, [NEEDS_FITTER] = COUNT_OF(shared)};
     const char *operand = parse_joined_arguments(call, own, own_count, shared, counts[needs]);
     list_rules(names);
     setup->params.rules =
