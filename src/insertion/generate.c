@@ -92,7 +92,7 @@ static segue_status prepare(generation *job)
     job->most_rows = between(on_cpu ? CPU_MOST_ROWS : GPU_MOST_ROWS, longest,
                              segue_insertion_most_rows(job->model));
     job->capacity = (int64_t)between(job->most_rows / LEAST_MEAN_ROWS, 1, job->count);
-    job->samples = calloc(job->capacity, sizeof *job->samples);
+    job->samples = malloc(job->capacity * sizeof *job->samples);
     job->memory = calloc(job->capacity * 3 * (limit + 1), sizeof *job->memory);
     /* The call has them to itself, even if `receive` generates too. */
     job->rounds = job->model->rounds ? job->model->rounds : calloc(1, sizeof *job->rounds);

@@ -215,7 +215,7 @@ static bool watch(void *user, int64_t done)
 
 DEVICE_TEST(elbo, follows_its_seed_reports_progress_and_can_be_stopped)
 {
-    enum { COUNT = 60 };
+    enum { COUNT = 60 }; /* with 32 draws, more than one batch on a GPU too */
     segue_insertion_model *model =
         noisy_model(context, small_config(SEGUE_ORDER_LEARNED, SEGUE_STOP_BY_POLICY), 5);
     const segue_insertion_example example = {TOKENS(1), TOKENS(0, 2, 1, 1)};
@@ -223,7 +223,7 @@ DEVICE_TEST(elbo, follows_its_seed_reports_progress_and_can_be_stopped)
     for (int i = 0; i < COUNT; i++)
         examples[i] = example;
     watcher whole = {0}, stopped = {.stops = true};
-    segue_insertion_scoring_params params = {.draws = 16, .report = watch, .user = &whole};
+    segue_insertion_scoring_params params = {.draws = 32, .report = watch, .user = &whole};
     double *first = scores_of(context, model, examples, COUNT, params);
     cr_expect(whole.calls > 1 && whole.done == COUNT);
     params.user = &stopped;

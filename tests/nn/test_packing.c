@@ -114,7 +114,8 @@ static void check_compact(segue_context *context, departures given, bool forward
 static void check_compactions(segue_context *context)
 {
     for (uint64_t seed = 0; seed < 8; seed++) {
-        check_compact(context, draw_departures(seed, 1 + 2 * seed, 1 + seed, 0.3), seed % 2);
+        check_compact(context, draw_departures(seed, 1 + 2 * (int64_t)seed, 1 + (int64_t)seed, 0.3),
+                      seed % 2);
         check_compact(context, draw_departures(seed, 5, 4, (double)(seed % 2)), seed % 4 < 2);
     }
     check_compact(context, draw_departures(1, 0, 4, 0), true);

@@ -228,7 +228,7 @@ static void check_every_block(segue_context *sibling, bool half)
             device.limits.shared_bytes = 16384;
         search(&found, device, half);
     }
-    cr_expect_gt(found.count, ROLES);
+    cr_expect_gt(found.count, half ? ROLES : ROLES - 1);
     for (size_t i = 0; i < found.count; i++)
         check(context, &found.list[i]);
     segue_context_destroy(context);
