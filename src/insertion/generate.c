@@ -92,24 +92,26 @@ static segue_status prepare(generation *job)
     job->most_rows = between(on_cpu ? CPU_MOST_ROWS : GPU_MOST_ROWS, longest,
                              segue_insertion_most_rows(job->model));
     job->capacity = (int64_t)between(job->most_rows / LEAST_MEAN_ROWS, 1, job->count);
-    job->samples = malloc(job->capacity * sizeof *job->samples);
+    job->samples = calloc(job->capacity, sizeof *job->samples);
     job->memory = calloc(job->capacity * 3 * (limit + 1), sizeof *job->memory);
     /* The call has them to itself, even if `receive` generates too. */
     job->rounds = job->model->rounds ? job->model->rounds : calloc(1, sizeof *job->rounds);
     job->model->rounds = NULL;
     if (!job->samples || !job->memory || !job->rounds)
         return segue_error_no_host_memory(job->model->error);
-    for (int64_t number = 0; number < job->capacity; number++) {
-        int32_t *memory = job->memory + number * 3 * (limit + 1);
-        job->samples[number] = (growing){
-            .tokens = memory, .steps = memory + limit + 1, .open = memory + 2 * (limit + 1)};
-    }
     return SEGUE_OK;
 }
 
 static void begin_sample(generation *job)
 {
-    growing *sample = &job->samples[job->live++];
+    growing *sample = &job->samples[job->live];
+    if (!sample->tokens) {
+        const int64_t room = job->params.max_length + 1;
+        sample->tokens = job->memory + 3 * room * job->live;
+        sample->steps = sample->tokens + room;
+        sample->open = sample->steps + room;
+    }
+    job->live++;
     sample->index = job->begun++;
     const segue_tokens pattern = request_of(job, sample->index).pattern;
     bool has_gap = pattern.length == 0;
