@@ -3,12 +3,14 @@
 import json
 import math
 import re
+import signal
+import subprocess
 from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from harness import DEVICES, report, segue
+from harness import DEVICES, command_line, report, segue
 
 DATA = "p\ta b <&>\nq q\tb\n\né a\n"
 TINY = ["--layers", 1, "--width", 16, "--batch", 4, "--max-length", 6, "--max-prompt", 2]
@@ -230,6 +232,23 @@ def test_seconds_choose_the_steps(tmp_path):
     steps = int(re.search(r"(\d+) steps fit in 1 s", result.stderr)[1])
     assert 1 <= json.loads(result.stdout)["steps"] <= steps
     assert "line 3: a blank line is an empty sequence (1 of 4)" in result.stderr
+
+
+@pytest.mark.slow
+def test_a_timed_run_resumes_after_an_interrupt(tmp_path):
+    data = write(tmp_path / "data", DATA)
+    words = ("insert", "train", "--data", data, "--out", tmp_path / "model", *TINY, "--json")
+    words += ("--device", DEVICES[0], "--progress", "always")
+    timed = command_line(*words, "--seconds", 3)
+    with subprocess.Popen(timed, stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if line.startswith("segue: step "))
+        process.send_signal(signal.SIGINT)
+        taken, steps = re.search(
+            r"after (\d+) steps; --steps (\d+)", process.stderr.read()
+        ).groups()
+    resumed = json.loads(segue(*words, "--steps", steps).stdout)
+    assert (resumed["first_step"], resumed["steps"]) == (int(taken), int(steps))
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["data", "model"]
 
 
 @pytest.mark.slow

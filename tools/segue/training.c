@@ -146,10 +146,15 @@ void training_check(struct training *training, segue_status status,
         fail("%s; to start afresh, remove it or name another --checkpoint",
              segue_context_error(training->context));
     check(training->context, status);
-    if (progress->step < progress->steps && training->loop.checkpoint)
+    const bool is_short = progress->step<progress->steps, is_timed = training->most_seconds> 0;
+    if (is_short && is_timed && interrupt_is_pending())
+        note("stopped after %" PRId64 " steps; --steps %" PRId64
+             " in place of --seconds resumes from %s",
+             progress->step, progress->steps, training->loop.checkpoint);
+    else if (is_short && !is_timed)
         note("stopped after %" PRId64 " of %" PRId64 " steps; the same command resumes from %s",
              progress->step, progress->steps, training->loop.checkpoint);
-    else if (progress->step < progress->steps)
+    else if (is_short)
         note("the time was up after %" PRId64 " of %" PRId64 " steps", progress->step,
              progress->steps);
     interrupts_resume();

@@ -25,7 +25,7 @@ struct training {
     int64_t logged_step;
     bool resumes;
     double began_ms;
-    double most_seconds; /* 0, or when a run that keeps no checkpoint is cut short */
+    double most_seconds; /* 0, or when a run is cut short */
     segue_training_fill *fill;
     void *user;
 };

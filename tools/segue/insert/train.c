@@ -50,8 +50,6 @@ static void set_seconds(struct training *training, const char *seconds)
     if (training->params.steps || !training->own_checkpoint)
         fail_usage("--seconds cannot be combined with --steps or --checkpoint");
     training->most_seconds = parse_positive("seconds", seconds, 0);
-    free(training->own_checkpoint);
-    training->loop.checkpoint = training->own_checkpoint = NULL;
 }
 
 static void parse_run(struct run *run, const struct invocation *call)
