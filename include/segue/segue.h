@@ -17,6 +17,7 @@
 #include <segue/pal_layers.h>
 #include <segue/pretrained.h>
 #include <segue/recording.h>
+#include <segue/segmenter.h>
 #include <segue/semicrf.h>
 #include <segue/status.h>
 #include <segue/stream.h>
