@@ -7,12 +7,14 @@ endif
 subdir('cascade')
 subdir('exit')
 subdir('insert')
+subdir('segment')
 
 segue_tool = executable(
   'segue',
   cascade_sources,
   exit_sources,
   insert_sources,
+  segment_sources,
   files(
     'bench.c', 'bench_graphs.c', 'bench_nn.c',
     'bench_operations.c', 'bench_semicrf.c', 'bench_shapes.c', 'command.c', 'crf.c',

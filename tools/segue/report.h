@@ -36,6 +36,10 @@ json_t *numbers_as_json(const double *numbers, int64_t count);
 /* Zeroed memory, or failure. */
 __attribute__((returns_nonnull)) void *allocate(int64_t count, size_t element_bytes);
 
+/* Returns `items`, which may be NULL, with room for `count`. It grows by doubling. */
+__attribute__((returns_nonnull)) void *make_room(void *items, int64_t count, int64_t *capacity,
+                                                 size_t element_bytes);
+
 /* A string to be freed. */
 PRINTF_LIKE char *format_text(const char *format, ...);
 

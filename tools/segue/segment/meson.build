@@ -1,0 +1,3 @@
+segment_sources = files(
+  'formats.c', 'records.c',
+)

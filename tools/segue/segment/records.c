@@ -1,0 +1,55 @@
+#include "records.h"
+
+#include "report.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct schema schema_new(void)
+{
+    return (struct schema){.background = NO_LABEL, .details = json_object()};
+}
+
+void schema_free(struct schema *schema)
+{
+    for (int32_t label = 0; label < schema->label_count; label++)
+        free(schema->labels[label]);
+    json_decref(schema->details);
+}
+
+int32_t schema_find_label(const struct schema *schema, const char *name)
+{
+    for (int32_t label = 0; label < schema->label_count; label++)
+        if (strcmp(schema->labels[label], name) == 0)
+            return label;
+    return NO_LABEL;
+}
+
+int32_t schema_add_label(struct schema *schema, const char *name, const char *path, size_t line)
+{
+    int32_t label = schema_find_label(schema, name);
+    if (label != NO_LABEL)
+        return label;
+    char *copy = printable_text(name);
+    if (strcmp(copy, name) != 0)
+        fail("%s, line %zu: the label '%.40s' is not UTF-8, or has a control character", path, line,
+             copy);
+    if (schema->label_count == SEGUE_SEGMENTER_MAX_LABELS)
+        fail("%s, line %zu: with '%.40s' there are more than %d labels", path, line, name,
+             SEGUE_SEGMENTER_MAX_LABELS);
+    schema->labels[schema->label_count] = copy;
+    return schema->label_count++;
+}
+
+void segment_list_add(struct segment_list *list, segue_segment segment)
+{
+    list->items = make_room(list->items, list->count + 1, &list->capacity, sizeof *list->items);
+    list->items[list->count++] = segment;
+}
+
+void record_free(struct record *record)
+{
+    free(record->name);
+    free(record->data);
+    free(record->truth.items);
+}

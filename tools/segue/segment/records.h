@@ -1,0 +1,51 @@
+/* What is read from a user's files, whatever their format. */
+#ifndef SEGUE_TOOL_SEGMENT_RECORDS_H
+#define SEGUE_TOOL_SEGMENT_RECORDS_H
+
+#include <jansson.h>
+#include <segue/segmenter.h>
+
+#define NO_LABEL (-1)
+
+/* How files become records. A reader makes it from the training data, and it is saved with the
+ * model, so that other files are then read in the same way. */
+struct schema {
+    bool is_settled; /* by a model or an earlier file: a reader follows it, and only adds labels */
+    segue_segmenter_input input;
+    int64_t columns, vocabulary;
+    bool whole_ends;
+    char *labels[SEGUE_SEGMENTER_MAX_LABELS];
+    int32_t label_count;
+    int32_t background; /* the label of what lies between the things sought, or NO_LABEL */
+    json_t *details;    /* an object, for whatever else the format must remember */
+};
+
+struct schema schema_new(void);
+void schema_free(struct schema *schema);
+
+/* The label of exactly this name, or NO_LABEL. */
+int32_t schema_find_label(const struct schema *schema, const char *name);
+
+/* The same, but a new name is added. One too many, or one that is not text, fails at its place. */
+int32_t schema_add_label(struct schema *schema, const char *name, const char *path, size_t line);
+
+/* The zero value is empty. */
+struct segment_list {
+    segue_segment *items;
+    int64_t count, capacity;
+};
+
+void segment_list_add(struct segment_list *list, segue_segment segment);
+
+/* A sequence, a sentence or a recording. It owns its name, its data and its truth. */
+struct record {
+    char *name;
+    int64_t length;
+    void *data;                /* as in segue_record */
+    struct segment_list truth; /* likewise, so the background has segments too */
+    size_t origin;             /* the reader's own, to find the record in its file again */
+};
+
+void record_free(struct record *record);
+
+#endif
