@@ -45,6 +45,8 @@ typedef struct segue_device_info {
     char driver[256];
     segue_device_kind kind;
     segue_limits limits;
+    /* The same in every API, as 8-4-4-4-12 hexadecimal digits. Empty if the driver has none. */
+    char uuid[40];
 } segue_device_info;
 
 /* Lists the usable devices, the one that "auto" takes first. `count` gets the number found, which
@@ -63,7 +65,7 @@ typedef enum segue_gemm_choice {
 } segue_gemm_choice;
 
 typedef struct segue_context_params {
-    /* "auto" (or NULL), "opencl", "vulkan", "opencl:N" or "vulkan:N". */
+    /* "auto" (or NULL), "opencl", "vulkan", "opencl:N" or "vulkan:N". N may also be a UUID. */
     const char *device;
     /* Where compiled kernels are kept. NULL: segue/ in the user's cache folder. "": nowhere. */
     const char *cache_folder;
@@ -93,6 +95,9 @@ SEGUE_API const char *segue_context_error(const segue_context *context);
 /* Waits for all queued work. SEGUE_BAD_VALUE means that the outputs of the work queued since the
  * previous wait are not to be used; the context itself stays usable. */
 SEGUE_API segue_status segue_wait(segue_context *context);
+
+/* Starts the queued work without waiting for it. Otherwise short work may lie until a wait. */
+SEGUE_API segue_status segue_submit(segue_context *context);
 
 typedef struct segue_usage {
     uint64_t bytes_in_use;        /* by tensors, recordings and the call in progress */

@@ -1,4 +1,5 @@
-/* The whole public API. */
+/* The whole public API, but for segue/opencl.h and segue/vulkan.h, which need those APIs' headers.
+ */
 #ifndef SEGUE_SEGUE_H
 #define SEGUE_SEGUE_H
 
@@ -9,6 +10,7 @@
 #include <segue/early_exit.h>
 #include <segue/hysteresis.h>
 #include <segue/insertion.h>
+#include <segue/interop.h>
 #include <segue/multi_exit.h>
 #include <segue/nn.h>
 #include <segue/notes.h>

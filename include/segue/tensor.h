@@ -52,6 +52,11 @@ SEGUE_API segue_status segue_tensor_create_hosted(segue_context *context, segue_
 SEGUE_API segue_status segue_tensor_view(segue_tensor *base, int64_t offset, segue_shape shape,
                                          segue_tensor **view);
 
+/* The same with any type, from `byte_offset` on, which is a multiple of that type's size. */
+SEGUE_API segue_status segue_tensor_view_as(segue_tensor *base, uint64_t byte_offset,
+                                            segue_dtype dtype, segue_shape shape,
+                                            segue_tensor **view);
+
 /* Safe while queued work or a recording still uses the tensor. NULL is ignored. */
 SEGUE_API void segue_tensor_destroy(segue_tensor *tensor);
 
