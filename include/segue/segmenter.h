@@ -35,20 +35,21 @@ typedef enum segue_gene_label {
 typedef struct segue_segment {
     int64_t begin, end; /* the end is exclusive */
     int32_t label;
-    /* These two are set by prediction, and are not read. A coding part's phase is GFF3's: how many
-     * bases at its 5' end come before its first whole codon. Any other segment's is 0. */
+    /* These two are set by prediction, and are not read. SEGUE_GENE_NONE has no posterior. A coding
+     * part's phase is GFF3's: how many bases at its 5' end come before its first whole codon. Any
+     * other segment's is 0. */
     int32_t phase;
     float posterior;
 } segue_segment;
 
-typedef struct segue_record {
+typedef struct segue_segmenter_record {
     int64_t length;   /* may be 0 */
     const void *data; /* float or int32_t [length, columns], or char [length] */
     /* For training: what is known, in order and without overlaps. Neighbours may share a label.
      * Positions that none covers are unknown, and a segment that touches one may go on into it. */
     const segue_segment *segments;
     int64_t segment_count;
-} segue_record;
+} segue_segmenter_record;
 
 /* The model */
 
@@ -82,7 +83,7 @@ typedef struct segue_segmenter_config {
  * may follow which, and how values are scaled. */
 SEGUE_API segue_status segue_segmenter_create(segue_context *context,
                                               const segue_segmenter_config *config,
-                                              const segue_record *records, int64_t count,
+                                              const segue_segmenter_record *records, int64_t count,
                                               uint64_t seed, segue_segmenter **model);
 
 /* Call it before destroying the context. NULL is ignored. */
@@ -116,7 +117,8 @@ typedef struct segue_segmenter_training_params {
 /* The records must outlast the trainer. `params` may be NULL, for the defaults. A gene that the
  * grammar cannot express, such as one without a stop codon, counts as unknown. */
 SEGUE_API segue_status segue_segmenter_trainer_create(segue_segmenter *model,
-                                                      const segue_record *records, int64_t count,
+                                                      const segue_segmenter_record *records,
+                                                      int64_t count,
                                                       const segue_segmenter_training_params *params,
                                                       segue_segmenter_trainer **trainer);
 
@@ -156,8 +158,8 @@ typedef struct segue_segmenter_prediction_params {
 
 /* Decodes each record whole, and packs short ones together, so give many at once. A record's
  * marginals are there when it is received. The model keeps its graphs for later calls. */
-SEGUE_API segue_status segue_segmenter_predict(segue_segmenter *model, const segue_record *records,
-                                               int64_t count,
+SEGUE_API segue_status segue_segmenter_predict(segue_segmenter *model,
+                                               const segue_segmenter_record *records, int64_t count,
                                                const segue_segmenter_prediction_params *params);
 
 #ifdef __cplusplus
