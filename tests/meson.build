@@ -17,6 +17,7 @@ subdir('multi_exit')
 subdir('nn')
 subdir('pal')
 subdir('pretrained')
+subdir('segment_metrics')
 subdir('semicrf')
 subdir('tool')
 

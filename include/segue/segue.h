@@ -19,6 +19,7 @@
 #include <segue/pal_layers.h>
 #include <segue/pretrained.h>
 #include <segue/recording.h>
+#include <segue/segment_metrics.h>
 #include <segue/segmenter.h>
 #include <segue/semicrf.h>
 #include <segue/status.h>
