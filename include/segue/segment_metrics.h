@@ -42,7 +42,7 @@ typedef struct segue_segment_tally {
  * own, to which the predicted segments are cut. Those are in order and without overlaps, and a
  * known position that none covers is wrong. A failure leaves the tally as it was. */
 SEGUE_API segue_status segue_segment_tally_add(segue_segment_tally *tally,
-                                               const segue_record *record,
+                                               const segue_segmenter_record *record,
                                                const segue_segment *predicted, int64_t count,
                                                segue_error *error);
 

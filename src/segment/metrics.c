@@ -24,8 +24,9 @@ double segue_f1_of(segue_matches matches)
     return share(2 * (double)matches.right, matches.predicted + matches.actual);
 }
 
-static segue_status check_segments(const char *name, const segue_record *list, int32_t labels,
-                                   bool has_posteriors, segue_error *error)
+static segue_status check_segments(const char *name, const segue_segmenter_record *list,
+                                   const segue_segment_tally *tally, bool has_posteriors,
+                                   segue_error *error)
 {
     if (list->segment_count < 0 || (list->segment_count > 0 && !list->segments))
         return segue_error_set(error, SEGUE_BAD_ARGUMENT,
@@ -38,11 +39,12 @@ static segue_status check_segments(const char *name, const segue_record *list, i
                                    "; expected one that is not empty, within %" PRId64
                                    " to %" PRId64,
                                    name, i, segment.begin, segment.end, least, list->length);
-        if (segment.label < 0 || segment.label >= labels)
+        if (segment.label < 0 || segment.label >= tally->labels)
             return segue_error_set(error, SEGUE_BAD_VALUE,
                                    "%s segment %" PRId64 " has label %d; expected 0 to %d", name, i,
-                                   segment.label, labels - 1);
-        if (has_posteriors && !(segment.posterior >= 0 && isfinite(segment.posterior)))
+                                   segment.label, tally->labels - 1);
+        if (has_posteriors && segment.label != tally->background &&
+            !(segment.posterior >= 0 && isfinite(segment.posterior)))
             return segue_error_set(error, SEGUE_BAD_VALUE,
                                    "%s segment %" PRId64 " has posterior %g; expected 0 to 1", name,
                                    i, segment.posterior);
@@ -103,7 +105,7 @@ static void add_posterior(segue_segment_tally *tally, float posterior, bool is_r
 }
 
 /* Counts the true segments of the stretch that begins with segment `*next`, and moves past them. */
-static struct stretch add_truth(segue_segment_tally *tally, const segue_record *record,
+static struct stretch add_truth(segue_segment_tally *tally, const segue_segmenter_record *record,
                                 int64_t *next)
 {
     const segue_segment *truth = &record->segments[*next];
@@ -117,7 +119,8 @@ static struct stretch add_truth(segue_segment_tally *tally, const segue_record *
     return stretch;
 }
 
-segue_status segue_segment_tally_add(segue_segment_tally *tally, const segue_record *record,
+segue_status segue_segment_tally_add(segue_segment_tally *tally,
+                                     const segue_segmenter_record *record,
                                      const segue_segment *predicted, int64_t count,
                                      segue_error *error)
 {
@@ -127,9 +130,9 @@ segue_status segue_segment_tally_add(segue_segment_tally *tally, const segue_rec
         return segue_error_set(error, SEGUE_BAD_ARGUMENT,
                                "the tally has %d labels; expected 1 to %d", tally->labels,
                                SEGUE_SEGMENTER_MAX_LABELS);
-    segue_record guess = {record->length, NULL, predicted, count};
-    SEGUE_TRY(check_segments("known", record, tally->labels, false, error));
-    SEGUE_TRY(check_segments("predicted", &guess, tally->labels, tally->has_posteriors, error));
+    segue_segmenter_record guess = {record->length, NULL, predicted, count};
+    SEGUE_TRY(check_segments("known", record, tally, false, error));
+    SEGUE_TRY(check_segments("predicted", &guess, tally, tally->has_posteriors, error));
 
     for (int64_t next = 0, first = 0; next < record->segment_count;) {
         struct stretch stretch = add_truth(tally, record, &next);

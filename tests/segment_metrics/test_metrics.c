@@ -105,7 +105,8 @@ Test(metrics, counts_equal_brute_force)
         struct example example = {.length = trial % (LONGEST + 1)};
         example.truth = draw(example.length, trial % 2 * 0.3, &random);
         example.guess = draw(example.length, trial / 2 % 2 * 0.3, &random);
-        segue_record record = {example.length, NULL, example.truth.segments, example.truth.count};
+        segue_segmenter_record record = {example.length, NULL, example.truth.segments,
+                                         example.truth.count};
         cr_assert_eq(segue_segment_tally_add(&found, &record, example.guess.segments,
                                              example.guess.count, NULL),
                      SEGUE_OK);
@@ -127,9 +128,9 @@ Test(metrics, scores_of_a_worked_example)
     segue_segment_scores scores = segue_segment_tally_scores(&tally);
     cr_assert(isnan(scores.accuracy) && isnan(scores.segment_f1) && isnan(scores.ece));
 
-    cr_assert_eq(
-        segue_segment_tally_add(&tally, &(segue_record){10, NULL, truth, 4}, guess, 3, NULL),
-        SEGUE_OK);
+    cr_assert_eq(segue_segment_tally_add(&tally, &(segue_segmenter_record){10, NULL, truth, 4},
+                                         guess, 3, NULL),
+                 SEGUE_OK);
     scores = segue_segment_tally_scores(&tally);
     cr_assert_float_eq(scores.accuracy, 0.8, 1e-12);
     cr_assert_float_eq(scores.boundary_f1, 0.8, 1e-12);
@@ -149,10 +150,10 @@ Test(metrics, bad_segments_are_refused_and_not_counted)
         {{2, 2, .label = 0}, "runs from 2 to 2"},
         {{2, 5, .label = 0}, "within 2 to 4"},
         {{2, 4, .label = LABELS}, "has label 3; expected 0 to 2"},
-        {{2, 4, .posterior = NAN}, "has posterior"},
+        {{2, 4, 1, .posterior = NAN}, "has posterior"},
     };
     segue_segment_tally tally = {.labels = LABELS, .has_posteriors = true};
-    segue_record record = {4, NULL, &(segue_segment){.end = 4}, 1};
+    segue_segmenter_record record = {4, NULL, &(segue_segment){.end = 4}, 1};
     segue_error error;
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         const segue_segment guess[] = {{.end = 2}, cases[i].second};
