@@ -18,7 +18,9 @@ struct source {
     const char *input;
     enum truth truth;
     const char *annotation, *feature; /* for a genome; `feature` picks types of row as labels */
-    const char *label_column;         /* for text and signals */
+    bool is_selective; /* the user chose records, so an annotation may describe more of them */
+    bool clip;         /* what an annotation has beyond the records is left out, and is no error */
+    const char *label_column; /* for text and signals */
     const char *columns, *time_column, *record_column;
 };
 
