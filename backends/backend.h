@@ -7,7 +7,7 @@
 
 #include "backends/kernel.h"
 
-#include <segue/context.h>
+#include <segue/interop.h>
 
 enum {
     SEGUE_MAX_DEVICES = 32,    /* of one API */
@@ -33,13 +33,22 @@ typedef struct segue_device {
     const segue_backend *backend;
     segue_error *error; /* where calls on this device describe a failure */
     segue_device_info info;
+    bool is_lent;         /* by an application, which has work of its own on the queue */
     uint64_t loop_budget; /* iterations that one thread may run in one launch */
     /* With the name and the driver, all that a saved pipeline depends on besides its recipe. */
     char compiler[128];
 } segue_device;
 
+/* What an application's buffer may not allow. */
+enum { SEGUE_NO_KERNEL_WRITES = 1, SEGUE_NO_HOST_READS = 2, SEGUE_NO_HOST_WRITES = 4 };
+
 typedef struct segue_buffer {
-    void *host; /* the contents of a staging buffer; NULL for device memory */
+    void *host;           /* the contents of a staging buffer; NULL for device memory */
+    uint64_t lent_handle; /* the application's buffer that this stands for, or 0 */
+    unsigned restrictions;
+    /* The caller's to use, as in a batch. */
+    struct segue_buffer *next;
+    uint64_t needed_until;
 } segue_buffer;
 
 /* A kernel built for one recipe. */
@@ -97,7 +106,7 @@ typedef struct segue_command {
     segue_pipeline *pipeline;
     uint32_t groups[3];
     uint32_t arguments[SEGUE_MAX_ARGUMENTS];
-    segue_range ranges[SEGUE_MAX_BUFFERS];
+    segue_range ranges[SEGUE_MAX_BUFFERS]; /* zero after the last */
     segue_gemm gemm;
 } segue_command;
 
@@ -113,7 +122,18 @@ typedef struct segue_gemm_library {
     segue_status (*enqueue)(segue_device *device, const segue_command *command);
 } segue_gemm_library;
 
-/* Nothing is destroyed while an unfinished submission uses it, nor before what was made from it. */
+/* Memory, and the device's one timeline, for another API to import. */
+typedef struct segue_exporter {
+    segue_status (*export_buffer)(segue_device *device, uint64_t bytes,
+                                  segue_exported_memory *memory, segue_buffer **buffer);
+    segue_status (*export_timeline)(segue_device *device, int *fd);
+    /* The next submission starts once the timeline is at `value`, or ends by raising it there. */
+    void (*set_wait)(segue_device *device, uint64_t value);
+    void (*set_signal)(segue_device *device, uint64_t value);
+} segue_exporter;
+
+/* Nothing is destroyed while an unfinished submission uses it, nor before what was made from it;
+ * but what stands for an application's buffer may go at any time. */
 struct segue_backend {
     const char *name;
 
@@ -154,7 +174,11 @@ struct segue_backend {
     segue_status (*finish)(segue_device *device);
 
     const segue_gemm_library *gemm; /* may be NULL */
+    const segue_exporter *exporter; /* may be NULL */
 };
+
+/* Writes 16 bytes as info->uuid. */
+void segue_device_set_uuid(segue_device_info *info, const uint8_t *uuid);
 
 extern const segue_backend segue_opencl_backend;
 extern const segue_backend segue_vulkan_backend;

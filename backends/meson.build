@@ -22,8 +22,8 @@ if with_vulkan
   library_arguments += '-DSEGUE_WITH_VULKAN'
   library_sources += files(
     'vulkan/backend.c', 'vulkan/buffer.c', 'vulkan/describe.c', 'vulkan/device.c',
-    'vulkan/driver.c', 'vulkan/encoder.c', 'vulkan/matrices.c', 'vulkan/pipeline.c',
-    'vulkan/queue.c',
+    'vulkan/driver.c', 'vulkan/encoder.c', 'vulkan/exporter.c', 'vulkan/features.c',
+    'vulkan/matrices.c', 'vulkan/pipeline.c', 'vulkan/queue.c',
   )
   # An older glslc knows only NVIDIA's cooperative matrices; see tools/khr_matrices.py.
   probe = run_command(

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 enum { API_COUNT = 2 };
 
@@ -39,6 +40,15 @@ typedef struct survey {
 static const segue_device_info *info_of(candidate device)
 {
     return &device.driver->devices[device.index];
+}
+
+void segue_device_set_uuid(segue_device_info *info, const uint8_t *uuid)
+{
+    char *end = info->uuid;
+    for (size_t byte = 0; byte < 16; byte++) {
+        bool begins_group = byte == 4 || byte == 6 || byte == 8 || byte == 10;
+        end += snprintf(end, 4, "%s%02x", begins_group ? "-" : "", uuid[byte]);
+    }
 }
 
 /* Vulkan replays work more cheaply on a GPU; OpenCL's compilers do far better on a CPU. */
@@ -103,6 +113,14 @@ static bool selects(const char *request, const char *name)
            (strncmp(request, name, length) == 0 && (name[length] == '\0' || name[length] == ':'));
 }
 
+/* A UUID follows the name of an API, and only that API has been surveyed. */
+static bool matches(const char *request, const segue_device_info *info)
+{
+    const char *colon = strchr(request, ':');
+    return selects(request, info->id) ||
+           (colon && info->uuid[0] && strcasecmp(colon + 1, info->uuid) == 0);
+}
+
 static bool may_be_in_api(const char *request, size_t api)
 {
     return selects(request, apis[api].name) || selects(apis[api].name, request);
@@ -111,7 +129,7 @@ static bool may_be_in_api(const char *request, size_t api)
 static segue_status report_no_match(survey *found, const char *request, segue_error *error)
 {
     segue_error_set(error, SEGUE_NO_DEVICE,
-                    "no device matches \"%.40s\" (auto, opencl, vulkan, opencl:N or vulkan:N)",
+                    "no device matches \"%.48s\" (auto, opencl, vulkan, opencl:N or vulkan:N)",
                     request);
     for (size_t api = 0; api < API_COUNT; api++) {
         if (!may_be_in_api(request, api))
@@ -127,11 +145,10 @@ static segue_status report_no_match(survey *found, const char *request, segue_er
     return SEGUE_NO_DEVICE;
 }
 
-segue_status segue_select_device(const char *request, segue_error *error, segue_driver **driver,
+segue_status segue_select_device(const void *name, segue_error *error, segue_driver **driver,
                                  segue_device **device)
 {
-    if (!request)
-        request = "auto";
+    const char *request = name ? name : "auto";
     /* Loading an API can take a second, so one that cannot match is left alone. */
     survey found = {0};
     for (size_t api = 0; api < API_COUNT; api++)
@@ -139,7 +156,7 @@ segue_status segue_select_device(const char *request, segue_error *error, segue_
             survey_api(&found, api);
 
     size_t match = 0;
-    while (match < found.count && !selects(request, info_of(found.candidates[match])->id))
+    while (match < found.count && !matches(request, info_of(found.candidates[match])))
         match++;
 
     segue_status status;

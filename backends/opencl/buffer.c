@@ -46,6 +46,56 @@ segue_status segue_opencl_buffer_create(segue_device *base, uint64_t bytes, bool
     return SEGUE_OK;
 }
 
+/* Leaves `value` as it was if the driver does not answer. */
+#define QUERY(name, type, value)                                                                   \
+    device->cl->clGetMemObjectInfo(memory, name, sizeof(type), &(value), NULL)
+
+segue_status segue_opencl_buffer_locate(opencl_device *device, cl_mem memory, opencl_region *region)
+{
+    cl_context owner = NULL;
+    cl_mem_object_type type = 0;
+    QUERY(CL_MEM_CONTEXT, cl_context, owner);
+    QUERY(CL_MEM_TYPE, cl_mem_object_type, type);
+    if (owner != device->context || type != CL_MEM_OBJECT_BUFFER)
+        return segue_error_set(device->base.error, SEGUE_BAD_ARGUMENT,
+                               "buffer is no buffer of the queue's OpenCL context");
+    cl_mem parent = NULL;
+    QUERY(CL_MEM_ASSOCIATED_MEMOBJECT, cl_mem, parent);
+    *region = (opencl_region){.whole = parent ? parent : memory};
+    QUERY(CL_MEM_OFFSET, size_t, region->offset);
+    QUERY(CL_MEM_SIZE, size_t, region->bytes);
+    return SEGUE_OK;
+}
+
+segue_status segue_opencl_buffer_borrow(opencl_device *device, cl_mem memory,
+                                        segue_buffer **created)
+{
+    cl_mem_flags flags = 0;
+    void *host = NULL;
+    QUERY(CL_MEM_FLAGS, cl_mem_flags, flags);
+    QUERY(CL_MEM_HOST_PTR, void *, host);
+    if (flags & CL_MEM_WRITE_ONLY)
+        return segue_error_set(device->base.error, SEGUE_BAD_ARGUMENT,
+                               "buffer is CL_MEM_WRITE_ONLY, but kernels also read their outputs");
+    if ((flags & CL_MEM_USE_HOST_PTR) && (uintptr_t)host % sizeof(cl_float4))
+        return segue_error_set(device->base.error, SEGUE_BAD_ARGUMENT,
+                               "buffer uses host memory at %p; expected a multiple of %zu", host,
+                               sizeof(cl_float4));
+    opencl_buffer *buffer = malloc(sizeof *buffer);
+    if (!buffer)
+        return segue_error_no_host_memory(device->base.error);
+    *buffer = (opencl_buffer){.base.lent_handle = (uintptr_t)memory, .memory = memory};
+    if (flags & CL_MEM_READ_ONLY)
+        buffer->base.restrictions |= SEGUE_NO_KERNEL_WRITES;
+    if (flags & (CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_WRITE_ONLY))
+        buffer->base.restrictions |= SEGUE_NO_HOST_READS;
+    if (flags & (CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_READ_ONLY))
+        buffer->base.restrictions |= SEGUE_NO_HOST_WRITES;
+    device->cl->clRetainMemObject(memory);
+    *created = &buffer->base;
+    return SEGUE_OK;
+}
+
 void segue_opencl_buffer_destroy(segue_device *base, segue_buffer *buffer)
 {
     opencl_device *device = (opencl_device *)base;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 enum {
+    UUID_QUERY = 0x106a, /* of cl_khr_device_uuid */
     NVIDIA_VENDOR = 0x10de,
     NVIDIA_WARP = 32,
     NVIDIA_MAJOR_VERSION_QUERY = 0x4000, /* of cl_nv_device_attribute_query */
@@ -82,6 +83,9 @@ bool segue_opencl_describe(const opencl_functions *cl, cl_device_id id, segue_de
         cl->clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof platform_name, platform_name,
                               NULL);
     snprintf(info->driver, sizeof info->driver, "%.120s %.120s", platform_name, version);
+    uint8_t uuid[16];
+    if (QUERY(UUID_QUERY, uuid) == CL_SUCCESS)
+        segue_device_set_uuid(info, uuid);
 
     /* Mesa and PoCL also drive NVIDIA's GPUs, but only its own compiler is known to take PTX. */
     bool ptx = vendor == NVIDIA_VENDOR && strstr(platform_name, "NVIDIA");

@@ -42,11 +42,10 @@ static segue_status load(opencl_driver *driver, segue_error *error)
 #undef LOAD
     if (!complete)
         return segue_error_set(error, SEGUE_NO_DEVICE, "%s is older than OpenCL 1.2", file);
-    add_platforms(driver);
     return SEGUE_OK;
 }
 
-segue_status segue_opencl_driver_open(segue_driver **opened, segue_error *error)
+segue_status segue_opencl_driver_load(segue_driver **opened, segue_error *error)
 {
     opencl_driver *driver = calloc(1, sizeof *driver);
     if (!driver)
@@ -58,6 +57,13 @@ segue_status segue_opencl_driver_open(segue_driver **opened, segue_error *error)
         return status;
     }
     *opened = &driver->base;
+    return SEGUE_OK;
+}
+
+segue_status segue_opencl_driver_open(segue_driver **opened, segue_error *error)
+{
+    SEGUE_TRY(segue_opencl_driver_load(opened, error));
+    add_platforms((opencl_driver *)*opened);
     return SEGUE_OK;
 }
 

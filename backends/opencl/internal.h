@@ -22,8 +22,9 @@
     X(clGetDeviceInfo) X(clGetKernelWorkGroupInfo) X(clGetPlatformIDs) X(clGetPlatformInfo)        \
     X(clGetProgramBuildInfo) X(clGetProgramInfo) X(clReleaseCommandQueue) X(clReleaseContext)      \
     X(clReleaseEvent) X(clReleaseKernel) X(clReleaseMemObject) X(clReleaseProgram)                 \
-    X(clRetainCommandQueue) X(clRetainContext) X(clSetKernelArg) X(clWaitForEvents)            \
-    X(clCreateSubBuffer)
+    X(clRetainCommandQueue) X(clRetainContext) X(clSetKernelArg) X(clWaitForEvents)                \
+    X(clCreateSubBuffer) X(clEnqueueBarrierWithWaitList) X(clGetCommandQueueInfo)                  \
+    X(clGetEventInfo) X(clGetMemObjectInfo) X(clRetainEvent) X(clRetainMemObject)
 // clang-format on
 
 typedef struct opencl_functions {
@@ -75,6 +76,26 @@ segue_status segue_opencl_check(segue_error *error, const char *call, cl_int res
 
 /* False if the device is below what the library needs. */
 bool segue_opencl_describe(const opencl_functions *cl, cl_device_id id, segue_device_info *info);
+
+/* A driver that has not looked for devices, and a device on an application's queue. */
+segue_status segue_opencl_driver_load(segue_driver **opened, segue_error *error);
+segue_status segue_opencl_device_borrow(segue_driver *base, cl_command_queue queue,
+                                        segue_error *error, segue_device **opened);
+
+/* Where a buffer lies in its parent; or in itself, if it is no sub-buffer. */
+typedef struct opencl_region {
+    cl_mem whole;
+    size_t offset, bytes;
+} opencl_region;
+
+/* These two refuse an application's buffer that kernels could not use. */
+segue_status segue_opencl_buffer_locate(opencl_device *device, cl_mem memory,
+                                        opencl_region *region);
+segue_status segue_opencl_buffer_borrow(opencl_device *device, cl_mem memory,
+                                        segue_buffer **created);
+
+/* The event at the end of the submission just made, for the caller to release. */
+cl_event segue_opencl_retain_latest_end(opencl_device *device);
 
 /* The entries of the backend's table. */
 segue_status segue_opencl_driver_open(segue_driver **opened, segue_error *error);

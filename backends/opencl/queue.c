@@ -101,6 +101,13 @@ segue_status segue_opencl_submit(segue_device *base)
     return OPENCL_CALL(device, clFlush, device->queue);
 }
 
+cl_event segue_opencl_retain_latest_end(opencl_device *device)
+{
+    cl_event end = device->ends[(device->submitted - 1) % SEGUE_MAX_SUBMISSIONS];
+    device->cl->clRetainEvent(end);
+    return end;
+}
+
 static cl_event take_oldest_end(opencl_device *device)
 {
     return device->ends[device->waited++ % SEGUE_MAX_SUBMISSIONS];

@@ -49,4 +49,5 @@ const segue_backend segue_vulkan_backend = {
     .submit = segue_vulkan_submit,
     .wait_oldest = segue_vulkan_wait_oldest,
     .finish = segue_vulkan_finish,
+    .exporter = &segue_vulkan_exporter,
 };

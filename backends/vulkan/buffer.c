@@ -29,14 +29,19 @@ static uint32_t choose_memory_type(const vulkan_device *device, uint32_t allowed
     return (uint32_t)(cached >= 0 ? cached : segue_vulkan_memory_type(memory, allowed, coherent));
 }
 
-static segue_status allocate(vulkan_device *device, vulkan_buffer *buffer, uint64_t bytes,
-                             bool staging)
+static segue_status allocate(vulkan_device *device, vulkan_buffer *buffer, uint64_t bytes)
 {
+    bool staging = buffer->kind == VULKAN_STAGING, exported = buffer->kind == VULKAN_EXPORTED;
+    VkExternalMemoryBufferCreateInfo external = {
+        .sType = VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO,
+        .handleTypes = VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT,
+    };
     VkBufferCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+        .pNext = exported ? &external : NULL,
         .size = bytes,
-        .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
-                 (staging ? 0 : VK_BUFFER_USAGE_STORAGE_BUFFER_BIT),
+        .usage = staging ? VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT
+                         : SEGUE_VULKAN_BUFFER_USAGE,
     };
     /* A call that fails leaves its output undefined, so handles are kept only after it. */
     VkBuffer handle;
@@ -45,8 +50,18 @@ static segue_status allocate(vulkan_device *device, vulkan_buffer *buffer, uint6
 
     VkMemoryRequirements needs;
     device->vk.vkGetBufferMemoryRequirements(device->handle, handle, &needs);
+    VkMemoryDedicatedAllocateInfo dedication = {
+        .sType = VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO,
+        .buffer = handle,
+    };
+    VkExportMemoryAllocateInfo exporting = {
+        .sType = VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO,
+        .pNext = device->traits.dedicates_exports ? &dedication : NULL,
+        .handleTypes = external.handleTypes,
+    };
     VkMemoryAllocateInfo allocation = {
         .sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+        .pNext = exported ? &exporting : NULL,
         .allocationSize = needs.size,
         .memoryTypeIndex = choose_memory_type(device, needs.memoryTypeBits, staging),
     };
@@ -61,25 +76,54 @@ static segue_status allocate(vulkan_device *device, vulkan_buffer *buffer, uint6
                        &buffer->base.host);
 }
 
-segue_status segue_vulkan_buffer_create(segue_device *base, uint64_t bytes, bool staging,
-                                        segue_buffer **created)
+segue_status segue_vulkan_buffer_allocate(vulkan_device *device, uint64_t bytes,
+                                          vulkan_buffer_kind kind, segue_buffer **created)
 {
-    vulkan_buffer *buffer = calloc(1, sizeof *buffer);
+    vulkan_buffer *buffer = malloc(sizeof *buffer);
     if (!buffer)
-        return segue_error_no_host_memory(base->error);
-    segue_status status = allocate((vulkan_device *)base, buffer, bytes, staging);
+        return segue_error_no_host_memory(device->base.error);
+    *buffer = (vulkan_buffer){.kind = kind};
+    segue_status status = allocate(device, buffer, bytes);
     if (status == SEGUE_OK)
         *created = &buffer->base;
     else
-        segue_vulkan_buffer_destroy(base, &buffer->base);
+        segue_vulkan_buffer_destroy(&device->base, &buffer->base);
     return status;
+}
+
+segue_status segue_vulkan_buffer_create(segue_device *base, uint64_t bytes, bool staging,
+                                        segue_buffer **created)
+{
+    return segue_vulkan_buffer_allocate((vulkan_device *)base, bytes,
+                                        staging ? VULKAN_STAGING : VULKAN_PLAIN, created);
+}
+
+segue_status segue_vulkan_buffer_borrow(vulkan_device *device, VkBuffer handle,
+                                        segue_buffer **created)
+{
+    vulkan_buffer *buffer = malloc(sizeof *buffer);
+    if (!buffer)
+        return segue_error_no_host_memory(device->base.error);
+    *buffer = (vulkan_buffer){
+        .base.lent_handle = (uint64_t)handle, .kind = VULKAN_LENT, .handle = handle};
+    *created = &buffer->base;
+    return SEGUE_OK;
+}
+
+uint64_t segue_vulkan_buffer_extent(const vulkan_device *device, VkBuffer handle)
+{
+    VkMemoryRequirements needs;
+    device->vk.vkGetBufferMemoryRequirements(device->handle, handle, &needs);
+    return needs.size;
 }
 
 void segue_vulkan_buffer_destroy(segue_device *base, segue_buffer *buffer)
 {
     vulkan_device *device = (vulkan_device *)base;
     vulkan_buffer *own = (vulkan_buffer *)buffer;
-    device->vk.vkDestroyBuffer(device->handle, own->handle, NULL);
-    device->vk.vkFreeMemory(device->handle, own->memory, NULL);
+    if (own->kind != VULKAN_LENT) {
+        device->vk.vkDestroyBuffer(device->handle, own->handle, NULL);
+        device->vk.vkFreeMemory(device->handle, own->memory, NULL);
+    }
     free(own);
 }

@@ -17,6 +17,7 @@ enum {
 typedef struct facts {
     vulkan_extensions extensions;
     VkPhysicalDeviceProperties2 core;
+    VkPhysicalDeviceIDProperties ids;
     VkPhysicalDeviceSubgroupProperties subgroups;
     VkPhysicalDeviceMaintenance3Properties allocations;
     VkPhysicalDeviceMaintenance4PropertiesKHR buffers;
@@ -55,6 +56,7 @@ static bool gather(const vulkan_instance_functions *vk, VkPhysicalDevice physica
 #define CHAIN(part, type)                                                                          \
     (found->part.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##type,                                 \
      found->part.pNext = found->core.pNext, found->core.pNext = &found->part)
+    CHAIN(ids, ID_PROPERTIES);
     CHAIN(subgroups, SUBGROUP_PROPERTIES);
     CHAIN(allocations, MAINTENANCE_3_PROPERTIES);
     if (segue_vulkan_lists(extensions, VK_KHR_MAINTENANCE_4_EXTENSION_NAME))
@@ -87,7 +89,7 @@ static bool gather(const vulkan_instance_functions *vk, VkPhysicalDevice physica
 static bool find_queue_family(const vulkan_instance_functions *vk, VkPhysicalDevice physical,
                               uint32_t *family)
 {
-    VkQueueFamilyProperties families[16];
+    VkQueueFamilyProperties families[VULKAN_MAX_FAMILIES];
     uint32_t count = COUNT_OF(families);
     vk->vkGetPhysicalDeviceQueueFamilyProperties(physical, &count, families);
     bool found = false;
@@ -195,6 +197,8 @@ bool segue_vulkan_describe(const vulkan_instance_functions *vk, VkPhysicalDevice
         .alignment = (uint32_t)most(core->limits.minStorageBufferOffsetAlignment, QUAD_BYTES),
         .push_descriptors = found.push.maxPushDescriptors >= SEGUE_MAX_BUFFERS,
         .chooses_subgroup_size = found.sizes.minSubgroupSize != found.sizes.maxSubgroupSize,
+        /* The extension implies its feature. */
+        .timelines = segue_vulkan_lists(found.extensions, VK_KHR_TIMELINE_SEMAPHORE_EXTENSION_NAME),
         .loop_budget = llvmpipe ? LLVMPIPE_LOOP_BUDGET : UINT64_C(1) << 32,
     };
     memcpy(traits->cache_uuid, core->pipelineCacheUUID, VK_UUID_SIZE);
@@ -204,7 +208,9 @@ bool segue_vulkan_describe(const vulkan_instance_functions *vk, VkPhysicalDevice
     info->limits = find_limits(&found, traits, info->kind == SEGUE_DEVICE_CPU);
     info->limits.compute_units = find_compute_units(&found, info->kind);
     segue_vulkan_find_matrices(vk, physical, found.extensions, &info->limits);
+    segue_vulkan_find_exports(vk, found.extensions, traits);
     free(found.extensions.items);
+    segue_device_set_uuid(info, found.ids.deviceUUID);
     snprintf(info->name, sizeof info->name, "%s", core->deviceName);
     if (found.driver.driverName[0])
         snprintf(info->driver, sizeof info->driver, "%.100s %.150s", found.driver.driverName,

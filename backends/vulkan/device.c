@@ -15,31 +15,16 @@ static segue_status create_handle(const vulkan_driver *driver, uint32_t index, s
         .queueCount = 1,
         .pQueuePriorities = &priority,
     };
-    VkPhysicalDeviceSubgroupSizeControlFeaturesEXT subgroups = {
-        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES_EXT,
-        .subgroupSizeControl = traits->chooses_subgroup_size,
-        .computeFullSubgroups = VK_TRUE,
-    };
-    vulkan_matrix_features matrices;
-    const char *extensions[2 + COUNT_OF(matrices.extensions)];
+    segue_vulkan_advice advice;
+    segue_vulkan_make_advice(&driver->base.devices[index].limits, traits, NULL, &advice);
     VkDeviceCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+        .pNext = advice.features,
         .queueCreateInfoCount = 1,
         .pQueueCreateInfos = &queue,
-        .ppEnabledExtensionNames = extensions,
+        .enabledExtensionCount = advice.extension_count,
+        .ppEnabledExtensionNames = advice.extensions,
     };
-    if (traits->push_descriptors)
-        extensions[info.enabledExtensionCount++] = VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME;
-    if (driver->base.devices[index].limits.subgroup_size > 1) {
-        extensions[info.enabledExtensionCount++] = VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME;
-        info.pNext = &subgroups;
-    }
-    if (driver->base.devices[index].limits.tensor_rows > 1) {
-        segue_vulkan_request_matrices(&matrices);
-        for (size_t at = 0; at < COUNT_OF(matrices.extensions); at++)
-            extensions[info.enabledExtensionCount++] = matrices.extensions[at];
-        subgroups.pNext = &matrices.matrices;
-    }
     return segue_vulkan_check(error, "vkCreateDevice",
                               driver->vk.vkCreateDevice(traits->physical, &info, NULL, handle));
 }
@@ -144,6 +129,44 @@ segue_status segue_vulkan_device_open(segue_driver *base, uint32_t index, segue_
     return status;
 }
 
+static segue_status check_family(const vulkan_driver *driver, const segue_vulkan_device *lent,
+                                 segue_error *error)
+{
+    VkQueueFamilyProperties families[VULKAN_MAX_FAMILIES];
+    uint32_t count = COUNT_OF(families), family = lent->queue_family;
+    driver->vk.vkGetPhysicalDeviceQueueFamilyProperties(driver->traits->physical, &count, families);
+    if (family >= count || !(families[family].queueFlags & VK_QUEUE_COMPUTE_BIT))
+        return segue_error_set(error, SEGUE_BAD_ARGUMENT,
+                               "queue_family is %u; expected one that supports compute, such as %u",
+                               family, driver->traits->queue_family);
+    const VkDeviceCreateInfo *info = lent->create_info;
+    bool has_queues = !info;
+    for (uint32_t index = 0; info && index < info->queueCreateInfoCount; index++)
+        has_queues |= info->pQueueCreateInfos[index].queueFamilyIndex == family;
+    if (!has_queues)
+        return segue_error_set(error, SEGUE_BAD_ARGUMENT,
+                               "queue_family is %u, of which create_info has no queue", family);
+    return SEGUE_OK;
+}
+
+segue_status segue_vulkan_device_borrow(segue_driver *base, const segue_vulkan_device *lent,
+                                        segue_error *error, segue_device **opened)
+{
+    vulkan_driver *driver = (vulkan_driver *)base;
+    SEGUE_TRY(check_family(driver, lent, error));
+    driver->traits->queue_family = lent->queue_family;
+    const VkDeviceCreateInfo nothing = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO};
+    segue_vulkan_keep_enabled(lent->create_info ? lent->create_info : &nothing,
+                              &base->devices->limits, driver->traits);
+    SEGUE_TRY(set_up(driver, 0, lent->device, lent->queue, error, opened));
+    vulkan_device *device = (vulkan_device *)*opened;
+    device->base.is_lent = true;
+    device->lock_queue = lent->lock_queue;
+    device->unlock_queue = lent->unlock_queue;
+    device->lock_user = lent->user;
+    return SEGUE_OK;
+}
+
 void segue_vulkan_device_close(segue_device *base)
 {
     vulkan_device *device = (vulkan_device *)base;
@@ -151,6 +174,7 @@ void segue_vulkan_device_close(segue_device *base)
         segue_vulkan_encoder_destroy(device, &device->submissions[index].encoder);
         device->vk.vkDestroyFence(device->handle, device->submissions[index].fence, NULL);
     }
+    device->vk.vkDestroySemaphore(device->handle, device->exported_timeline, NULL);
     device->vk.vkDestroyCommandPool(device->handle, device->command_pool, NULL);
     device->vk.vkDestroyPipelineLayout(device->handle, device->layout, NULL);
     device->vk.vkDestroyDescriptorSetLayout(device->handle, device->set_layout, NULL);

@@ -42,6 +42,7 @@ segue_status segue_vulkan_encoder_begin(vulkan_device *device, vulkan_encoder *e
     if (encoder->descriptors)
         device->vk.vkResetDescriptorPool(device->handle, encoder->descriptors, 0);
     encoder->writes_to_host = false;
+    encoder->taken_count = 0;
     VkCommandBufferInheritanceInfo nothing = {
         .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO,
     };
@@ -70,6 +71,71 @@ void segue_vulkan_encoder_add_barrier(vulkan_device *device, vulkan_encoder *enc
     };
     device->vk.vkCmdPipelineBarrier(encoder->commands, stages, stages, 0, 1, &barrier, 0, NULL, 0,
                                     NULL);
+}
+
+void segue_vulkan_encoder_add_full_barrier(vulkan_device *device, vulkan_encoder *encoder)
+{
+    const VkPipelineStageFlags all = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+    VkMemoryBarrier barrier = {
+        .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+        .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
+        .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
+    };
+    device->vk.vkCmdPipelineBarrier(encoder->commands, all, all | VK_PIPELINE_STAGE_HOST_BIT, 0, 1,
+                                    &barrier, 0, NULL, 0, NULL);
+}
+
+/* Between command buffers, exported memory belongs to the other API. So each takes what it uses,
+ * and gives it back at its end. This moves the taken buffers from `first` on. */
+static void transfer_ownership(vulkan_device *device, vulkan_encoder *encoder, uint32_t first,
+                               bool takes)
+{
+    VkBufferMemoryBarrier barriers[COUNT_OF(encoder->taken)];
+    uint32_t count = encoder->taken_count - first, family = device->traits.queue_family;
+    for (uint32_t index = 0; index < count; index++)
+        barriers[index] = (VkBufferMemoryBarrier){
+            .sType = VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER,
+            .srcAccessMask = takes ? 0 : VK_ACCESS_MEMORY_WRITE_BIT,
+            .dstAccessMask = takes ? VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT : 0,
+            .srcQueueFamilyIndex = takes ? VK_QUEUE_FAMILY_EXTERNAL : family,
+            .dstQueueFamilyIndex = takes ? family : VK_QUEUE_FAMILY_EXTERNAL,
+            .buffer = encoder->taken[first + index],
+            .size = VK_WHOLE_SIZE,
+        };
+    const VkPipelineStageFlags all = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+    if (count > 0)
+        device->vk.vkCmdPipelineBarrier(encoder->commands, all, all, 0, 0, NULL, count, barriers, 0,
+                                        NULL);
+}
+
+static void give_back_exported(vulkan_device *device, vulkan_encoder *encoder)
+{
+    transfer_ownership(device, encoder, 0, false);
+    encoder->taken_count = 0;
+}
+
+static void take_exported(vulkan_device *device, vulkan_encoder *encoder,
+                          const segue_command *command)
+{
+    if (encoder->taken_count + SEGUE_MAX_BUFFERS > COUNT_OF(encoder->taken))
+        give_back_exported(device, encoder);
+    uint32_t first = encoder->taken_count;
+    for (uint32_t index = 0; index < SEGUE_MAX_BUFFERS; index++) {
+        const vulkan_buffer *buffer = (vulkan_buffer *)command->ranges[index].buffer;
+        bool needed = buffer && buffer->kind == VULKAN_EXPORTED;
+        for (uint32_t taken = 0; needed && taken < encoder->taken_count; taken++)
+            needed = encoder->taken[taken] != buffer->handle;
+        if (needed)
+            encoder->taken[encoder->taken_count++] = buffer->handle;
+    }
+    transfer_ownership(device, encoder, first, true);
+}
+
+void segue_vulkan_encoder_add_secondary(vulkan_device *device, vulkan_encoder *encoder,
+                                        const vulkan_encoder *secondary)
+{
+    give_back_exported(device, encoder);
+    device->vk.vkCmdExecuteCommands(encoder->commands, 1, &secondary->commands);
 }
 
 static segue_status bind_buffers(vulkan_device *device, vulkan_encoder *encoder,
@@ -135,6 +201,7 @@ static segue_status add_launch(vulkan_device *device, vulkan_encoder *encoder,
 segue_status segue_vulkan_encoder_add(vulkan_device *device, vulkan_encoder *encoder,
                                       const segue_command *command)
 {
+    take_exported(device, encoder, command);
     if (command->barrier)
         segue_vulkan_encoder_add_barrier(device, encoder);
     if (command->kind == SEGUE_COMMAND_LAUNCH)
@@ -153,6 +220,7 @@ segue_status segue_vulkan_encoder_add(vulkan_device *device, vulkan_encoder *enc
 
 segue_status segue_vulkan_encoder_end(vulkan_device *device, vulkan_encoder *encoder)
 {
+    give_back_exported(device, encoder);
     /* A fence alone does not make the device's writes visible to the host. */
     if (encoder->writes_to_host) {
         VkMemoryBarrier barrier = {

@@ -7,7 +7,9 @@
 #include "src/core/sizes.h"
 
 #define VK_NO_PROTOTYPES
-#include <vulkan/vulkan_core.h>
+#include <segue/vulkan.h>
+
+enum { VULKAN_MAX_FAMILIES = 16 }; /* of queues; any more are not seen */
 
 /* Each instance and each device has its own table, so contexts share nothing. */
 // clang-format off
@@ -16,7 +18,8 @@
     X(vkEnumerateDeviceExtensionProperties) X(vkEnumeratePhysicalDevices) X(vkGetDeviceProcAddr)   \
     X(vkGetDeviceQueue) X(vkGetPhysicalDeviceFeatures2) X(vkGetPhysicalDeviceMemoryProperties)     \
     X(vkGetPhysicalDeviceProperties) X(vkGetPhysicalDeviceProperties2)                             \
-    X(vkGetPhysicalDeviceQueueFamilyProperties)
+    X(vkGetPhysicalDeviceQueueFamilyProperties) X(vkGetPhysicalDeviceExternalBufferProperties)     \
+    X(vkGetPhysicalDeviceExternalSemaphoreProperties)
 
 #define VULKAN_DEVICE_FUNCTIONS(X)                                                                 \
     X(vkAllocateCommandBuffers) X(vkAllocateDescriptorSets) X(vkAllocateMemory)                    \
@@ -31,7 +34,8 @@
     X(vkDestroyShaderModule) X(vkEndCommandBuffer) X(vkFreeCommandBuffers) X(vkFreeMemory)         \
     X(vkGetBufferMemoryRequirements) X(vkGetFenceStatus) X(vkGetPipelineCacheData) X(vkMapMemory)  \
     X(vkQueueSubmit) X(vkResetDescriptorPool) X(vkResetFences) X(vkUpdateDescriptorSets)           \
-    X(vkWaitForFences)
+    X(vkWaitForFences) X(vkCreateSemaphore) X(vkDestroySemaphore) X(vkGetMemoryFdKHR)              \
+    X(vkGetSemaphoreFdKHR)
 // clang-format on
 
 #define DECLARE(name) PFN_##name name;
@@ -52,6 +56,9 @@ typedef struct vulkan_traits {
     uint32_t alignment; /* of a bound range */
     bool push_descriptors;
     bool chooses_subgroup_size; /* it has several, so each pipeline must ask for one */
+    bool timelines;
+    bool exports_timelines, exports_memory;
+    bool dedicates_exports; /* such memory must be allocated for one buffer */
     uint64_t loop_budget;
     uint8_t cache_uuid[VK_UUID_SIZE];
     VkPhysicalDeviceMemoryProperties memory;
@@ -60,7 +67,7 @@ typedef struct vulkan_traits {
 typedef struct vulkan_driver {
     segue_driver base;
     void *library;
-    VkInstance instance;
+    VkInstance instance; /* set if it is ours to destroy */
     vulkan_instance_functions vk;
     vulkan_traits traits[SEGUE_MAX_DEVICES];
 } vulkan_driver;
@@ -70,12 +77,21 @@ typedef struct vulkan_encoder {
     VkCommandBuffer commands;
     VkDescriptorPool descriptors; /* only without push descriptors */
     bool writes_to_host;
+    /* Exported buffers that it has taken from the other API, and has yet to give back. */
+    uint32_t taken_count;
+    VkBuffer taken[4 * SEGUE_MAX_BUFFERS];
 } vulkan_encoder;
 
 typedef struct vulkan_submission {
     vulkan_encoder encoder;
     VkFence fence;
 } vulkan_submission;
+
+/* When a timeline semaphore reaches a value. The zero value is none. */
+typedef struct vulkan_moment {
+    VkSemaphore timeline;
+    uint64_t value;
+} vulkan_moment;
 
 typedef struct vulkan_device {
     segue_device base;
@@ -84,16 +100,28 @@ typedef struct vulkan_device {
     VkDevice handle;
     PFN_vkDestroyDevice destroy_handle; /* set if the handle is ours to destroy */
     VkQueue queue;
+    void (*lock_queue)(void *user), (*unlock_queue)(void *user); /* both or neither */
+    void *lock_user;
     VkCommandPool command_pool;
     VkDescriptorSetLayout set_layout; /* one layout serves every kernel */
     VkPipelineLayout layout;
     vulkan_submission submissions[SEGUE_MAX_SUBMISSIONS]; /* number n at n modulo their count */
     uint64_t submitted, waited;
-    bool encoding; /* submission number `submitted` has been begun */
+    bool encoding;                        /* submission number `submitted` has been begun */
+    vulkan_moment next_wait, next_signal; /* of that submission */
+    VkSemaphore exported_timeline;        /* once it has been asked for */
 } vulkan_device;
+
+typedef enum vulkan_buffer_kind {
+    VULKAN_PLAIN,
+    VULKAN_STAGING,
+    VULKAN_EXPORTED,
+    VULKAN_LENT,
+} vulkan_buffer_kind;
 
 typedef struct vulkan_buffer {
     segue_buffer base;
+    vulkan_buffer_kind kind;
     VkBuffer handle;
     VkDeviceMemory memory;
 } vulkan_buffer;
@@ -130,16 +158,37 @@ bool segue_vulkan_lists(vulkan_extensions extensions, const char *name);
 void segue_vulkan_find_matrices(const vulkan_instance_functions *vk, VkPhysicalDevice physical,
                                 vulkan_extensions extensions, segue_limits *limits);
 
-/* A chain of the features that cooperative matrices need, from `matrices` on. The KHR extension's
- * struct, which older headers lack, has the fields of NVIDIA's. */
-typedef struct vulkan_matrix_features {
-    VkPhysicalDeviceCooperativeMatrixFeaturesNV matrices;
-    VkPhysicalDeviceShaderFloat16Int8FeaturesKHR halves;
-    VkPhysicalDeviceVulkanMemoryModelFeaturesKHR memory_model;
-    const char *extensions[3];
-} vulkan_matrix_features;
+/* Sets the traits that concern exporting. */
+void segue_vulkan_find_exports(const vulkan_instance_functions *vk, vulkan_extensions extensions,
+                               vulkan_traits *traits);
 
-void segue_vulkan_request_matrices(vulkan_matrix_features *request);
+/* Older headers lack these. The KHR extension's struct has the members of NVIDIA's. */
+#define VULKAN_MATRIX_EXTENSION "VK_KHR_cooperative_matrix"
+#define VULKAN_MATRIX_FEATURES ((VkStructureType)1000506000)
+
+/* All that a device with these limits and traits should enable, chained before `next`. */
+void segue_vulkan_make_advice(const segue_limits *limits, const vulkan_traits *traits, void *next,
+                              segue_vulkan_advice *advice);
+/* Adds an extension, and chains its struct of features unless that is NULL. */
+void segue_vulkan_advise_feature(segue_vulkan_advice *advice, const char *extension, void *feature);
+void segue_vulkan_advise_matrices(segue_vulkan_advice *advice);
+
+/* Does without whatever `info` did not enable. */
+void segue_vulkan_keep_enabled(const VkDeviceCreateInfo *info, segue_limits *limits,
+                               vulkan_traits *traits);
+
+/* A driver whose one device is the application's GPU, and a device on the application's queue. */
+segue_status segue_vulkan_driver_borrow(const segue_vulkan_gpu *gpu, segue_driver **opened,
+                                        segue_error *error);
+segue_status segue_vulkan_device_borrow(segue_driver *base, const segue_vulkan_device *lent,
+                                        segue_error *error, segue_device **opened);
+
+segue_status segue_vulkan_buffer_allocate(vulkan_device *device, uint64_t bytes,
+                                          vulkan_buffer_kind kind, segue_buffer **created);
+segue_status segue_vulkan_buffer_borrow(vulkan_device *device, VkBuffer handle,
+                                        segue_buffer **created);
+/* The memory that a buffer takes: its size, perhaps rounded up. Vulkan does not tell the size. */
+uint64_t segue_vulkan_buffer_extent(const vulkan_device *device, VkBuffer handle);
 
 /* The first of the `allowed` types that has all of `flags`, or -1. */
 int segue_vulkan_memory_type(const VkPhysicalDeviceMemoryProperties *memory, uint32_t allowed,
@@ -155,6 +204,10 @@ segue_status segue_vulkan_encoder_begin(vulkan_device *device, vulkan_encoder *e
 segue_status segue_vulkan_encoder_add(vulkan_device *device, vulkan_encoder *encoder,
                                       const segue_command *command);
 void segue_vulkan_encoder_add_barrier(vulkan_device *device, vulkan_encoder *encoder);
+/* The same against all stages, an application's and the host included. */
+void segue_vulkan_encoder_add_full_barrier(vulkan_device *device, vulkan_encoder *encoder);
+void segue_vulkan_encoder_add_secondary(vulkan_device *device, vulkan_encoder *encoder,
+                                        const vulkan_encoder *secondary);
 segue_status segue_vulkan_encoder_end(vulkan_device *device, vulkan_encoder *encoder);
 
 /* The entries of the backend's table. */
@@ -178,5 +231,6 @@ segue_status segue_vulkan_enqueue_batch(segue_device *base, segue_batch *batch, 
 segue_status segue_vulkan_submit(segue_device *base);
 segue_status segue_vulkan_wait_oldest(segue_device *base);
 segue_status segue_vulkan_finish(segue_device *base);
+extern const segue_exporter segue_vulkan_exporter;
 
 #endif

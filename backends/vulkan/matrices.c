@@ -4,7 +4,7 @@
  * out here. Its component types and scopes have the numbers of NVIDIA's extension. */
 #include "backends/vulkan/internal.h"
 
-enum { MATRIX_FEATURES_TYPE = 1000506000, MATRIX_SHAPE_TYPE = 1000506001, MAX_SHAPES = 128 };
+enum { MATRIX_SHAPE_TYPE = 1000506001, MAX_SHAPES = 128 };
 
 /* VkCooperativeMatrixPropertiesKHR */
 typedef struct matrix_shape {
@@ -36,33 +36,36 @@ static bool is_usable(const matrix_shape *shape)
            (shape->columns == 8 || shape->columns == 16) && shape->columns == shape->depth;
 }
 
-void segue_vulkan_request_matrices(vulkan_matrix_features *request)
+void segue_vulkan_advise_matrices(segue_vulkan_advice *advice)
 {
-    *request = (vulkan_matrix_features){
-        .matrices = {.sType = (VkStructureType)MATRIX_FEATURES_TYPE,
-                     .pNext = &request->halves,
-                     .cooperativeMatrix = VK_TRUE},
-        .halves = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES_KHR,
-                   .pNext = &request->memory_model,
-                   .shaderFloat16 = VK_TRUE},
-        .memory_model = {.sType =
-                             VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_MEMORY_MODEL_FEATURES_KHR,
-                         .vulkanMemoryModel = VK_TRUE},
-        .extensions = {"VK_KHR_cooperative_matrix", VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME,
-                       VK_KHR_VULKAN_MEMORY_MODEL_EXTENSION_NAME},
+    advice->matrices = (VkPhysicalDeviceCooperativeMatrixFeaturesNV){
+        .sType = VULKAN_MATRIX_FEATURES,
+        .cooperativeMatrix = VK_TRUE,
     };
+    advice->halves = (VkPhysicalDeviceShaderFloat16Int8FeaturesKHR){
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES_KHR,
+        .shaderFloat16 = VK_TRUE,
+    };
+    advice->memory_model = (VkPhysicalDeviceVulkanMemoryModelFeaturesKHR){
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_MEMORY_MODEL_FEATURES_KHR,
+        .vulkanMemoryModel = VK_TRUE,
+    };
+    segue_vulkan_advise_feature(advice, VULKAN_MATRIX_EXTENSION, &advice->matrices);
+    segue_vulkan_advise_feature(advice, VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME, &advice->halves);
+    segue_vulkan_advise_feature(advice, VK_KHR_VULKAN_MEMORY_MODEL_EXTENSION_NAME,
+                                &advice->memory_model);
 }
 
 static bool has_features(const vulkan_instance_functions *vk, VkPhysicalDevice physical,
                          vulkan_extensions extensions)
 {
-    vulkan_matrix_features found;
-    segue_vulkan_request_matrices(&found);
-    for (size_t index = 0; index < COUNT_OF(found.extensions); index++)
+    segue_vulkan_advice found = {0};
+    segue_vulkan_advise_matrices(&found);
+    for (uint32_t index = 0; index < found.extension_count; index++)
         if (!segue_vulkan_lists(extensions, found.extensions[index]))
             return false;
     VkPhysicalDeviceFeatures2 features = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
-                                          .pNext = &found.matrices};
+                                          .pNext = found.features};
     vk->vkGetPhysicalDeviceFeatures2(physical, &features);
     return found.matrices.cooperativeMatrix && found.halves.shaderFloat16 &&
            found.memory_model.vulkanMemoryModel;

@@ -52,9 +52,13 @@ static vulkan_submission *next_submission(vulkan_device *device)
 
 static segue_status start_encoding(vulkan_device *device)
 {
-    if (!device->encoding)
-        SEGUE_TRY(segue_vulkan_encoder_begin(device, &next_submission(device)->encoder,
-                                             VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT));
+    if (device->encoding)
+        return SEGUE_OK;
+    vulkan_encoder *encoder = &next_submission(device)->encoder;
+    SEGUE_TRY(
+        segue_vulkan_encoder_begin(device, encoder, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT));
+    if (device->base.is_lent)
+        segue_vulkan_encoder_add_full_barrier(device, encoder);
     device->encoding = true;
     return SEGUE_OK;
 }
@@ -73,9 +77,41 @@ segue_status segue_vulkan_enqueue_batch(segue_device *base, segue_batch *batch, 
     vulkan_encoder *encoder = &next_submission(device)->encoder;
     if (barrier)
         segue_vulkan_encoder_add_barrier(device, encoder);
-    device->vk.vkCmdExecuteCommands(encoder->commands, 1,
-                                    &((vulkan_batch *)batch)->encoder.commands);
+    segue_vulkan_encoder_add_secondary(device, encoder, &((vulkan_batch *)batch)->encoder);
     return SEGUE_OK;
+}
+
+/* A wait also holds back later submissions, and a signal also follows earlier ones. */
+static segue_status send(vulkan_device *device, const vulkan_submission *submission)
+{
+    vulkan_moment wait = device->next_wait, signal = device->next_signal;
+    device->next_wait = device->next_signal = (vulkan_moment){0};
+    VkTimelineSemaphoreSubmitInfoKHR values = {
+        .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO_KHR,
+        .waitSemaphoreValueCount = wait.timeline != VK_NULL_HANDLE,
+        .pWaitSemaphoreValues = &wait.value,
+        .signalSemaphoreValueCount = signal.timeline != VK_NULL_HANDLE,
+        .pSignalSemaphoreValues = &signal.value,
+    };
+    const VkPipelineStageFlags all = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+    VkSubmitInfo info = {
+        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+        .pNext = wait.timeline || signal.timeline ? &values : NULL,
+        .waitSemaphoreCount = values.waitSemaphoreValueCount,
+        .pWaitSemaphores = &wait.timeline,
+        .pWaitDstStageMask = &all,
+        .commandBufferCount = 1,
+        .pCommandBuffers = &submission->encoder.commands,
+        .signalSemaphoreCount = values.signalSemaphoreValueCount,
+        .pSignalSemaphores = &signal.timeline,
+    };
+    if (device->lock_queue)
+        device->lock_queue(device->lock_user);
+    segue_status status =
+        VULKAN_CALL(device, vkQueueSubmit, device->queue, 1, &info, submission->fence);
+    if (device->unlock_queue)
+        device->unlock_queue(device->lock_user);
+    return status;
 }
 
 segue_status segue_vulkan_submit(segue_device *base)
@@ -84,13 +120,10 @@ segue_status segue_vulkan_submit(segue_device *base)
     vulkan_submission *submission = next_submission(device);
     SEGUE_TRY(start_encoding(device));
     device->encoding = false;
+    if (base->is_lent)
+        segue_vulkan_encoder_add_full_barrier(device, &submission->encoder);
     SEGUE_TRY(segue_vulkan_encoder_end(device, &submission->encoder));
-    VkSubmitInfo info = {
-        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
-        .commandBufferCount = 1,
-        .pCommandBuffers = &submission->encoder.commands,
-    };
-    SEGUE_TRY(VULKAN_CALL(device, vkQueueSubmit, device->queue, 1, &info, submission->fence));
+    SEGUE_TRY(send(device, submission));
     device->submitted++;
     return SEGUE_OK;
 }
@@ -120,7 +153,8 @@ segue_status segue_vulkan_wait_oldest(segue_device *base)
 segue_status segue_vulkan_finish(segue_device *base)
 {
     vulkan_device *device = (vulkan_device *)base;
-    segue_status status = device->encoding ? segue_vulkan_submit(base) : SEGUE_OK;
+    bool has_work = device->encoding || device->next_wait.timeline;
+    segue_status status = has_work ? segue_vulkan_submit(base) : SEGUE_OK;
     /* Even after a failure, nothing may still be running when its memory is freed. */
     while (device->waited < device->submitted) {
         segue_status waited = segue_vulkan_wait_oldest(base);

@@ -38,7 +38,7 @@ static void lower_limits(segue_limits *limits, const segue_limits *asked)
         limits->tensor_rows = limits->tensor_columns = 1;
 }
 
-static segue_status set_up(segue_context *context, segue_device_source *source,
+static segue_status set_up(segue_context *context, segue_device_source *source, const void *request,
                            const segue_context_params *params)
 {
     context->tensors = (segue_link){&context->tensors, &context->tensors};
@@ -51,7 +51,7 @@ static segue_status set_up(segue_context *context, segue_device_source *source,
     else if (params->cache_folder[0] && !(context->cache_folder = strdup(params->cache_folder)))
         return segue_error_no_host_memory(&context->error);
 
-    SEGUE_TRY(source(params->device, &context->error, &context->driver, &context->device));
+    SEGUE_TRY(source(request, &context->error, &context->driver, &context->device));
     segue_device *device = context->device;
     context->info = device->info;
     lower_limits(&context->info.limits, &params->limits);
@@ -66,7 +66,7 @@ static segue_status set_up(segue_context *context, segue_device_source *source,
                                           &context->placeholders);
 }
 
-segue_status segue_context_create_from(segue_device_source *source,
+segue_status segue_context_create_from(segue_device_source *source, const void *request,
                                        const segue_context_params *params, segue_context **created,
                                        segue_error *error)
 {
@@ -76,7 +76,8 @@ segue_status segue_context_create_from(segue_device_source *source,
     segue_context *context = calloc(1, sizeof *context);
     if (!context)
         return segue_error_no_host_memory(error);
-    segue_status status = set_up(context, source, params ? params : &(segue_context_params){0});
+    segue_status status =
+        set_up(context, source, request, params ? params : &(segue_context_params){0});
     if (status == SEGUE_OK) {
         *created = context;
     } else {
@@ -89,7 +90,8 @@ segue_status segue_context_create_from(segue_device_source *source,
 segue_status segue_context_create(const segue_context_params *params, segue_context **context,
                                   segue_error *error)
 {
-    return segue_context_create_from(segue_select_device, params, context, error);
+    return segue_context_create_from(segue_select_device, params ? params->device : NULL, params,
+                                     context, error);
 }
 
 void segue_context_destroy(segue_context *context)
@@ -152,6 +154,12 @@ segue_status segue_wait(segue_context *context)
 {
     SEGUE_TRY(segue_context_check_not_recording(context, __func__));
     return segue_faults_wait(&context->faults);
+}
+
+segue_status segue_submit(segue_context *context)
+{
+    SEGUE_TRY(segue_context_check_not_recording(context, __func__));
+    return segue_queue_flush(&context->queue);
 }
 
 segue_status segue_measure_begin(segue_context *context)

@@ -1,4 +1,4 @@
-/* The inside of a context, for src/core alone. Operations use work.h. */
+/* The inside of a context, for src/core and src/embed alone. Operations use work.h. */
 #ifndef SEGUE_CORE_CONTEXT_H
 #define SEGUE_CORE_CONTEXT_H
 
@@ -48,6 +48,10 @@ struct segue_context {
     segue_buffer *placeholders;
     uint32_t placeholders_used;
     int tensor_core_verdict; /* 0 until they have passed their trial */
+    struct {
+        bool is_exported;
+        uint64_t value; /* the highest that was waited for or signalled */
+    } timeline;
 
     segue_link tensors, recordings;
     struct segue_recorder *recorder; /* between segue_recording_begin and _end */
@@ -58,11 +62,11 @@ struct segue_context {
 };
 
 /* Opens a device and its driver for a context to own. `error` outlives both. */
-typedef segue_status segue_device_source(const char *request, segue_error *error,
+typedef segue_status segue_device_source(const void *request, segue_error *error,
                                          segue_driver **driver, segue_device **device);
 
 /* segue_context_create, with the device from any source. */
-segue_status segue_context_create_from(segue_device_source *source,
+segue_status segue_context_create_from(segue_device_source *source, const void *request,
                                        const segue_context_params *params, segue_context **created,
                                        segue_error *error);
 
@@ -71,6 +75,7 @@ __attribute__((format(printf, 2, 3))) void segue_context_log(const segue_context
 
 /* Readies a span that is not empty for use in a command. */
 segue_range segue_work_use_span(segue_work *work, segue_span span);
+void segue_work_check_writable(segue_work *work, segue_span span);
 /* Adds it to the queue, or to the recording in progress. */
 void segue_work_add_command(segue_work *work, segue_command *command, double seconds);
 

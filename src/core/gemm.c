@@ -93,6 +93,7 @@ void segue_work_gemm(segue_work *work, const segue_plain_product *product)
     segue_span scratch = segue_work_scratch(work, scratch_bytes(work, product), "a matrix product");
     if (segue_work_is_measured(work))
         return;
+    segue_work_check_writable(work, product->result);
     segue_command command = {.kind = SEGUE_COMMAND_GEMM};
     for (uint64_t first = 0; first < product->rows && work->status == SEGUE_OK;
          first += command.gemm.rows) {

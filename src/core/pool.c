@@ -60,12 +60,25 @@ static segue_block *take_free(segue_pool *pool, uint64_t bytes)
     return NULL;
 }
 
+static segue_status check_room(const segue_pool *pool, uint64_t bytes)
+{
+    if (bytes > pool->limits->memory_bytes - pool->usage->bytes_reserved)
+        return segue_error_set(pool->queue->device->error, SEGUE_OUT_OF_MEMORY,
+                               "the limit was reached");
+    return SEGUE_OK;
+}
+
+static void count_reserved(segue_usage *usage, uint64_t bytes)
+{
+    usage->bytes_reserved += bytes;
+    usage->peak_bytes_reserved = most(usage->peak_bytes_reserved, usage->bytes_reserved);
+}
+
 static segue_status add_slab(segue_pool *pool, uint64_t block_bytes, uint64_t block_count)
 {
     segue_device *device = pool->queue->device;
     uint64_t bytes = block_bytes * block_count;
-    if (bytes > pool->limits->memory_bytes - pool->usage->bytes_reserved)
-        return segue_error_set(device->error, SEGUE_OUT_OF_MEMORY, "the limit was reached");
+    SEGUE_TRY(check_room(pool, bytes));
     segue_slab *slab = malloc(sizeof *slab + block_count * sizeof *slab->blocks);
     if (!slab)
         return segue_error_no_host_memory(device->error);
@@ -84,9 +97,7 @@ static segue_status add_slab(segue_pool *pool, uint64_t block_bytes, uint64_t bl
     }
     class_of(pool, slab->blocks)->block_count += block_count;
     pool->slabs = slab;
-    pool->usage->bytes_reserved += bytes;
-    pool->usage->peak_bytes_reserved =
-        most(pool->usage->peak_bytes_reserved, pool->usage->bytes_reserved);
+    count_reserved(pool->usage, bytes);
     return SEGUE_OK;
 }
 
@@ -102,15 +113,32 @@ static segue_status grow(segue_pool *pool, uint64_t bytes)
     return add_slab(pool, least(size.bytes, largest), most(slab_bytes / size.bytes, 1));
 }
 
+segue_status segue_pool_check_size(const segue_pool *pool, uint64_t bytes, const char *purpose)
+{
+    if (bytes > pool->limits->buffer_bytes)
+        return segue_error_set(pool->queue->device->error, SEGUE_PAST_LIMIT,
+                               "%s needs %" PRIu64 " bytes, but a buffer on this device holds at "
+                               "most %" PRIu64,
+                               purpose, bytes, pool->limits->buffer_bytes);
+    return SEGUE_OK;
+}
+
+static segue_status report_no_memory(const segue_pool *pool, segue_status status, uint64_t bytes,
+                                     const char *purpose)
+{
+    segue_error *error = pool->queue->device->error, cause = *error;
+    return segue_error_set(error, status,
+                           "no device memory for %s: it needs %" PRIu64 " bytes, with %" PRIu64
+                           " of %" PRIu64 " in use (%s)",
+                           purpose, bytes, pool->usage->bytes_reserved, pool->limits->memory_bytes,
+                           cause.message);
+}
+
 segue_status segue_pool_take(segue_pool *pool, uint64_t bytes, const char *purpose,
                              segue_block **block)
 {
     segue_error *error = pool->queue->device->error;
-    if (bytes > pool->limits->buffer_bytes)
-        return segue_error_set(error, SEGUE_PAST_LIMIT,
-                               "%s needs %" PRIu64 " bytes, but a buffer on this device holds at "
-                               "most %" PRIu64,
-                               purpose, bytes, pool->limits->buffer_bytes);
+    SEGUE_TRY(segue_pool_check_size(pool, bytes, purpose));
     *block = take_free(pool, bytes);
     if (!*block) {
         /* A failure that the retry makes good must not replace the context's message. */
@@ -120,14 +148,8 @@ segue_status segue_pool_take(segue_pool *pool, uint64_t bytes, const char *purpo
             SEGUE_TRY(segue_pool_trim(pool));
             status = add_slab(pool, round_up(bytes, 4), 1);
         }
-        if (status != SEGUE_OK) {
-            segue_error cause = *error;
-            return segue_error_set(error, status,
-                                   "no device memory for %s: it needs %" PRIu64
-                                   " bytes, with %" PRIu64 " of %" PRIu64 " in use (%s)",
-                                   purpose, bytes, pool->usage->bytes_reserved,
-                                   pool->limits->memory_bytes, cause.message);
-        }
+        if (status != SEGUE_OK)
+            return report_no_memory(pool, status, bytes, purpose);
         *error = before;
         *block = take_free(pool, bytes);
     }
@@ -138,10 +160,85 @@ segue_status segue_pool_take(segue_pool *pool, uint64_t bytes, const char *purpo
     return SEGUE_OK;
 }
 
+static segue_status export_buffer(segue_pool *pool, segue_range *range,
+                                  segue_exported_memory *memory)
+{
+    segue_device *device = pool->queue->device;
+    SEGUE_TRY(check_room(pool, range->bytes));
+    pool->usage->allocations++;
+    return device->backend->exporter->export_buffer(device, range->bytes, memory, &range->buffer);
+}
+
+segue_status segue_pool_take_exported(segue_pool *pool, uint64_t bytes,
+                                      segue_exported_memory *memory, segue_block **block)
+{
+    *block = malloc(sizeof **block);
+    if (!*block)
+        return segue_error_no_host_memory(pool->queue->device->error);
+    **block = (segue_block){.range.bytes = bytes, .references = 1};
+    segue_status status = export_buffer(pool, &(*block)->range, memory);
+    if (status == SEGUE_OUT_OF_MEMORY && segue_pool_trim(pool) == SEGUE_OK)
+        status = export_buffer(pool, &(*block)->range, memory);
+    if (status != SEGUE_OK) {
+        free(*block);
+        return status == SEGUE_OUT_OF_MEMORY
+                   ? report_no_memory(pool, status, bytes, "an exported tensor")
+                   : status;
+    }
+    count_reserved(pool->usage, bytes);
+    pool->usage->bytes_in_use += bytes;
+    return SEGUE_OK;
+}
+
+/* The link that holds the buffer's block, or else the end of the list. */
+static segue_block **find_borrowed(segue_pool *pool, const segue_buffer *buffer)
+{
+    segue_block **link = &pool->borrowed;
+    while (*link && (*link)->range.buffer->lent_handle != buffer->lent_handle)
+        link = &(*link)->next;
+    return link;
+}
+
+segue_status segue_pool_borrow(segue_pool *pool, segue_buffer *buffer, segue_block **block)
+{
+    segue_device *device = pool->queue->device;
+    segue_block **link = find_borrowed(pool, buffer);
+    if (!*link && (*link = malloc(sizeof **link)))
+        **link = (segue_block){.range.buffer = buffer};
+    else
+        device->backend->buffer_destroy(device, buffer);
+    if (!*link)
+        return segue_error_no_host_memory(device->error);
+    *block = *link;
+    (*block)->references++;
+    return SEGUE_OK;
+}
+
+static void free_whole(segue_pool *pool, segue_block *block)
+{
+    segue_queue *queue = pool->queue;
+    segue_buffer *buffer = block->range.buffer;
+    if (buffer->lent_handle) {
+        *find_borrowed(pool, buffer) = block->next;
+        queue->device->backend->buffer_destroy(queue->device, buffer);
+        /* If it is lent again, its hazards will go by another name. */
+        segue_hazards_add_unknown(&queue->hazards);
+    } else {
+        pool->usage->bytes_in_use -= block->range.bytes;
+        pool->usage->bytes_reserved -= block->range.bytes;
+        segue_queue_discard_buffer(queue, buffer);
+    }
+    free(block);
+}
+
 void segue_pool_release(segue_pool *pool, segue_block *block)
 {
     if (!block || --block->references > 0)
         return;
+    if (!block->slab) {
+        free_whole(pool, block);
+        return;
+    }
     block->slab->blocks_in_use--;
     pool->usage->bytes_in_use -= block->range.bytes;
     add_to_free_list(pool, block);

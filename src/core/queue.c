@@ -52,13 +52,22 @@ static segue_status lose_on_failure(segue_queue *queue, segue_status status)
 
 static void destroy_discarded(segue_queue *queue)
 {
-    for (segue_batch **link = &queue->discarded; *link;) {
+    for (segue_batch **link = &queue->discarded_batches; *link;) {
         segue_batch *batch = *link;
         if (batch->needed_until <= queue->finished) {
             *link = batch->next;
             queue->device->backend->batch_destroy(queue->device, batch);
         } else {
             link = &batch->next;
+        }
+    }
+    for (segue_buffer **link = &queue->discarded_buffers; *link;) {
+        segue_buffer *buffer = *link;
+        if (buffer->needed_until <= queue->finished) {
+            *link = buffer->next;
+            queue->device->backend->buffer_destroy(queue->device, buffer);
+        } else {
+            link = &buffer->next;
         }
     }
 }
@@ -75,8 +84,9 @@ static void retire_oldest(segue_queue *queue)
     destroy_discarded(queue);
 }
 
-static segue_status submit(segue_queue *queue)
+segue_status segue_queue_submit(segue_queue *queue)
 {
+    SEGUE_TRY(check_not_lost(queue));
     segue_device *device = queue->device;
     SEGUE_TRY(lose_on_failure(queue, device->backend->submit(device)));
     queue->submitted++;
@@ -84,6 +94,23 @@ static segue_status submit(segue_queue *queue)
         SEGUE_TRY(lose_on_failure(queue, device->backend->wait_oldest(device)));
         retire_oldest(queue);
     }
+    return SEGUE_OK;
+}
+
+static bool has_unsubmitted(segue_queue *queue)
+{
+    return filling(queue)->load.commands > 0 || filling(queue)->waits;
+}
+
+segue_status segue_queue_flush(segue_queue *queue)
+{
+    return has_unsubmitted(queue) ? segue_queue_submit(queue) : check_not_lost(queue);
+}
+
+segue_status segue_queue_reserve_wait(segue_queue *queue)
+{
+    SEGUE_TRY(filling(queue)->waits ? segue_queue_submit(queue) : check_not_lost(queue));
+    filling(queue)->waits = true;
     return SEGUE_OK;
 }
 
@@ -96,7 +123,7 @@ static segue_status reserve(segue_queue *queue, segue_load load, uint64_t staged
     if (!segue_load_fits(submission->load, load) ||
         submission->staged_bytes + staged_bytes > queue->staging_bytes ||
         submission->download_count + downloads > COUNT_OF(submission->downloads))
-        return submit(queue);
+        return segue_queue_submit(queue);
     return SEGUE_OK;
 }
 
@@ -137,9 +164,17 @@ void segue_queue_discard_batch(segue_queue *queue, segue_batch *batch)
     if (batch->needed_until <= queue->finished) {
         queue->device->backend->batch_destroy(queue->device, batch);
     } else {
-        batch->next = queue->discarded;
-        queue->discarded = batch;
+        batch->next = queue->discarded_batches;
+        queue->discarded_batches = batch;
     }
+}
+
+void segue_queue_discard_buffer(segue_queue *queue, segue_buffer *buffer)
+{
+    buffer->needed_until = queue->submitted + has_unsubmitted(queue);
+    buffer->next = queue->discarded_buffers;
+    queue->discarded_buffers = buffer;
+    destroy_discarded(queue);
 }
 
 /* Moves `device` to `host_to` or from `host_from`, a staging part at a time. The device copies one
@@ -147,6 +182,11 @@ void segue_queue_discard_batch(segue_queue *queue, segue_batch *batch)
 static segue_status transfer(segue_queue *queue, segue_range device, char *host_to,
                              const char *host_from)
 {
+    unsigned forbidding = host_to ? SEGUE_NO_HOST_READS : SEGUE_NO_HOST_WRITES;
+    if (device.bytes > 0 && (device.buffer->restrictions & forbidding))
+        return segue_error_set(queue->device->error, SEGUE_BAD_ARGUMENT,
+                               "the tensor wraps a buffer that the host may not %s",
+                               host_to ? "read" : "write");
     for (uint64_t done = 0; done < device.bytes; done += queue->staging_bytes) {
         uint64_t bytes = least(device.bytes - done, queue->staging_bytes);
         SEGUE_TRY(reserve(queue, (segue_load){.commands = 1}, bytes, host_to != NULL));

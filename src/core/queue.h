@@ -23,6 +23,7 @@ typedef struct segue_download {
 
 typedef struct segue_submission {
     segue_load load;
+    bool waits; /* for a semaphore */
     uint64_t staged_bytes;
     uint32_t download_count;
     segue_download downloads[2]; /* enough for a tensor and the fault flag */
@@ -35,8 +36,10 @@ typedef struct segue_queue {
     segue_hazards hazards;
     segue_submission submissions[SEGUE_MAX_SUBMISSIONS]; /* number n at n modulo their count */
     uint64_t submitted, finished;
-    segue_batch *discarded; /* but still in an unfinished submission */
-    segue_error loss;       /* once a submission has failed, why nothing more can run */
+    /* Given up, but still in an unfinished submission. */
+    segue_batch *discarded_batches;
+    segue_buffer *discarded_buffers;
+    segue_error loss; /* once a submission has failed, why nothing more can run */
 } segue_queue;
 
 segue_status segue_queue_open(segue_queue *queue, segue_device *device);
@@ -46,14 +49,22 @@ void segue_queue_close(segue_queue *queue);
 /* Sets the command's barrier. */
 segue_status segue_queue_add(segue_queue *queue, segue_command *command, double seconds);
 segue_status segue_queue_add_batch(segue_queue *queue, segue_batch *batch);
-/* Destroys the batch as soon as no submission needs it. */
+/* These destroy it as soon as no submission needs it. */
 void segue_queue_discard_batch(segue_queue *queue, segue_batch *batch);
+void segue_queue_discard_buffer(segue_queue *queue, segue_buffer *buffer);
 
 /* `from` may be reused on return. */
 segue_status segue_queue_upload(segue_queue *queue, segue_range to, const void *from);
 /* `to` is complete after the next segue_queue_finish, and never written after a failure. */
 segue_status segue_queue_download(segue_queue *queue, void *to, segue_range from);
 
+/* Makes sure that the submission being filled can take a wait for a semaphore. It has room for one.
+ */
+segue_status segue_queue_reserve_wait(segue_queue *queue);
+
+/* Submitting starts the submission being filled; flushing does so unless it is empty. */
+segue_status segue_queue_submit(segue_queue *queue);
+segue_status segue_queue_flush(segue_queue *queue);
 segue_status segue_queue_finish(segue_queue *queue);
 
 #endif

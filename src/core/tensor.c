@@ -85,6 +85,26 @@ segue_status segue_tensor_create(segue_context *context, segue_dtype dtype, segu
     return wrap(context, dtype, shape, span, tensor);
 }
 
+segue_status segue_tensor_create_from(segue_memory_source *source, void *request,
+                                      segue_context *context, segue_dtype dtype, segue_shape shape,
+                                      segue_tensor **tensor)
+{
+    SEGUE_TRY(check_creation(context, tensor));
+    segue_span span = {0};
+    SEGUE_TRY(measure(context, dtype, shape, &span.bytes));
+    SEGUE_TRY(segue_pool_check_size(&context->pool, span.bytes, "the tensor"));
+    /* Nothing fails after the source, whose work may be hard to undo. */
+    SEGUE_TRY(wrap(context, dtype, shape, (segue_span){0}, tensor));
+    segue_status status = source(context, request, &span);
+    if (status == SEGUE_OK) {
+        (*tensor)->span = span;
+    } else {
+        segue_tensor_destroy(*tensor);
+        *tensor = NULL;
+    }
+    return status;
+}
+
 segue_status segue_tensor_create_hosted(segue_context *context, segue_dtype dtype,
                                         segue_shape shape, segue_host_store store,
                                         segue_tensor **tensor)
@@ -106,17 +126,56 @@ static segue_status check_on_device(const segue_tensor *tensor, const char *call
                : SEGUE_OK;
 }
 
-segue_status segue_tensor_view(segue_tensor *base, int64_t offset, segue_shape shape,
-                               segue_tensor **view)
+static segue_status check_view(segue_tensor *base, segue_tensor **view, const char *call)
 {
     if (view)
         *view = NULL;
     if (!base)
         return SEGUE_BAD_ARGUMENT;
-    segue_context *context = base->context;
     if (!view)
-        return segue_error_set(&context->error, SEGUE_BAD_ARGUMENT, "view is NULL");
-    SEGUE_TRY(check_on_device(base, __func__));
+        return segue_error_set(&base->context->error, SEGUE_BAD_ARGUMENT, "view is NULL");
+    return check_on_device(base, call);
+}
+
+segue_status segue_tensor_check_place(segue_context *context, segue_dtype dtype, uint64_t offset,
+                                      uint64_t bytes, uint64_t capacity)
+{
+    if (offset % segue_dtype_bytes(dtype))
+        return segue_error_set(&context->error, SEGUE_BAD_ARGUMENT,
+                               "offset is %" PRIu64 "; expected a multiple of %zu, the size of %s",
+                               offset, segue_dtype_bytes(dtype), segue_dtype_name(dtype));
+    if (offset > capacity || bytes > capacity - offset)
+        return segue_error_set(&context->error, SEGUE_BAD_ARGUMENT,
+                               "a tensor of %" PRIu64 " bytes at offset %" PRIu64
+                               " does not fit in the %" PRIu64 " bytes there are",
+                               bytes, offset, capacity);
+    return SEGUE_OK;
+}
+
+segue_status segue_tensor_view_as(segue_tensor *base, uint64_t byte_offset, segue_dtype dtype,
+                                  segue_shape shape, segue_tensor **view)
+{
+    SEGUE_TRY(check_view(base, view, __func__));
+    segue_context *context = base->context;
+    uint64_t bytes = 0;
+    SEGUE_TRY(measure(context, dtype, shape, &bytes));
+    SEGUE_TRY(segue_tensor_check_place(context, dtype, byte_offset, bytes, base->span.bytes));
+    if (base->span.offset % segue_dtype_bytes(dtype))
+        return segue_error_set(
+            &context->error, SEGUE_BAD_ARGUMENT,
+            "base begins at byte %" PRIu64 " of its memory; %s needs a multiple of %zu",
+            base->span.offset, segue_dtype_name(dtype), segue_dtype_bytes(dtype));
+    segue_span span = segue_span_slice(base->span, byte_offset, bytes);
+    if (span.block)
+        span.block->references++;
+    return wrap(context, dtype, shape, span, view);
+}
+
+segue_status segue_tensor_view(segue_tensor *base, int64_t offset, segue_shape shape,
+                               segue_tensor **view)
+{
+    SEGUE_TRY(check_view(base, view, __func__));
+    segue_context *context = base->context;
     uint64_t bytes = 0;
     SEGUE_TRY(measure(context, base->dtype, shape, &bytes));
     int64_t available = segue_shape_elements(base->shape);
@@ -125,11 +184,8 @@ segue_status segue_tensor_view(segue_tensor *base, int64_t offset, segue_shape s
                                "a view of shape %s at offset %" PRId64
                                " does not fit in a tensor of %" PRId64 " elements",
                                segue_shape_format(shape).text, offset, available);
-    segue_span span =
-        segue_span_slice(base->span, (uint64_t)offset * segue_dtype_bytes(base->dtype), bytes);
-    if (span.block)
-        span.block->references++;
-    return wrap(context, base->dtype, shape, span, view);
+    return segue_tensor_view_as(base, (uint64_t)offset * segue_dtype_bytes(base->dtype),
+                                base->dtype, shape, view);
 }
 
 segue_tensor *segue_work_tensor(segue_work *work, segue_span span, segue_dtype dtype,

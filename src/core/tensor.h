@@ -1,4 +1,4 @@
-/* The inside of a tensor, for src/core alone. */
+/* The inside of a tensor, for src/core and src/embed alone. */
 #ifndef SEGUE_CORE_TENSOR_H
 #define SEGUE_CORE_TENSOR_H
 
@@ -13,5 +13,17 @@ struct segue_tensor {
     bool is_hosted;
     segue_host_store store;
 };
+
+/* Finds memory for `span->bytes`, and sets the rest of the span, with a reference to its block. */
+typedef segue_status segue_memory_source(segue_context *context, void *request, segue_span *span);
+
+/* segue_tensor_create, with the memory from any source and its contents as they are. */
+segue_status segue_tensor_create_from(segue_memory_source *source, void *request,
+                                      segue_context *context, segue_dtype dtype, segue_shape shape,
+                                      segue_tensor **tensor);
+
+/* A tensor of `bytes` at `offset` must lie on whole elements, within `capacity`. */
+segue_status segue_tensor_check_place(segue_context *context, segue_dtype dtype, uint64_t offset,
+                                      uint64_t bytes, uint64_t capacity);
 
 #endif

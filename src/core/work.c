@@ -160,6 +160,13 @@ segue_range segue_work_use_span(segue_work *work, segue_span span)
     return segue_span_range(span);
 }
 
+void segue_work_check_writable(segue_work *work, segue_span span)
+{
+    if (span.block && (span.block->range.buffer->restrictions & SEGUE_NO_KERNEL_WRITES))
+        segue_work_fail(work, SEGUE_BAD_ARGUMENT,
+                        "an output wraps a buffer that kernels may only read");
+}
+
 void segue_work_add_command(segue_work *work, segue_command *command, double seconds)
 {
     segue_context *context = work->context;
@@ -263,6 +270,8 @@ static segue_range bind(segue_work *work, const segue_kernel *kernel, uint32_t i
                         "kernel %s needs %" PRIu64 " bytes in buffer %u, but a binding holds at "
                         "most %" PRIu64,
                         kernel->name, span.bytes, index, work->device->limits.binding_bytes);
+    if (kernel->written_buffers >> index & 1)
+        segue_work_check_writable(work, span);
     return segue_work_use_span(work, span);
 }
 

@@ -3,7 +3,7 @@
 #include "src/core/context.h"
 #include "support.h"
 
-static segue_status open_without_push_descriptors(const char *request, segue_error *error,
+static segue_status open_without_push_descriptors(const void *request, segue_error *error,
                                                   segue_driver **driver, segue_device **device)
 {
     (void)request;
@@ -18,7 +18,7 @@ Test(vulkan, descriptor_pools_serve_queued_and_recorded_work)
     segue_context *context;
     segue_error error = {{0}};
     segue_status status =
-        segue_context_create_from(open_without_push_descriptors, NULL, &context, &error);
+        segue_context_create_from(open_without_push_descriptors, NULL, NULL, &context, &error);
     cr_assert_eq(status, SEGUE_OK, "%s", error.message);
     segue_tensor *tensor = view_of(ramp(context, 20, 0), 3, 10);
 
