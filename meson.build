@@ -12,6 +12,7 @@ add_project_arguments(
   language: 'c',
 )
 libm = cc.find_library('m', required: false)
+libdl = cc.find_library('dl', required: false)
 jansson = dependency('jansson', version: '>= 2.11')
 
 public_includes = include_directories('include')
@@ -19,7 +20,7 @@ private_includes = include_directories('.', 'include')
 
 # Each folder adds to these.
 library_sources = []
-library_dependencies = [libm, jansson]
+library_dependencies = [libm, libdl, jansson]
 library_arguments = ['-DSEGUE_VERSION="@0@"'.format(meson.project_version())]
 
 subdir('backends')
@@ -40,24 +41,48 @@ subdir('src/semicrf')
 subdir('src/semicrf/alternatives')
 subdir('src/semicrf/stream')
 
+# A parent project links the library in, so it has nothing of ours to install.
+installs = not meson.is_subproject()
+
+version = meson.project_version().split('.')
 libsegue = both_libraries(
   'segue', library_sources,
   c_args: library_arguments,
   dependencies: library_dependencies,
   include_directories: private_includes,
   gnu_symbol_visibility: 'hidden',
+  override_options: ['c_std=c11'],
   version: meson.project_version(),
+  soversion: version[0] + '.' + version[1], # public structs may grow with each minor version
+  install: installs,
 )
 segue_dep = declare_dependency(
   link_with: libsegue.get_static_lib(),
   include_directories: public_includes,
   dependencies: libm,
 )
+meson.override_dependency('segue', segue_dep)
 
-if not get_option('tool').disabled()
+if installs
+  install_subdir(
+    'include/segue',
+    install_dir: get_option('includedir'),
+    exclude_files: (with_opencl ? [] : ['opencl.h']) + (with_vulkan ? [] : ['vulkan.h']),
+  )
+  # Given the library itself, Meson would also require xxHash, which only the build needs.
+  import('pkgconfig').generate(
+    name: 'segue',
+    description: 'Sequence models on any GPU, through OpenCL or Vulkan',
+    libraries: ['-L${libdir}', '-lsegue'],
+    libraries_private: [libm, libdl, jansson],
+    install_dir: get_option('libdir') / 'pkgconfig',
+  )
+endif
+
+if not get_option('tool').disable_auto_if(meson.is_subproject()).disabled()
   subdir('tools/segue')
 endif
-if not get_option('tests').disabled()
+if not get_option('tests').disable_auto_if(meson.is_subproject()).disabled()
   subdir('examples')
   subdir('bench')
   subdir('tests')

@@ -1,6 +1,6 @@
 # xxHash is compiled into the library from its header.
 xxhash = dependency('libxxhash', version: '>= 0.8').partial_dependency(compile_args: true)
-library_dependencies += [xxhash, cc.find_library('dl', required: false)]
+library_dependencies += xxhash
 
 library_sources += files(
   'arguments.c', 'context.c', 'disk_cache.c', 'faults.c', 'gemm.c', 'hazards.c', 'os.c',

@@ -29,4 +29,6 @@ segue_tool = executable(
   ),
   c_args: '-D_DEFAULT_SOURCE', # for madvise and anonymous mappings
   dependencies: [segue_dep, jansson, libcsv, libzip, dependency('threads')],
+  override_options: ['c_std=c11'],
+  install: installs,
 )
