@@ -10,7 +10,7 @@ build_packages=(
     gcc="${CC:-cc}" libc6-dev meson=meson ninja-build=ninja pkg-config=pkg-config python3=python3
     opencl-c-headers ocl-icd-libopencl1 libclblast-dev pocl-opencl-icd
     libvulkan-dev glslc=glslc mesa-vulkan-drivers
-    libxxhash-dev libzip-dev libjansson-dev libcsv-dev
+    libxxhash-dev libzip-dev libjansson-dev libcsv-dev zlib1g-dev libhts-dev
 )
 
 say() {

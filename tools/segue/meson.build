@@ -1,6 +1,9 @@
 libzip = dependency('libzip', required: get_option('tool'))
 libcsv = cc.find_library('csv', has_headers: 'csv.h', required: get_option('tool'))
-if not libzip.found() or not libcsv.found()
+zlib = dependency('zlib', required: get_option('tool'))
+# Its FASTA parser is all in a header, so htslib is not linked.
+has_kseq = cc.has_header('htslib/kseq.h', required: get_option('tool'))
+if not libzip.found() or not libcsv.found() or not zlib.found() or not has_kseq
   subdir_done()
 endif
 
@@ -28,7 +31,7 @@ segue_tool = executable(
     'sources.c', 'synthetic.c', 'temporaries.c', 'training.c', 'demo_train.c',
   ),
   c_args: '-D_DEFAULT_SOURCE', # for madvise and anonymous mappings
-  dependencies: [segue_dep, jansson, libcsv, libzip, dependency('threads')],
+  dependencies: [segue_dep, jansson, libcsv, libzip, zlib, dependency('threads')],
   override_options: ['c_std=c11'],
   install: installs,
 )

@@ -1,3 +1,5 @@
 segment_sources = files(
   'formats.c', 'records.c',
 )
+
+subdir('genome')

@@ -1,0 +1,161 @@
+#include "gff.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { SEQID, SOURCE, TYPE, START, END, SCORE, STRAND, PHASE, ATTRIBUTES, COLUMNS };
+
+/* Each may be NULL. GTF's transcript_id serves as the parent. */
+struct attributes {
+    char *id, *parents, *gene;
+    bool is_circular;
+};
+
+static bool is(const char *text, const char *word)
+{
+    return strcasecmp(text, word) == 0;
+}
+
+static char *unescape(char *text)
+{
+    char *to = text;
+    for (const char *from = text; *from; from++) {
+        bool escaped = *from == '%' && isxdigit((unsigned char)from[1]) &&
+                       isxdigit((unsigned char)from[2]) && strncmp(from, "%00", 3) != 0;
+        *to++ = (char)(escaped ? strtol((char[]){from[1], from[2], '\0'}, NULL, 16) : *from);
+        from += escaped ? 2 : 0;
+    }
+    *to = '\0';
+    return text;
+}
+
+/* Cuts off GFF3's key=value or GTF's key "value", in whose quotes a semicolon is text. */
+static char *next_attribute(char **text, char **value)
+{
+    char *key = *text + strspn(*text, "; \t"), *key_end = key + strcspn(key, "=; ");
+    char *begin = key_end + strspn(key_end, "= ");
+    char *quote = *key_end == ' ' && *begin == '"' ? strchr(begin + 1, '"') : NULL;
+    char *end = quote ? quote + 1 : begin + strcspn(begin, ";");
+    *text = *end ? end + 1 : end;
+    *key_end = *end = '\0';
+    *value = trim(begin);
+    return key;
+}
+
+static struct attributes parse_attributes(char *text)
+{
+    struct attributes found = {0};
+    char *stand_in = NULL;
+    while (*text) {
+        char *value;
+        const char *key = next_attribute(&text, &value);
+        if (!*value)
+            continue;
+        if (is(key, "ID"))
+            found.id = unescape(value);
+        else if (is(key, "Parent"))
+            found.parents = value;
+        else if (is(key, "transcript_id") || is(key, "transcriptId") || is(key, "Derives_from"))
+            stand_in = value;
+        else if (is(key, "gene_id"))
+            found.gene = value;
+        else if (is(key, "Is_circular"))
+            found.is_circular = is(value, "true");
+    }
+    found.parents = found.parents ? found.parents : stand_in;
+    return found;
+}
+
+static int64_t next_parent(struct annotation *annotation, char **parents)
+{
+    return annotation_name(annotation, unescape(trim(strsep(parents, ","))));
+}
+
+static void add_part(struct annotation *annotation, struct annotated_sequence *sequence,
+                     struct feature part, struct attributes attributes)
+{
+    part.id = attributes.id ? annotation_name(annotation, attributes.id) : NO_NAME;
+    if (!attributes.parents) {
+        part.transcript =
+            annotation_name(annotation, attributes.id ? attributes.id : attributes.gene);
+        add_feature(sequence, part);
+    }
+    while (attributes.parents) {
+        part.transcript = next_parent(annotation, &attributes.parents);
+        add_feature(sequence, part);
+        if (attributes.gene && !attributes.id) {
+            int64_t gene = annotation_name(annotation, attributes.gene);
+            annotation->parents[part.transcript] = gene;
+        }
+    }
+}
+
+static void read_gene_row(struct annotation *annotation, const struct text_file *file,
+                          struct annotated_sequence *sequence, struct feature row, char **fields,
+                          struct attributes attributes)
+{
+    const char *type = fields[TYPE];
+    bool plus = is(fields[STRAND], "+"), minus = is(fields[STRAND], "-");
+    row.is_stop_codon = is(type, "stop_codon");
+    if (is(type, "CDS") || is(type, "SO:0000316") || row.is_stop_codon) {
+        if (!plus && !minus)
+            text_file_reject(file, "a %s's strand is + or -, but this one's is '%.40s'", type,
+                             fields[STRAND]);
+        row.label = plus ? SEGUE_GENE_CODING_PLUS : SEGUE_GENE_CODING_MINUS;
+        add_part(annotation, sequence, row, attributes);
+    } else if (is(type, "intron") && (plus || minus)) {
+        row.label = plus ? SEGUE_GENE_INTRON_PLUS : SEGUE_GENE_INTRON_MINUS;
+        add_part(annotation, sequence, row, attributes);
+    } else if (attributes.id && attributes.parents && !is(type, "gene") && !is(type, "exon")) {
+        int64_t child = annotation_name(annotation, attributes.id);
+        int64_t parent = next_parent(annotation, &attributes.parents);
+        annotation->parents[child] = parent;
+    }
+}
+
+static int32_t find_type(const struct schema *labels, const char *type)
+{
+    int32_t label = schema_find_label(labels, type);
+    for (int32_t other = 0; other < labels->label_count && label == NO_LABEL; other++)
+        if (is(labels->labels[other], type))
+            label = other;
+    return label;
+}
+
+static void read_row(struct annotation *annotation, const struct text_file *file, char **fields)
+{
+    struct feature row = {.begin = parse_coordinate(file, "start", fields[START]) - 1,
+                          .end = parse_coordinate(file, "end", fields[END])};
+    if (row.begin < 0)
+        text_file_reject(file, "the start is 0, but GFF counts from 1");
+    if (row.end <= row.begin)
+        text_file_reject(file, "the end, %" PRId64 ", is before the start, %" PRId64, row.end,
+                         row.begin + 1);
+    struct annotated_sequence *sequence =
+        annotation_add_row(annotation, file, unescape(fields[SEQID]), row.end);
+    struct attributes attributes = parse_attributes(fields[ATTRIBUTES]);
+    sequence->is_circular |= attributes.is_circular;
+    if (annotation->has_transcripts)
+        read_gene_row(annotation, file, sequence, row, fields, attributes);
+    else if ((row.label = find_type(&annotation->labels, unescape(fields[TYPE]))) != NO_LABEL)
+        add_feature(sequence, row);
+}
+
+void read_gff(struct annotation *annotation, struct text_file *file)
+{
+    annotation->has_transcripts = annotation->labels.label_count == 0;
+    /* Sequences may follow the rows. */
+    for (char *line; (line = text_file_line(file)) && *line != '>';) {
+        char no_attributes[] = "", *fields[COLUMNS] = {[ATTRIBUTES] = no_attributes};
+        int count = split_fields(line, fields, COLUMNS);
+        if (is_remark(fields, count))
+            continue;
+        if (count < ATTRIBUTES)
+            text_file_reject(file, "a row of GFF or GTF has 9 columns, but this one has %d", count);
+        if (annotation->count > 0 || !is_header(fields[START]))
+            read_row(annotation, file, fields);
+    }
+}
