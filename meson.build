@@ -82,6 +82,9 @@ endif
 if not get_option('tool').disable_auto_if(meson.is_subproject()).disabled()
   subdir('tools/segue')
 endif
+if get_option('python') or get_option('tests').enabled()
+  subdir('python/segue')
+endif
 if not get_option('tests').disable_auto_if(meson.is_subproject()).disabled()
   subdir('examples')
   subdir('bench')

@@ -1,0 +1,123 @@
+"""Takes a batch in any of its forms to the device, and gives results back in the same form."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._binding import Array, as_array
+from .context import FLOAT32, FLOAT64, INT32, Context, Tensor
+from .errors import BadArgumentError
+
+# What a call gives: arrays for arrays, and tensors for tensors.
+A = TypeVar("A", Array, Tensor)
+Input = ArrayLike | Tensor
+Outputs = Mapping[str, Tensor]
+
+
+class Results:
+    """A call's outputs by name. Tensors that the caller gave in `out` are used, and not read."""
+
+    def __init__(self, context: Context, on_device: bool, out: Outputs | None) -> None:
+        self.context = context
+        self.on_device = on_device
+        self.given = out or {}
+        self.tensors: dict[str, Tensor] = {}
+
+    def add(self, name: str, shape: tuple[int, ...], dtype: Any = FLOAT32) -> Tensor:
+        given = self.given.get(name)
+        self.tensors[name] = self.context.zeros(shape, dtype) if given is None else given
+        return self.tensors[name]
+
+    def arrange(self, name: str, array: Array) -> Any:
+        return array
+
+    def run(self, function: str, *arguments: Any) -> dict[str, Any]:
+        if unknown := self.given.keys() - self.tensors.keys():
+            raise BadArgumentError(f"out has {min(unknown)!r}; expected {', '.join(self.tensors)}")
+        # One turn at the lock, so that a bad value is reported to the thread that gave it.
+        with self.context.lock:
+            self.context.call(function, *arguments)
+            if self.on_device:
+                return dict(self.tensors)
+            if len(self.given) == len(self.tensors):
+                self.context.wait()
+            return {
+                name: tensor if name in self.given else self.arrange(name, tensor.numpy())
+                for name, tensor in self.tensors.items()
+            }
+
+
+class Batch:
+    """Padded [B,T,W]; packed [N,W] with lengths; one sequence [T,W]; or a list of sequences."""
+
+    def __init__(self, context: Context, name: str, data: Any, lengths: Input | None) -> None:
+        self.context = context
+        self.on_device = isinstance(data, Tensor)
+        self.max_length: int | None = None
+        self.ragged: list[int] | None = None
+        if lengths is None and isinstance(data, list | tuple) and data and np.ndim(data[0]) == 2:
+            lengths = self.ragged = [len(sequence) for sequence in data]
+            self.max_length = max(self.ragged)
+        self.data = self.upload(name, data, FLOAT32)
+        if self.data.ndim not in (2, 3):
+            raise BadArgumentError(
+                f"{name} has shape {list(self.data.shape)}; expected 2 or 3 axes"
+            )
+        self.single = self.data.ndim == 2 and lengths is None and not self.on_device
+        if self.single:
+            lengths = self.data.shape[:1]
+        elif self.data.ndim == 2 and not (self.ragged or isinstance(lengths, Tensor | None)):
+            self.max_length = int(as_array(lengths, INT32, "lengths").max(initial=0))
+        self.lengths = None if lengths is None else context._upload(lengths, INT32, "lengths")
+        self.positions = self.data.shape[:-1]
+        self.count = self.positions[0] if self.lengths is None else self.lengths.size
+
+    def upload(self, name: str, value: Any, dtype: np.dtype[Any]) -> Tensor:
+        """For an array by position."""
+        if self.ragged and not isinstance(value, Tensor):
+            value = self._pack(name, value, dtype, self.ragged)
+        return self.context._upload(value, dtype, name)
+
+    @staticmethod
+    def _pack(name: str, sequences: Any, dtype: np.dtype[Any], lengths: list[int]) -> Array:
+        if len(sequences) != len(lengths):
+            raise BadArgumentError(
+                f"{name} has {len(sequences)} sequences; expected {len(lengths)}"
+            )
+        parts = [as_array(each, dtype, f"{name}[{index}]") for index, each in enumerate(sequences)]
+        for index, (part, length) in enumerate(zip(parts, lengths, strict=True)):
+            if part.shape != (expected := (length, *parts[0].shape[1:])):
+                raise BadArgumentError(
+                    f"{name}[{index}] has shape {list(part.shape)}; expected {list(expected)}"
+                )
+        return np.concatenate(parts)
+
+
+class BatchResults(Results):
+    def __init__(self, batch: Batch, out: Outputs | None) -> None:
+        super().__init__(batch.context, batch.on_device, out)
+        self.batch = batch
+        self.sequence_axes: dict[str, int] = {}
+        self.position_axes: dict[str, int] = {}
+
+    def total(self, name: str, *before: int) -> Tensor:
+        self.sequence_axes[name] = len(before)
+        return self.add(name, (*before, self.batch.count), FLOAT64)
+
+    def by_position(self, name: str, dtype: Any, *before: int, wide: bool = False) -> Tensor:
+        self.position_axes[name] = len(before)
+        shape = self.batch.data.shape if wide else self.batch.positions
+        return self.add(name, (*before, *shape), dtype)
+
+    def arrange(self, name: str, array: Array) -> Any:
+        if self.batch.single and name in self.sequence_axes:
+            return array.take(0, self.sequence_axes[name])
+        if self.batch.ragged and name in self.position_axes:
+            return np.split(
+                array, np.cumsum(self.batch.ragged[:-1], dtype=int), self.position_axes[name]
+            )
+        return array
