@@ -10,7 +10,7 @@ static bool is_share(const char *name)
     return share && strcmp(share, name) == 0;
 }
 
-void on_each_device(void (*body)(segue_context *context), segue_limits limits)
+void on_each_device_name(void (*body)(const char *device, void *user), void *user)
 {
     const char *chosen = getenv("SEGUE_TEST_DEVICES");
     chosen = chosen ? chosen : "opencl,vulkan";
@@ -22,16 +22,31 @@ void on_each_device(void (*body)(segue_context *context), segue_limits limits)
     cr_assert_not_null(device, "SEGUE_TEST_DEVICES names no device");
     if (is_share("rest") && strchr(chosen, ','))
         device = strtok_r(NULL, ",", &rest);
-    for (; device; device = is_share("first") ? NULL : strtok_r(NULL, ",", &rest)) {
-        segue_context_params params = {
-            .device = device, .cache_folder = getenv("SEGUE_TEST_CACHE"), .limits = limits};
-        segue_context *context;
-        segue_error error = {{0}};
-        segue_status status = segue_context_create(&params, &context, &error);
-        cr_assert_eq(status, SEGUE_OK, "%s: %s", device, error.message);
-        body(context);
-        segue_context_destroy(context);
-    }
+    for (; device; device = is_share("first") ? NULL : strtok_r(NULL, ",", &rest))
+        body(device, user);
+}
+
+typedef struct device_test {
+    void (*body)(segue_context *context);
+    segue_limits limits;
+} device_test;
+
+static void run_in_context(const char *device, void *user)
+{
+    const device_test *test = user;
+    segue_context_params params = {
+        .device = device, .cache_folder = getenv("SEGUE_TEST_CACHE"), .limits = test->limits};
+    segue_context *context;
+    segue_error error = {{0}};
+    segue_status status = segue_context_create(&params, &context, &error);
+    cr_assert_eq(status, SEGUE_OK, "%s: %s", device, error.message);
+    test->body(context);
+    segue_context_destroy(context);
+}
+
+void on_each_device(void (*body)(segue_context *context), segue_limits limits)
+{
+    on_each_device_name(run_in_context, &(device_test){body, limits});
 }
 
 const char *device_id(const segue_context *context)

@@ -19,6 +19,7 @@
 /* As many as a large GPU has, so that long sequences are cut into as many chunks. */
 #define MANY_UNITS .compute_units = 132
 
+void on_each_device_name(void (*body)(const char *device, void *user), void *user);
 void on_each_device(void (*body)(segue_context *context), segue_limits limits);
 
 /* The body gets `context`; the arguments after the name are fields of segue_limits. */

@@ -10,6 +10,7 @@ subdir('cascade')
 subdir('core')
 subdir('durations')
 subdir('early_exit')
+subdir('embed')
 subdir('hysteresis')
 subdir('insertion')
 subdir('io')
@@ -44,6 +45,7 @@ foreach entry : test_programs
       entry['program'],
       args: ['--filter', kind['filter']] + (suite == 'slow' ? [] : ['--jobs', '1']),
       env: kind.get('env', []),
+      depends: entry.get('depends', []),
       suite: suite,
       priority: is_long ? 1 : 0,
       is_parallel: is_long or suite != 'slow',

@@ -1,8 +1,12 @@
+word_support = [
+  files('../devices.c', 'support.c'),
+  kernel_compiler.process('add_words.kernel', 'check_words.kernel'),
+]
+
 core_sources = [
-  '../devices.c',
+  word_support,
   '../host_array.c',
   'spy.c',
-  'support.c',
   'test_cache.c',
   'test_devices.c',
   'test_dialect.c',
@@ -16,10 +20,7 @@ core_sources = [
   'test_random.c',
   'test_recording.c',
   'test_tensor.c',
-  kernel_compiler.process(
-    'add_words.kernel', 'check_words.kernel', 'draw_numbers.kernel', 'matrix_product.kernel',
-    'swap_lanes.kernel',
-  ),
+  kernel_compiler.process('draw_numbers.kernel', 'matrix_product.kernel', 'swap_lanes.kernel'),
 ]
 if with_vulkan
   core_sources += 'test_vulkan.c'
