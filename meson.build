@@ -12,15 +12,18 @@ add_project_arguments(
   language: 'c',
 )
 libm = cc.find_library('m', required: false)
-libdl = cc.find_library('dl', required: false)
 jansson = dependency('jansson', version: '>= 2.11')
+linked = [libm, jansson]
+foreach name : ['dl', 'pthread']
+  linked += cc.find_library(name, required: false)
+endforeach
 
 public_includes = include_directories('include')
 private_includes = include_directories('.', 'include')
 
 # Each folder adds to these.
 library_sources = []
-library_dependencies = [libm, libdl, jansson]
+library_dependencies = linked
 library_arguments = ['-DSEGUE_VERSION="@0@"'.format(meson.project_version())]
 
 subdir('backends')
@@ -74,7 +77,7 @@ if installs
     name: 'segue',
     description: 'Sequence models on any GPU, through OpenCL or Vulkan',
     libraries: ['-L${libdir}', '-lsegue'],
-    libraries_private: [libm, libdl, jansson],
+    libraries_private: linked,
     install_dir: get_option('libdir') / 'pkgconfig',
   )
 endif

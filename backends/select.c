@@ -1,6 +1,7 @@
 #include "backends/select.h"
 
 #include "src/core/error.h"
+#include "src/core/os.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -66,7 +67,10 @@ static void survey_api(survey *found, size_t api)
         segue_error_set(absence, SEGUE_NO_DEVICE, "left out of this build");
         return;
     }
-    if (apis[api].backend->driver_open(&found->drivers[api], absence) != SEGUE_OK)
+    segue_os_lock_drivers();
+    segue_status status = apis[api].backend->driver_open(&found->drivers[api], absence);
+    segue_os_unlock_drivers();
+    if (status != SEGUE_OK)
         return;
     segue_driver *driver = found->drivers[api];
     if (driver->device_count == 0)

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,6 +44,18 @@ void segue_os_loader_close(void *library)
 {
     if (library)
         dlclose(library);
+}
+
+static pthread_mutex_t drivers_lock = PTHREAD_MUTEX_INITIALIZER;
+
+void segue_os_lock_drivers(void)
+{
+    pthread_mutex_lock(&drivers_lock);
+}
+
+void segue_os_unlock_drivers(void)
+{
+    pthread_mutex_unlock(&drivers_lock);
 }
 
 double segue_os_seconds(void)

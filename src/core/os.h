@@ -22,6 +22,11 @@ segue_os_function segue_os_loader_find(void *library, const char *name);
 
 void segue_os_loader_close(void *library);
 
+/* One lock for the process, held while drivers start. PoCL shows a second thread its devices before
+ * the first has set them up, and then crashes. */
+void segue_os_lock_drivers(void);
+void segue_os_unlock_drivers(void);
+
 /* On a clock that never goes back. */
 double segue_os_seconds(void);
 

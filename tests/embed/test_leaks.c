@@ -19,24 +19,28 @@ static int lowest_free_descriptor(void)
     return fd;
 }
 
-/* The heap may grow by less than the smallest allocation, 32 bytes, in every second cycle. */
+/* The allocator's and the drivers' caches grow now and then, but a leak grows in every round, by at
+ * least the 32 bytes of the smallest allocation in each cycle. */
 static void expect_no_leak(segue_context *context, int cycles,
                            void (*cycle)(void *state, int number), void *state)
 {
-    for (int number = 0; number < 100; number++)
-        cycle(state, number);
+    enum { ROUNDS = 10 };
+    cycle(state, 0);
     OK(segue_wait(context));
     segue_usage before = segue_context_usage(context);
-    int64_t heap = heap_bytes();
     int fd = lowest_free_descriptor();
-    for (int number = 0; number < cycles; number++)
-        cycle(state, number);
+    int64_t least_growth = INT64_MAX;
+    for (int round = 0, number = 0; round < ROUNDS; round++) {
+        int64_t heap = heap_bytes();
+        while (number < (round + 1) * cycles / ROUNDS)
+            cycle(state, number++);
+        int64_t growth = heap_bytes() - heap;
+        least_growth = growth < least_growth ? growth : least_growth;
+    }
+    cr_expect_lt(least_growth, 16 * cycles / ROUNDS, "%s: each round leaked at least %lld bytes",
+                 device_id(context), (long long)least_growth);
     OK(segue_wait(context));
     segue_usage after = segue_context_usage(context);
-    int64_t growth = heap_bytes() - heap;
-    cr_log_warn("%s: %d cycles, %ld", device_id(context), cycles, growth);
-    cr_expect_lt(growth, 16 * cycles, "%s: the heap grew by %lld bytes", device_id(context),
-                 (long long)growth);
     cr_expect_eq(lowest_free_descriptor(), fd);
     cr_expect_eq(after.bytes_in_use, 0);
     cr_expect_eq(after.bytes_reserved, before.bytes_reserved);
@@ -91,5 +95,5 @@ static void open_and_close(void *like, int number)
 
 DEVICE_TEST(slow_leaks, contexts)
 {
-    expect_no_leak(context, 100, open_and_close, context);
+    expect_no_leak(context, 200, open_and_close, context);
 }
