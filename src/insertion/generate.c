@@ -71,13 +71,13 @@ static segue_status check_job(generation *job)
     segue_error *error = job->model->error;
     const int64_t limit = job->model->config.max_length;
     params->max_length = params->max_length ? params->max_length : limit;
-    const insertion_setting settings[] = {
+    const nn_setting settings[] = {
         {"count", job->count, 0, INT64_MAX, true},
         {"max_length", params->max_length, 1, limit, true},
         {"min_insertions", params->min_insertions, 0, params->max_length, false},
     };
     for (size_t index = 0; index < COUNT_OF(settings); index++)
-        SEGUE_TRY(segue_insertion_check_setting(settings[index], error));
+        SEGUE_TRY(segue_nn_check_setting(settings[index], error));
     for (int64_t index = 0; job->requests && index < job->count; index++)
         SEGUE_TRY(check_request(job, index));
     return SEGUE_OK;

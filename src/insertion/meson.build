@@ -6,7 +6,6 @@ library_sources += files(
   'examples.c',
   'generate.c',
   'model.c',
-  'model_file.c',
   'network.c',
   'objective.c',
   'posterior.c',

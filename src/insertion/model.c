@@ -2,18 +2,19 @@
 
 #include "draws.h"
 #include "round.h"
-#include "src/nn/graph.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 enum { MAX_LAYERS = 256, MAX_WIDTH = 16384, MAX_HIDDEN = 65536 };
 
-insertion_settings segue_insertion_settings_of(const segue_insertion_config *config)
+static const nn_model_kind KIND = {"insertion.", "an insertion model", .version = 1};
+
+static nn_settings settings_of(const segue_insertion_config *config)
 {
     const segue_insertion_network *decoder = &config->decoder, *posterior = &config->posterior;
     const bool has_posterior = config->order == SEGUE_ORDER_LEARNED;
-    return (insertion_settings){{
+    return (nn_settings){{
         {"vocabulary", config->vocabulary, 1, SEGUE_INSERTION_MAX_VOCABULARY, true},
         {"max_length", config->max_length, 1, SEGUE_INSERTION_MAX_LENGTH, true},
         {"max_prompt", config->max_prompt, 0, SEGUE_INSERTION_MAX_PROMPT, true},
@@ -30,9 +31,9 @@ insertion_settings segue_insertion_settings_of(const segue_insertion_config *con
     }};
 }
 
-segue_insertion_config segue_insertion_config_of(const insertion_settings *settings)
+static segue_insertion_config config_of(const nn_settings *settings)
 {
-    const insertion_setting *list = settings->list;
+    const nn_setting *list = settings->list;
     return (segue_insertion_config){
         .vocabulary = list[0].value,
         .max_length = list[1].value,
@@ -42,16 +43,6 @@ segue_insertion_config segue_insertion_config_of(const insertion_settings *setti
         .decoder = {list[5].value, list[6].value, list[7].value, list[8].value},
         .posterior = {list[9].value, list[10].value, list[11].value, list[12].value},
     };
-}
-
-segue_status segue_insertion_check_setting(insertion_setting setting, segue_error *error)
-{
-    if (setting.value >= setting.low && setting.value <= setting.high)
-        return SEGUE_OK;
-    const bool is_past_limit = setting.is_size && setting.value > setting.high;
-    return segue_error_set(error, is_past_limit ? SEGUE_PAST_LIMIT : SEGUE_BAD_ARGUMENT,
-                           "%s is %" PRId64 "; expected %" PRId64 " to %" PRId64, setting.name,
-                           setting.value, setting.low, setting.high);
 }
 
 static segue_status check_heads(const char *name, segue_insertion_network network,
@@ -68,32 +59,30 @@ static segue_status check_heads(const char *name, segue_insertion_network networ
 
 static segue_status check_config(const segue_insertion_config *config, segue_error *error)
 {
-    const insertion_settings settings = segue_insertion_settings_of(config);
-    for (int index = 0; index < INSERTION_SETTINGS; index++)
-        SEGUE_TRY(segue_insertion_check_setting(settings.list[index], error));
+    const nn_settings settings = settings_of(config);
+    SEGUE_TRY(segue_nn_check_settings(&settings, error));
     SEGUE_TRY(check_heads("decoder", config->decoder, error));
     return config->order == SEGUE_ORDER_LEARNED ? check_heads("posterior", config->posterior, error)
                                                 : SEGUE_OK;
 }
 
 /* Building any graph of the whole model adds its parameters, or checks their shapes. */
-static segue_status declare_parameters(segue_insertion_model *model)
+static segue_status declare_parameters(segue_insertion_model *model, bool is_stored)
 {
+    const size_t stored = segue_weights_count(model->weights);
     const insertion_sizes sizes = {
         .sequences = 1, .length = 1, .draws = 1, .rows = 2, .whole_rows = 2};
     insertion_draws draws;
     segue_insertion_begin_draws(&draws, model, (segue_graph_params){0}, sizes);
     segue_insertion_add_terms(&draws, model->config.order, 0);
-    segue_graph *graph = draws.batch.graph;
-    for (size_t index = 0; graph && index < segue_weights_count(model->weights); index++)
-        if (index >= graph->parameter_count || !graph->parameters[index])
-            segue_nn_fail(graph, SEGUE_BAD_FILE, "%s is no parameter of such a model",
-                          segue_weights_name(model->weights, index));
+    if (is_stored)
+        segue_nn_check_stored(draws.batch.graph, stored);
     return segue_insertion_end_batch(&draws.batch, segue_insertion_batch_status(&draws.batch));
 }
 
-segue_status segue_insertion_assemble(segue_context *context, const segue_insertion_config *config,
-                                      segue_weights *weights, segue_insertion_model **model)
+/* The model owns the weights, even after a failure. */
+static segue_status assemble(segue_context *context, const segue_insertion_config *config,
+                             segue_weights *weights, bool is_stored, segue_insertion_model **model)
 {
     segue_insertion_model *made = malloc(sizeof *made);
     if (!made) {
@@ -106,7 +95,7 @@ segue_status segue_insertion_assemble(segue_context *context, const segue_insert
         made->config.posterior = (segue_insertion_network){0};
     segue_status status = check_config(&made->config, made->error);
     if (status == SEGUE_OK)
-        status = declare_parameters(made);
+        status = declare_parameters(made, is_stored);
     if (status == SEGUE_OK)
         *model = made;
     else
@@ -126,7 +115,39 @@ segue_status segue_insertion_create(segue_context *context, const segue_insertio
                                config ? "model" : "config");
     segue_weights *weights;
     SEGUE_TRY(segue_weights_create(context, seed, &weights));
-    return segue_insertion_assemble(context, config, weights, model);
+    return assemble(context, config, weights, false, model);
+}
+
+static segue_status restore(segue_context *context, const nn_settings *settings,
+                            segue_weights *weights, void *model)
+{
+    const segue_insertion_config config = config_of(settings);
+    return assemble(context, &config, weights, true, model);
+}
+
+segue_status segue_insertion_load(segue_context *context, const char *path,
+                                  segue_insertion_model **model, segue_note **notes)
+{
+    if (model)
+        *model = NULL;
+    return segue_nn_load_model(context, path, &KIND, settings_of(&(segue_insertion_config){0}),
+                               restore, model, notes);
+}
+
+segue_status segue_insertion_save(segue_insertion_model *model, const char *path,
+                                  const segue_note *notes)
+{
+    if (!model)
+        return SEGUE_BAD_ARGUMENT;
+    const nn_settings settings = settings_of(&model->config);
+    return segue_nn_save_model(&KIND, &settings, model->weights, path, notes);
+}
+
+segue_status segue_insertion_make_notes(const segue_insertion_model *model, const nn_settings *more,
+                                        const segue_note *given, segue_note **notes)
+{
+    const nn_settings settings = settings_of(&model->config);
+    return segue_nn_model_notes(&KIND, &settings, more, given, notes, model->error);
 }
 
 void segue_insertion_destroy(segue_insertion_model *model)

@@ -4,6 +4,7 @@
 #include "src/core/error.h"
 #include "src/core/sizes.h"
 #include "src/core/work.h"
+#include "src/nn/model_file.h"
 
 #include <segue/insertion.h>
 
@@ -15,28 +16,9 @@ struct segue_insertion_model {
     struct insertion_rounds *rounds; /* from earlier generation, or NULL */
 };
 
-/* A whole number of a config, under the name that messages and files give it. */
-typedef struct insertion_setting {
-    const char *name;
-    int64_t value, low, high;
-    bool is_size; /* and so `high` is a limit */
-} insertion_setting;
-
-enum { INSERTION_SETTINGS = 13 };
-
-typedef struct insertion_settings {
-    insertion_setting list[INSERTION_SETTINGS];
-} insertion_settings;
-
-insertion_settings segue_insertion_settings_of(const segue_insertion_config *config);
-segue_insertion_config segue_insertion_config_of(const insertion_settings *settings);
-
-segue_status segue_insertion_check_setting(insertion_setting setting, segue_error *error);
-
-/* Makes a model around weights, which it then owns, even after a failure. It adds the parameters
- * that they lack. */
-segue_status segue_insertion_assemble(segue_context *context, const segue_insertion_config *config,
-                                      segue_weights *weights, segue_insertion_model **model);
+/* A list, for free(), of the model's config, `more` and then the caller's notes. */
+segue_status segue_insertion_make_notes(const segue_insertion_model *model, const nn_settings *more,
+                                        const segue_note *given, segue_note **notes);
 
 static inline bool insertion_is_on_cpu(const segue_context *context)
 {

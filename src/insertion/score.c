@@ -256,8 +256,8 @@ segue_status segue_insertion_score(segue_insertion_model *model,
     if (job.params.exact)
         limits.max_length = (int64_t)least(limits.max_length, SEGUE_INSERTION_MAX_EXACT);
     insertion_census census;
-    SEGUE_TRY(segue_insertion_check_setting(
-        (insertion_setting){"draws", job.params.draws, 0, MAX_ORDERS, true}, model->error));
+    SEGUE_TRY(segue_nn_check_setting((nn_setting){"draws", job.params.draws, 0, MAX_ORDERS, true},
+                                     model->error));
     SEGUE_TRY(segue_insertion_take_census(&limits, examples, count, &census, model->error));
     if (count > 0 && !scores)
         return segue_error_set(model->error, SEGUE_BAD_ARGUMENT, "scores is NULL");

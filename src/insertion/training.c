@@ -1,5 +1,4 @@
 #include "defaults.h"
-#include "model_file.h"
 #include "step_sizes.h"
 #include "stream.h"
 #include "values.h"
@@ -32,11 +31,11 @@ struct segue_insertion_trainer {
 
 static segue_status check_params(const segue_insertion_training_params *params, segue_error *error)
 {
-    SEGUE_TRY(segue_insertion_check_setting(
-        (insertion_setting){"batch", params->batch, 0, MAX_BATCH, true}, error));
+    SEGUE_TRY(
+        segue_nn_check_setting((nn_setting){"batch", params->batch, 0, MAX_BATCH, true}, error));
     if (params->draws)
-        SEGUE_TRY(segue_insertion_check_setting(
-            (insertion_setting){"draws", params->draws, 1, MAX_DRAWS, true}, error));
+        SEGUE_TRY(segue_nn_check_setting((nn_setting){"draws", params->draws, 1, MAX_DRAWS, true},
+                                         error));
     const double share = params->uniform_share;
     if (share != SEGUE_NONE && !(share >= 0 && share < 1))
         return segue_error_set(
@@ -112,17 +111,16 @@ static uint64_t hash_examples(const insertion_stream *stream)
 static segue_status create_optimizer(segue_insertion_trainer *trainer)
 {
     const segue_insertion_training_params *params = &trainer->params;
-    const insertion_setting settings[] = {
+    const nn_settings settings = {{
         {"data", .value = (int64_t)(hash_examples(&trainer->stream) >> 1)},
         {"batch", .value = params->batch},
         {"draws", .value = params->draws},
         {"uniform_steps", .value = trainer->uniform_steps},
         {"dropout_per_million", .value = lround(1e6 * params->dropout)},
-    };
+    }};
     segue_trainer_params optimizer = params->optimizer;
     segue_note *notes = NULL;
-    SEGUE_TRY(segue_insertion_make_notes(trainer->model, settings, COUNT_OF(settings),
-                                         optimizer.settings, &notes));
+    SEGUE_TRY(segue_insertion_make_notes(trainer->model, &settings, optimizer.settings, &notes));
     optimizer.settings = notes;
     segue_status status =
         segue_trainer_create(trainer->model->weights, &optimizer, &trainer->trainer);

@@ -6,6 +6,7 @@ library_sources += files(
   'convert.c',
   'graph.c',
   'grids.c',
+  'model_file.c',
   'node.c',
   'product.c',
   'product_tiling.c',
