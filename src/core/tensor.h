@@ -12,6 +12,7 @@ struct segue_tensor {
     segue_span span; /* holds one reference to its block; empty if hosted */
     bool is_hosted;
     segue_host_store store;
+    segue_compute *compute; /* in place of the store's `read` */
 };
 
 /* Finds memory for `span->bytes`, and sets the rest of the span, with a reference to its block. */

@@ -71,7 +71,24 @@ static void transfer(segue_work *work, const segue_tensor *tensor, const char *n
 void segue_work_upload(segue_work *work, segue_span to, const segue_tensor *hosted,
                        const char *name, int64_t first)
 {
-    transfer(work, hosted, name, first, to, true);
+    if (!hosted->compute)
+        transfer(work, hosted, name, first, to, true);
+    else if (may_transfer(work) && to.bytes > 0)
+        hosted->compute(work, hosted->store.user, first, to);
+}
+
+segue_status segue_tensor_create_computed(segue_context *context, segue_shape shape,
+                                          segue_compute *compute, void *user, segue_tensor **tensor)
+{
+    SEGUE_TRY(segue_tensor_create_hosted(context, SEGUE_FLOAT32, shape,
+                                         (segue_host_store){.user = user}, tensor));
+    (*tensor)->compute = compute;
+    return SEGUE_OK;
+}
+
+bool segue_tensor_is_computed(const segue_tensor *tensor)
+{
+    return tensor && tensor->compute;
 }
 
 void segue_work_download(segue_work *work, const segue_tensor *hosted, const char *name,

@@ -112,6 +112,15 @@ void segue_work_upload(segue_work *work, segue_span to, const segue_tensor *host
 void segue_work_download(segue_work *work, const segue_tensor *hosted, const char *name,
                          int64_t first, segue_span from);
 
+/* Queues the work that puts a tensor's elements from `first` on in `to`. */
+typedef void segue_compute(segue_work *work, void *user, int64_t first, segue_span to);
+
+/* A hosted input whose parts are made on the device when an operation asks for them. */
+segue_status segue_tensor_create_computed(segue_context *context, segue_shape shape,
+                                          segue_compute *compute, void *user,
+                                          segue_tensor **tensor);
+bool segue_tensor_is_computed(const segue_tensor *tensor);
+
 void segue_work_progress(segue_work *work, const char *stage, uint64_t done, uint64_t total);
 
 /* Reserves `count` consecutive fault sites for an array and returns the first. Once a kernel has

@@ -110,8 +110,10 @@ static void measure_batch(crf_problem *problem)
         &problem->work,
         problem->packed ? shape.size[0] : (int64_t)problem->sequences * problem->stride,
         "the number of positions in emission", SEGUE_SEMICRF_MAX_POSITIONS);
-    segue_check_size(&problem->work, (int64_t)problem->rows * problem->labels,
-                     "the size of emission", SEGUE_SEMICRF_MAX_EMISSIONS);
+    /* A report of a bad score names it by a 32-bit index, which no user of computed scores sees. */
+    if (!segue_tensor_is_computed(given->emission))
+        segue_check_size(&problem->work, (int64_t)problem->rows * problem->labels,
+                         "the size of emission", SEGUE_SEMICRF_MAX_EMISSIONS);
 
     if (given->max_length < 0)
         segue_work_fail(&problem->work, SEGUE_BAD_ARGUMENT,
