@@ -13,6 +13,7 @@ extern "C" {
 #define SEGUE_SEGMENTER_MAX_LENGTH 1000000000 /* positions in a record */
 #define SEGUE_SEGMENTER_MAX_LABELS 256
 #define SEGUE_SEGMENTER_MAX_COLUMNS 4096
+#define SEGUE_SEGMENTER_MAX_DURATIONS 4096
 #define SEGUE_SEGMENTER_MAX_VOCABULARY (1 << 22)
 
 typedef enum segue_segmenter_input {

@@ -1,1 +1,21 @@
-library_sources += files('metrics.c')
+library_sources += files(
+  'batch.c',
+  'defaults.c',
+  'encoder.c',
+  'gene_targets.c',
+  'genes.c',
+  'grammar.c',
+  'hexamers.c',
+  'lengths.c',
+  'marginals.c',
+  'metrics.c',
+  'model.c',
+  'posteriors.c',
+  'predict.c',
+  'priors.c',
+  'rows.c',
+  'scorer.c',
+  'scores.c',
+  'targets.c',
+  'training.c',
+)
