@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._binding import Array, as_array
+from ._binding import Array, as_array, unpack
 from .context import FLOAT32, FLOAT64, INT32, Context, Tensor
 from .errors import BadArgumentError
 
@@ -117,7 +117,5 @@ class BatchResults(Results):
         if self.batch.single and name in self.sequence_axes:
             return array.take(0, self.sequence_axes[name])
         if self.batch.ragged and name in self.position_axes:
-            return np.split(
-                array, np.cumsum(self.batch.ragged[:-1], dtype=int), self.position_axes[name]
-            )
+            return unpack(array, self.batch.ragged, self.position_axes[name])
         return array

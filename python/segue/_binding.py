@@ -14,7 +14,7 @@ from __future__ import annotations
 import dataclasses
 import operator
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -82,8 +82,36 @@ def copy_array(pointer: Any, *shape: int) -> Array:
     return array
 
 
+def struct_dtype(name: str) -> np.dtype[Any]:
+    """For a NumPy array that C sees as an array of structs of numbers."""
+    fields = ffi.typeof(name).fields
+    return np.dtype([(key, NUMPY_TYPES[field.type.cname]) for key, field in fields], align=True)
+
+
+def pack(name: str, sequences: Iterable[Any], dtype: DTypeLike) -> tuple[Array, Array]:
+    """One-dimensional sequences joined, and their lengths."""
+    parts = [as_array(each, dtype, f"{name}[{index}]", 1) for index, each in enumerate(sequences)]
+    lengths = as_array([len(part) for part in parts], np.int32, f"the lengths of {name}")
+    return np.concatenate([np.empty(0, dtype), *parts]), lengths
+
+
+def unpack(array: Array, lengths: Any, axis: int = 0) -> list[Array]:
+    return np.split(array, np.cumsum(lengths, dtype=np.int64), axis)[:-1]
+
+
+def pairs(names: str, first: Sequence[T], second: Sequence[Any]) -> Iterator[tuple[int, T, Any]]:
+    """Numbers the items of two lists that must be equally long."""
+    if len(first) != len(second):
+        raise BadArgumentError(f"{names} differ in number: {len(first)} and {len(second)}")
+    return zip(range(len(first)), first, second, strict=True)
+
+
+def to_sizes(shape: int | Sequence[int]) -> tuple[int, ...]:
+    return tuple(map(operator.index, shape if isinstance(shape, Iterable) else [shape]))
+
+
 def to_shape(value: Any, name: str = "shape", keep: object = None) -> tuple[int, Any]:
-    sizes = value if isinstance(value, tuple | list) else (value,)
+    sizes = value if type(value) is tuple else to_sizes(value)
     if len(sizes) > lib.SEGUE_MAX_RANK:
         raise PastLimitError(f"{name} has {len(sizes)} axes; the limit is {lib.SEGUE_MAX_RANK}")
     return len(sizes), sizes
@@ -100,8 +128,8 @@ def _to_string(value: Any, name: str, keep: list[Any]) -> Any:
 
 
 def _to_notes(notes: Notes, name: str, keep: list[Any]) -> Any:
-    pairs = [[_to_string(text, f"each of {name}", keep) for text in pair] for pair in notes.items()]
-    keep.append(array := ffi.new("segue_note[]", [*pairs, [ffi.NULL, ffi.NULL]]))
+    items = [[_to_string(text, f"each of {name}", keep) for text in pair] for pair in notes.items()]
+    keep.append(array := ffi.new("segue_note[]", [*items, [ffi.NULL, ffi.NULL]]))
     return array
 
 
@@ -126,7 +154,9 @@ def enum_values(ctype: Any) -> dict[str, int]:
     """By their names in lower case, without the words that begin them all."""
     words = {name: name.lower().split("_") for name in ctype.relements}
     common = len(os.path.commonprefix(list(words.values())))  # noqa: RUF071 (by words)
-    return {"_".join(words[name][common:]): value for name, value in ctype.relements.items()}
+    values = {"_".join(words[name][common:]): value for name, value in ctype.relements.items()}
+    values.pop(ctype.cname.rpartition("_")[2] + "s", None)  # a count, such as SEGUE_EXIT_RULES
+    return dict(sorted(values.items(), key=operator.itemgetter(1)))
 
 
 def _enum_converter(ctype: Any) -> Converter:
@@ -174,6 +204,8 @@ def _struct_converter(ctype: Any) -> Converter:
     def convert(fields: Any, name: str, keep: list[Any]) -> Any:
         if isinstance(fields, CData):
             return fields
+        if isinstance(fields, SimpleNamespace):
+            fields = vars(fields)
         if not hasattr(fields, "items"):
             raise TypeError(f"{name} must be a mapping, not {type(fields).__name__}")
         struct: dict[str, Any] = {}
@@ -192,6 +224,15 @@ def _struct_converter(ctype: Any) -> Converter:
     return convert
 
 
+def is_opaque(struct: Any) -> bool:
+    """Some releases of cffi abort if such a struct is asked for its fields."""
+    try:
+        ffi.sizeof(struct)
+    except ffi.error:
+        return True
+    return False
+
+
 def _pointer_converter(ctype: Any) -> Converter:
     item = ctype.item
     array_type = ffi.typeof(ffi.getctype(item, "[]")) if item.cname in NUMPY_TYPES else None
@@ -208,6 +249,8 @@ def _pointer_converter(ctype: Any) -> Converter:
         return value.pointer
 
     def to_structs(value: Any, name: str, keep: list[Any]) -> Any:
+        if hasattr(value, "_c_type"):
+            return to_handle(value, name, keep)
         if isinstance(value, list):
             structs = [converter(item)(each, name, keep) for each in value]
             keep.append(data := ffi.new(ffi.getctype(item, "[]"), structs))
@@ -218,7 +261,7 @@ def _pointer_converter(ctype: Any) -> Converter:
     if array_type is not None:
         dtype, convert = NUMPY_TYPES[item.cname], to_numbers
     elif item.kind == "struct":
-        convert = to_handle if item.fields is None else to_structs
+        convert = to_handle if is_opaque(item) else to_structs
     else:
         return _unchanged
     return lambda value, name, keep: (

@@ -12,15 +12,16 @@ import os
 import threading
 import weakref
 from collections import deque
-from collections.abc import Callable, Iterable
-from functools import cache
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, cached_property
 from typing import Any, ClassVar, TypeVar
 
 from . import errors
-from ._binding import Converter, converter, ffi, from_c, lib, take_notes
+from ._binding import Converter, FilePath, converter, ffi, from_c, lib, take_notes
 from ._declarations import PARAMETERS
 
 R = TypeVar("R", bound="Resource")
+S = TypeVar("S", bound="Saved")
 
 EXCEPTIONS = {
     lib.SEGUE_BAD_ARGUMENT: errors.BadArgumentError,
@@ -61,15 +62,13 @@ find_function = cache(Function)
 class Handle:
     __slots__ = ("dependents", "destroy", "given_up", "keep", "parents", "pointer")
 
-    def __init__(self, pointer: Any, destroy: Any, parents: list[Handle], keep: object) -> None:
+    def __init__(self, pointer: Any, destroy: Any, keep: object) -> None:
         self.pointer = pointer
         self.destroy = destroy
-        self.parents = parents
+        self.parents: list[Handle] = []
         self.keep = keep
         self.given_up = False
         self.dependents: dict[Handle, None] = {}
-        for parent in parents:
-            parent.dependents[self] = None
 
     def close(self) -> None:
         while self.dependents:
@@ -199,13 +198,16 @@ class Resource:
     """One of the library's objects. It is freed when it is closed or no longer used."""
 
     _c_type: ClassVar[str]
+    _prefix: ClassVar[str]
     _destroy: ClassVar[Any]
     _handle: Handle | None = None
 
-    def __init_subclass__(cls, c_type: str = "", destroy: str = "") -> None:
+    def __init_subclass__(cls, c_type: str = "", prefix: str = "") -> None:
+        """For `struct segue_C_TYPE`, whose functions begin segue_PREFIX, by default the same."""
         if c_type:
+            cls._prefix = prefix or c_type
             cls._c_type = f"struct segue_{c_type}"
-            cls._destroy = getattr(lib, f"segue_{destroy or c_type + '_destroy'}")
+            cls._destroy = getattr(lib, f"segue_{cls._prefix}_destroy")
 
     def _own(
         self: R,
@@ -216,10 +218,27 @@ class Resource:
         borrowed: bool = False,
     ) -> R:
         """`parents` and `keep` outlive the object. A borrowed one belongs to a parent."""
-        handles = [parent._handle for parent in parents if parent._handle]
         self._session = session
-        self._handle = Handle(pointer, None if borrowed else self._destroy, handles, keep)
+        self._handle = Handle(pointer, None if borrowed else self._destroy, keep)
+        for parent in parents:
+            self._depend_on(parent)
         return self
+
+    def _depend_on(self, parent: Resource) -> None:
+        assert self._handle and parent._handle
+        if self._handle not in parent._handle.dependents:
+            parent._handle.dependents[self._handle] = None
+            self._handle.parents.append(parent._handle)
+
+    def _make(
+        self, name: str, *arguments: Any, parents: Sequence[Resource], keep: list[Any] | None = None
+    ) -> None:
+        """Owns what a function makes. `keep` gets the arguments, if the object points to them."""
+        session = parents[0]._session
+        with session.lock:
+            self._own(session, session.call(name, *arguments, keep=keep), parents)
+            assert self._handle
+            self._handle.keep = [each for each in keep or [] if not isinstance(each, Resource)]
 
     def _call(self, name: str, *arguments: Any) -> Any:
         """Calls a function whose first argument is this object."""
@@ -261,6 +280,29 @@ class Resource:
 
     def __reduce__(self) -> Any:
         raise TypeError(f"a {type(self).__name__} cannot be pickled or copied")
+
+
+class Saved(Resource):
+    """An object that has a file format. `notes` are strings that are saved beside it."""
+
+    @cached_property
+    def notes(self) -> dict[str, str]:
+        return {}
+
+    @classmethod
+    def _load(cls: type[S], path: FilePath, context: Resource | None = None) -> S:
+        session = context._session if context else Session()
+        loaded = cls.__new__(cls)
+        with session.lock:
+            pointer, notes = session.call(f"{cls._prefix}_load", path)
+            loaded._own(session, pointer, [context] if context else [])
+        own = ("segue.", f"{cls._prefix}.")
+        loaded.notes = {key: text for key, text in notes.items() if not key.startswith(own)}
+        return loaded
+
+    def save(self, path: FilePath) -> None:
+        """Writes a safetensors file with `notes`, replacing any other atomically."""
+        self._call(f"{self._prefix}_save", path, self.notes)
 
 
 device_sessions: weakref.WeakSet[Session] = weakref.WeakSet()

@@ -13,7 +13,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ._binding import Array, FilePath, as_array, ffi, from_c, lib, shaped, to_dataclass, to_shape
+from ._binding import (
+    Array,
+    FilePath,
+    as_array,
+    ffi,
+    from_c,
+    lib,
+    shaped,
+    to_dataclass,
+    to_shape,
+    to_sizes,
+)
 from ._resource import Resource, Session, call, device_sessions
 from .errors import BadArgumentError, Error
 
@@ -138,6 +149,11 @@ class Context(Resource, c_type="context"):
         array = as_array(value, dtype, name)
         return self._create(dtype, array.shape, ffi.from_buffer(array))
 
+    def _upload_all(self, dtype: np.dtype[Any], **arrays: Any) -> dict[str, Tensor]:
+        """Leaves out those that are None."""
+        given = {name: each for name, each in arrays.items() if each is not None}
+        return {name: self._upload(each, dtype, name) for name, each in given.items()}
+
     def tensor(self, data: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
         """A copy on the device: by default float32 of floats, and int32 of the rest."""
         if dtype is None:
@@ -146,7 +162,7 @@ class Context(Resource, c_type="context"):
         return self._upload(data, _known_dtype(dtype), "data")
 
     def zeros(self, shape: int | Sequence[int], dtype: DTypeLike = FLOAT32) -> Tensor:
-        sizes = tuple(shape) if isinstance(shape, Sequence) else (shape,)
+        sizes = to_sizes(shape)
         return self._create(_known_dtype(dtype), sizes, ffi.NULL)
 
     def hosted(self, array: Array, dtype: DTypeLike | None = None) -> Tensor:
@@ -243,7 +259,7 @@ class Tensor(Resource, c_type="tensor"):
 
     def view(self, shape: int | Sequence[int], offset: int = 0) -> Tensor:
         """A tensor that shares this one's memory, from element `offset` on."""
-        sizes = tuple(shape) if isinstance(shape, Sequence) else (shape,)
+        sizes = to_sizes(shape)
         with self._session.lock:
             pointer = self._call("tensor_view", offset, sizes)
             assert self._handle

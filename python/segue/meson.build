@@ -18,11 +18,23 @@ package_sources = files(
   '_batch.py',
   '_binding.py',
   '_resource.py',
+  'cascade.py',
   'context.py',
+  'durations.py',
+  'early_exit.py',
   'errors.py',
+  'graph.py',
+  'hysteresis.py',
+  'insertion.py',
+  'multi_exit.py',
   'pal.py',
+  'pretrained.py',
   'py.typed',
+  'segmenter.py',
   'semicrf.py',
+  'stream.py',
+  'training.py',
+  'weights.py',
 )
 
 python_package = [

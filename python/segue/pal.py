@@ -144,3 +144,29 @@ class PALState(Resource, c_type="pal_state"):
         context = choose_context(context)
         with context.lock:
             return PALState(context, context.call("pal_state_restore", data, len(data), depth))
+
+
+class PALMemory(Resource, c_type="pal_memory"):
+    """The states of a model's PAL layers, by their names. See docs/pal-layers.md."""
+
+    def __init__(self, *, depth: int = 0, context: Context | None = None) -> None:
+        self.context = choose_context(context)
+        self._make("pal_memory_create", depth, parents=[self.context])
+
+    def reset(self, first: int, count: int) -> None:
+        """Empties the stacks of `count` sequences from `first` on, in every layer."""
+        self._call("pal_memory_reset", first, count)
+
+    def __getitem__(self, layer: str) -> PALState:
+        with self.context.lock:
+            if not (pointer := self._call("pal_memory_find", layer)):
+                raise KeyError(layer)
+            return PALState(self.context, pointer, self)
+
+    def restore(self, layer: str, data: bytes, *, depth: int = 0) -> None:
+        """Gives what PALState.save made to a layer that has no state yet."""
+        with self.context.lock:
+            state = PALState.restore(data, depth=depth, context=self.context)
+            self._call("pal_memory_adopt", layer, state)
+            assert state._handle
+            state._handle.destroy = None  # it is the memory's now
