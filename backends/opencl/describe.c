@@ -2,6 +2,7 @@
 #include "backends/opencl/internal.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -25,6 +26,17 @@ static bool is_usable(const opencl_functions *cl, cl_device_id id)
     QUERY(CL_DEVICE_ENDIAN_LITTLE, little_endian);
     QUERY(CL_DEVICE_OPENCL_C_VERSION, language);
     return available && compiles && little_endian && strcmp(language, "OpenCL C 1.2") >= 0;
+}
+
+static bool has_extension(const opencl_functions *cl, cl_device_id id, const char *name)
+{
+    size_t bytes = 0;
+    cl->clGetDeviceInfo(id, CL_DEVICE_EXTENSIONS, 0, NULL, &bytes);
+    char *list = calloc(bytes + 1, 1);
+    bool found = list && !cl->clGetDeviceInfo(id, CL_DEVICE_EXTENSIONS, bytes, list, NULL) &&
+                 strstr(list, name);
+    free(list);
+    return found;
 }
 
 static segue_device_kind find_kind(const opencl_functions *cl, cl_device_id id)
@@ -84,7 +96,7 @@ bool segue_opencl_describe(const opencl_functions *cl, cl_device_id id, segue_de
                               NULL);
     snprintf(info->driver, sizeof info->driver, "%.120s %.120s", platform_name, version);
     uint8_t uuid[16];
-    if (QUERY(UUID_QUERY, uuid) == CL_SUCCESS)
+    if (has_extension(cl, id, "cl_khr_device_uuid") && QUERY(UUID_QUERY, uuid) == CL_SUCCESS)
         segue_device_set_uuid(info, uuid);
 
     /* Mesa and PoCL also drive NVIDIA's GPUs, but only its own compiler is known to take PTX. */

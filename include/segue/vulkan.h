@@ -58,7 +58,7 @@ typedef struct segue_vulkan_device {
     void *user;
 } segue_vulkan_device;
 
-/* As segue_context_create, but params->device must be NULL. */
+/* As segue_context_create, but params->device must be NULL. The device's id is just "vulkan". */
 SEGUE_API segue_status segue_vulkan_context_create(const segue_vulkan_device *device,
                                                    const segue_context_params *params,
                                                    segue_context **context, segue_error *error);

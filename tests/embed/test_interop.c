@@ -1,5 +1,7 @@
 /* A second Vulkan device stands in for the other API. */
 #include "application.h"
+#include "backends/vulkan/internal.h"
+#include "src/core/context.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -149,8 +151,28 @@ import other = import_words(app, memory);
         require_ok(importer, segue_vulkan_wait(importer, app->gate, value + 2));
     }
     expect_words(other.tensor, 200, 1);
-    FAILS(segue_interop_signal(context, 100), SEGUE_BAD_ARGUMENT, "expected more than 100");
     close_import(app, other);
+}
+
+/* CPU drivers export no timelines, so here one of the application's is put in that place. */
+API_TEST(vulkan, interop_waits_and_signals_on_the_contexts_timeline)
+{
+    vulkan_device *device = (vulkan_device *)context->device;
+    device->exported_timeline = app->gate;
+    context->timeline.is_exported = true;
+    app->holds = 1;
+    OK(segue_interop_wait(context, 1));
+    OK(add_two(wrap_words(&app->base, 0, 10)));
+    FAILS(segue_interop_signal(context, 1), SEGUE_BAD_ARGUMENT, "expected more than 1");
+    OK(segue_interop_signal(context, 2));
+    FAILS(segue_interop_signal(context, 2), SEGUE_BAD_ARGUMENT, "expected more than 2");
+    OK(segue_vulkan_wait(context, app->gate, 2));
+    OK(app->base.signal(&app->base));
+    cr_expect_not(app->base.is_signalled(&app->base, 0.05));
+    app->base.release(&app->base);
+    cr_assert(app->base.is_signalled(&app->base, 60));
+    expect_changed(&app->base, 0, 10, 2, 1);
+    device->exported_timeline = VK_NULL_HANDLE;
 }
 
 LIMITED_DEVICE_TEST(interop, exports_obey_the_limits, .buffer_bytes = 4096, .memory_bytes = 6000)
