@@ -253,7 +253,7 @@ const char *parse_arguments(const struct invocation *call, const struct command_
     if (command->operand && !operand)
         fail_usage("%s is missing; see 'segue %s --help'", command->operand, command->name);
     for (size_t i = 0; i < count; i++)
-        if (options[i].required && !*options[i].text)
+        if (options[i].required && (options[i].list ? !options[i].list->count : !*options[i].text))
             fail_usage("--%s %s is missing; see 'segue %s --help'", options[i].name,
                        options[i].placeholder, command->name);
     return operand;

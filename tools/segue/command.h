@@ -30,7 +30,7 @@ struct command_option {
     const char *name;
     const char *placeholder; /* of the value; NULL for a flag */
     const char *help;
-    bool required; /* for `text` */
+    bool required; /* for `text` and `list` */
     bool *flag;
     const char **text;
     uint64_t *number;
@@ -97,6 +97,11 @@ int run_crf_entropy(const struct invocation *call);
 int run_crf_posterior(const struct invocation *call);
 int run_crf_sample(const struct invocation *call);
 int run_crf_nbest(const struct invocation *call);
+int run_segment_train(const struct invocation *call);
+int run_segment_predict(const struct invocation *call);
+int run_segment_eval(const struct invocation *call);
+int run_segment_check(const struct invocation *call);
+int run_segment_demo(const struct invocation *call);
 int run_pal_apply(const struct invocation *call);
 int run_pal_fit(const struct invocation *call);
 int run_pal_predict(const struct invocation *call);

@@ -8,10 +8,19 @@
 #include <string.h>
 
 static const struct command COMMANDS[] = {
-    {"demo", NULL, "Segment a generated signal and compare with the truth", run_demo},
+    {"demo", NULL, "Decode a long generated signal with the Semi-CRF that drew it", run_demo},
     {"demo train", NULL, "Train a small transformer to sort digits", run_demo_train},
     {"devices", NULL, "List the devices, and which one 'auto' takes", run_devices},
     {"selftest", NULL, "Check a device against known answers", run_selftest},
+    {"segment train", NULL, "Train a segmenter on a genome, tagged text or a signal",
+     run_segment_train},
+    {"segment predict", "MODEL", "Write a file's segments, with their posteriors",
+     run_segment_predict},
+    {"segment eval", "MODEL", "Compare a model's segments with the known ones", run_segment_eval},
+    {"segment check", "PREDICTIONS", "Compare any program's segments with the known ones",
+     run_segment_check},
+    {"segment demo", NULL, "Train a segmenter on a generated signal, and try it on another",
+     run_segment_demo},
     {"crf logz", "PROBLEM", "Compute log Z for a folder of .npy files or an .npz", run_crf_logz},
     {"crf marginals", "PROBLEM", "Compute log Z, marginals and expected counts", run_crf_marginals},
     {"crf decode", "PROBLEM", "Find the best segmentation, its score and its posteriors",

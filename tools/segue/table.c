@@ -85,6 +85,15 @@ static void uncomment(struct row *row, char separator)
     }
 }
 
+/* A row of units may end early, like the first rows of data, if the last column is empty there. */
+static bool is_as_wide(const struct rows *rows, const struct row *names, size_t first_data)
+{
+    for (size_t r = first_data; r < rows->count && names->count > names[1].count; r++)
+        if (rows->items[r].count == names->count && numbers_in(&rows->items[r]))
+            return true;
+    return names->count == names[1].count;
+}
+
 /* The nearest row above the data that is wide enough, and the one before it if that is as wide. */
 static void find_headers(struct table *table, size_t first_data)
 {
@@ -94,11 +103,11 @@ static void find_headers(struct table *table, size_t first_data)
         uncomment(row, separator);
         if (row->count < table->columns || (row->count > table->columns && separator == ' '))
             continue;
-        bool two = r > 0 && !row->after_gap && row[-1].count == row->count && !row[-1].is_comment &&
-                   !numbers_in(&row[-1]);
+        bool two = r > 0 && !row->after_gap && is_as_wide(&table->rows, row - 1, first_data) &&
+                   !row[-1].is_comment && !numbers_in(&row[-1]);
         table->headers = row - two;
         table->header_count = two ? 2 : 1;
-        table->columns = row->count;
+        table->columns = table->headers->count;
         return;
     }
 }
@@ -258,15 +267,27 @@ void table_reject_field(const struct table *table, size_t row, size_t column, co
          column + 1, table_field(table, row, column), problem);
 }
 
-static double *numbers_from(const struct table *table, size_t column, double least)
+bool is_missing(const char *field)
+{
+    static const char *const MARKS[] = {"",     "NA",   "N/A",  "#N/A", "<NA>", "NaN",
+                                        "-NaN", "null", "None", "?",    "-"};
+    for (size_t i = 0; i < COUNT_OF(MARKS) && !isdigit((unsigned char)*field); i++)
+        if (strcasecmp(field, MARKS[i]) == 0)
+            return true;
+    return false;
+}
+
+static double *numbers_from(const struct table *table, size_t column, double least, bool has_gaps)
 {
     double *numbers = allocate((int64_t)table->count, sizeof *numbers);
     size_t first_comma = table->count;
     bool has_point = false, comma_is_decimal = false;
     for (size_t row = 0; row < table->count; row++) {
         const char *field = table_field(table, row, column);
-        if (!parse_number(field, &numbers[row]) ||
-            !(numbers[row] >= least && numbers[row] <= DBL_MAX))
+        if (has_gaps && is_missing(field))
+            numbers[row] = NAN;
+        else if (!parse_number(field, &numbers[row]) ||
+                 !(numbers[row] >= least && numbers[row] <= DBL_MAX))
             table_reject_field(table, row, column,
                                *field ? "is not a finite number" : "is empty; expected a number");
         has_point |= strchr(field, '.') != NULL;
@@ -285,10 +306,15 @@ static double *numbers_from(const struct table *table, size_t column, double lea
 
 double *table_numbers(const struct table *table, size_t column)
 {
-    return numbers_from(table, column, -DBL_MAX);
+    return numbers_from(table, column, -DBL_MAX, false);
+}
+
+double *table_measurements(const struct table *table, size_t column)
+{
+    return numbers_from(table, column, -DBL_MAX, true);
 }
 
 double *table_logarithms(const struct table *table, size_t column)
 {
-    return numbers_from(table, column, -INFINITY);
+    return numbers_from(table, column, -INFINITY, false);
 }

@@ -44,7 +44,13 @@ const char *table_field(const struct table *table, size_t row, size_t column);
 /* A finite number for each row, to be freed. */
 double *table_numbers(const struct table *table, size_t column);
 
-/* The same, but -inf is allowed. */
+/* Whether a field is empty, or a usual mark for no value, such as NA. */
+bool is_missing(const char *field);
+
+/* As table_numbers, but with NaN for those. */
+double *table_measurements(const struct table *table, size_t column);
+
+/* As table_numbers, but -inf is allowed. */
 double *table_logarithms(const struct table *table, size_t column);
 
 #endif

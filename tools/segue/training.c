@@ -2,6 +2,7 @@
 
 #include "device.h"
 #include "report.h"
+#include "rows.h"
 #include "temporaries.h"
 
 #include <errno.h>
@@ -18,6 +19,19 @@ enum { LOG_LINES = 20 };
 
 /* The loop reports this often, so a run that must end in time stops this much before. */
 static const double REPORT_SECONDS = 0.2;
+
+struct command_option size_option(const char *name, const char *help, int64_t *size)
+{
+    return (struct command_option){name, "N", help, .number = (uint64_t *)size};
+}
+
+double parse_amount(const char *option, const char *value, double bound)
+{
+    double amount = 0;
+    if (value && !(parse_number(value, &amount) && amount >= 0 && amount < bound))
+        fail_usage("--%s is '%s'; expected a number from 0 to below %g", option, value, bound);
+    return value && amount == 0 ? SEGUE_NONE : amount;
+}
 
 /* Hours of training should not end in a file that cannot be written. */
 static void check_out(const char *out, const char *checkpoint)

@@ -30,6 +30,12 @@ struct training {
     void *user;
 };
 
+/* 0 leaves the choice to the library. */
+struct command_option size_option(const char *name, const char *help, int64_t *size);
+
+/* As the library takes it: 0 for its default, and SEGUE_NONE for a true 0. */
+double parse_amount(const char *option, const char *value, double bound);
+
 /* Reads the command's own options and the shared ones, and opens the device. */
 void training_begin(struct training *training, const struct invocation *call,
                     const struct command_option *own, size_t own_count);

@@ -5,7 +5,6 @@
 #include "inputs.h"
 #include "pace.h"
 #include "report.h"
-#include "rows.h"
 #include "temporaries.h"
 #include "training.h"
 
@@ -28,21 +27,6 @@ struct run {
     struct lines lines;
     double began_ms;
 };
-
-/* 0 leaves the choice to the library. */
-static struct command_option size_option(const char *name, const char *help, int64_t *size)
-{
-    return (struct command_option){name, "N", help, .number = (uint64_t *)size};
-}
-
-/* As the library takes it: 0 for its default, and SEGUE_NONE for a true 0. */
-static double parse_amount(const char *option, const char *value, double bound)
-{
-    double amount = 0;
-    if (value && !(parse_number(value, &amount) && amount >= 0 && amount < bound))
-        fail_usage("--%s is '%s'; expected a number from 0 to below %g", option, value, bound);
-    return value && amount == 0 ? SEGUE_NONE : amount;
-}
 
 /* The steps follow from a timing, so the same command could not resume a checkpoint. */
 static void set_seconds(struct training *training, const char *seconds)

@@ -17,6 +17,7 @@ enum truth {
 struct source {
     const char *input;
     enum truth truth;
+    bool shows_truth; /* though it is unused, labels that the input itself has are read */
     const char *annotation, *feature; /* for a genome; `feature` picks types of row as labels */
     bool is_selective; /* the user chose records, so an annotation may describe more of them */
     bool clip;         /* what an annotation has beyond the records is left out, and is no error */
@@ -35,7 +36,8 @@ struct destination {
     FILE *stream; /* the caller checks it for errors, and closes it */
     const char *path;
     const struct schema *schema;
-    const void *reader;  /* of the records */
+    const void *reader; /* of the records */
+    bool has_posteriors;
     int32_t track_label; /* the one label that a track should show, or NO_LABEL for its default */
 };
 
@@ -69,5 +71,17 @@ extern const struct format GENOME_FORMAT, CONLL_FORMAT, SIGNAL_FORMAT;
 
 /* In any letter case, and with or without a last ".gz". */
 bool has_extension(const char *path, const char *const *extensions);
+
+/* NULL if there is none of this name. */
+const struct format *format_named(const char *name);
+
+/* The one that --format chose; or else the input's own, by its extension. `expected`, unless NULL,
+ * is a model's, and any other then fails. */
+const struct format *format_choose(const char *choice, const char *input,
+                                   const struct format *expected);
+
+/* By the extension of the file that `option` names. */
+const struct writer *writer_choose(const struct writer *const *writers, const char *option,
+                                   const char *path);
 
 #endif

@@ -41,10 +41,33 @@ int32_t schema_add_label(struct schema *schema, const char *name, const char *pa
     return schema->label_count++;
 }
 
+int32_t schema_choose_label(const struct schema *schema, const char *option, const char *name)
+{
+    int32_t label = schema_find_label(schema, name);
+    if (label == NO_LABEL)
+        fail("--%s is '%s', but the labels are %.400s", option, name,
+             json_dumps(labels_as_json(schema), 0));
+    return label;
+}
+
+json_t *labels_as_json(const struct schema *schema)
+{
+    json_t *names = json_array();
+    for (int32_t label = 0; label < schema->label_count; label++)
+        json_array_append_new(names, json_string(schema->labels[label]));
+    return names;
+}
+
 void segment_list_add(struct segment_list *list, segue_segment segment)
 {
     list->items = make_room(list->items, list->count + 1, &list->capacity, sizeof *list->items);
     list->items[list->count++] = segment;
+}
+
+segue_segmenter_record record_view(const struct record *record)
+{
+    return (segue_segmenter_record){record->length, record->data, record->truth.items,
+                                    record->truth.count};
 }
 
 void record_free(struct record *record)
@@ -52,4 +75,5 @@ void record_free(struct record *record)
     free(record->name);
     free(record->data);
     free(record->truth.items);
+    free(record->marks);
 }

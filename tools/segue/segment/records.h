@@ -12,7 +12,7 @@
 struct schema {
     bool is_settled; /* by a model or an earlier file: a reader follows it, and only adds labels */
     segue_segmenter_input input;
-    int64_t columns, vocabulary;
+    int64_t columns;
     bool whole_ends;
     char *labels[SEGUE_SEGMENTER_MAX_LABELS];
     int32_t label_count;
@@ -29,6 +29,11 @@ int32_t schema_find_label(const struct schema *schema, const char *name);
 /* The same, but a new name is added. One too many, or one that is not text, fails at its place. */
 int32_t schema_add_label(struct schema *schema, const char *name, const char *path, size_t line);
 
+/* The same as schema_find_label for a name that `option` gave, but it fails if there is none. */
+int32_t schema_choose_label(const struct schema *schema, const char *option, const char *name);
+
+json_t *labels_as_json(const struct schema *schema);
+
 /* The zero value is empty. */
 struct segment_list {
     segue_segment *items;
@@ -41,11 +46,15 @@ void segment_list_add(struct segment_list *list, segue_segment segment);
 struct record {
     char *name;
     int64_t length;
-    void *data;                /* as in segue_record */
+    void *data;                /* as in segue_segmenter_record */
     struct segment_list truth; /* likewise, so the background has segments too */
     size_t origin;             /* the reader's own, to find the record in its file again */
+    /* Unless NULL, what its file shows at each position, and a word for that, such as "token". The
+     * array is the record's, and the strings are the reader's. */
+    const char **marks, *mark_noun;
 };
 
+segue_segmenter_record record_view(const struct record *record);
 void record_free(struct record *record);
 
 #endif

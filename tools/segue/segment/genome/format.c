@@ -3,6 +3,7 @@
 #include "fasta.h"
 #include "gff.h"
 #include "report.h"
+#include "segment/tables.h"
 #include "truth.h"
 
 #include <stdlib.h>
@@ -51,6 +52,7 @@ const struct format GENOME_FORMAT = {
     .open = open_genome,
     .next = next_sequence,
     .close = close_genome,
-    .segment_writers = (const struct writer *const[]){&BED_WRITER, &GFF_WRITER, NULL},
-    .track_writers = (const struct writer *const[]){&BEDGRAPH_WRITER, NULL},
+    .segment_writers =
+        (const struct writer *const[]){&BED_WRITER, &GFF_WRITER, &SEGMENT_TABLE_WRITER, NULL},
+    .track_writers = (const struct writer *const[]){&BEDGRAPH_WRITER, &TRACK_TABLE_WRITER, NULL},
 };

@@ -1,0 +1,182 @@
+/* Signals: a table with a row for each position. */
+#include "formats.h"
+#include "report.h"
+#include "roles.h"
+#include "tables.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+struct signals {
+    struct schema *schema;
+    struct table table;
+    struct roles roles;
+    bool reads_labels, is_disordered;
+    float *values; /* [rows, value_count] */
+    /* The rows, record after record, and where in that order each record ends. */
+    size_t *order, *ends, next_record;
+};
+
+static float *read_values(const struct table *table, const struct roles *roles)
+{
+    float *values = allocate((int64_t)(table->count * roles->value_count), sizeof *values);
+    for (size_t i = 0; i < roles->value_count; i++) {
+        double *numbers = table_measurements(table, roles->values[i]);
+        for (size_t row = 0; row < table->count; row++) {
+            if (fabs(numbers[row]) > FLT_MAX)
+                table_reject_field(table, row, roles->values[i], "is too large for a float");
+            values[row * roles->value_count + i] = (float)numbers[row];
+        }
+        free(numbers);
+    }
+    return values;
+}
+
+/* A log of several devices interleaves their rows. */
+static void group_rows(struct signals *signals)
+{
+    size_t rows = signals->table.count;
+    const size_t *numbers = signals->roles.groups.numbers;
+    size_t *ends = signals->ends = allocate((int64_t)signals->roles.groups.count + 1, sizeof *ends);
+    for (size_t row = 0; row < rows; row++)
+        ends[numbers[row] + 1]++;
+    for (size_t record = 1; record < signals->roles.groups.count; record++)
+        ends[record] += ends[record - 1];
+    signals->order = allocate((int64_t)rows, sizeof *signals->order);
+    for (size_t row = 0; row < rows; row++)
+        signals->order[ends[numbers[row]]++] = row;
+}
+
+/* It would pass for a row whose values are all missing. */
+static void refuse_remarks(const struct table *table)
+{
+    if (table->columns == 1 || !parse_number(table_field(table, 0, 0), &(double){0}))
+        return;
+    for (size_t row = 0; row < table->count; row++) {
+        const char *field = table_field(table, row, 0);
+        if (table->data[row].count == 1 && !is_missing(field) && !parse_number(field, &(double){0}))
+            table_reject_field(table, row, 0,
+                               "is no row of data; remove it, or begin it with '# '");
+    }
+}
+
+static void *open_signals(const struct source *source, struct schema *schema)
+{
+    struct signals *signals = allocate(1, sizeof *signals);
+    signals->schema = schema;
+    signals->table = table_read_records(source->input);
+    signals->roles = roles_find(&signals->table, source, schema);
+    refuse_remarks(&signals->table);
+    signals->reads_labels =
+        signals->roles.label != NO_COLUMN && (source->truth != TRUTH_UNUSED || source->shows_truth);
+    signals->values = read_values(&signals->table, &signals->roles);
+    group_rows(signals);
+    return signals;
+}
+
+/* "None" and "-" are usual names of labels. And pandas writes 1 as 1.0 in a column with gaps. */
+static int32_t read_label(struct signals *signals, size_t row)
+{
+    const struct table *table = &signals->table;
+    const char *field = table_field(table, row, signals->roles.label);
+    if (is_missing(field) && strcasecmp(field, "none") != 0 && strcmp(field, "-") != 0)
+        return NO_LABEL;
+    double number;
+    char whole[32];
+    if (parse_number(field, &number) && fabs(number) < 1e15 && number == floor(number)) {
+        snprintf(whole, sizeof whole, "%lld", (long long)number);
+        field = whole;
+    }
+    /* Walk is walk, but codes such as A and a may well differ. */
+    for (int32_t label = 0; label < signals->schema->label_count && strlen(field) > 2; label++)
+        if (strcasecmp(field, signals->schema->labels[label]) == 0)
+            return label;
+    return schema_add_label(signals->schema, field, table->rows.path, table->data[row].line);
+}
+
+static void read_truth(struct signals *signals, const size_t *rows, struct record *record)
+{
+    const char *before = NULL;
+    int32_t label = NO_LABEL;
+    for (int64_t at = 0; at < record->length; at++) {
+        const char *field = table_field(&signals->table, rows[at], signals->roles.label);
+        int32_t last = label;
+        if (!before || strcmp(field, before) != 0)
+            label = read_label(signals, rows[at]);
+        before = field;
+        if (label != NO_LABEL && label == last)
+            record->truth.items[record->truth.count - 1].end++;
+        else if (label != NO_LABEL)
+            segment_list_add(&record->truth, (segue_segment){at, at + 1, .label = label});
+    }
+}
+
+static void check_times(struct signals *signals, const size_t *rows, const struct record *record)
+{
+    double before = NAN, time;
+    for (int64_t at = 0; at < record->length && !signals->is_disordered; at++) {
+        if (!parse_number(record->marks[at], &time))
+            continue;
+        signals->is_disordered = time < before;
+        if (signals->is_disordered)
+            note("%s, line %zu: the time goes back, but rows are taken in the file's order; sort "
+                 "them, or name the recordings with --record-column",
+                 signals->table.rows.path, signals->table.data[rows[at]].line);
+        before = time;
+    }
+}
+
+static bool next_signal(void *reader, struct record *record)
+{
+    struct signals *signals = reader;
+    if (signals->next_record == signals->roles.groups.count)
+        return false;
+    const struct table *table = &signals->table;
+    const struct roles *roles = &signals->roles;
+    size_t first = signals->next_record ? signals->ends[signals->next_record - 1] : 0;
+    size_t length = signals->ends[signals->next_record++] - first, columns = roles->value_count;
+    const size_t *rows = signals->order + first;
+    record->name = format_text(
+        "%s", roles->record == NO_COLUMN ? "1" : table_field(table, rows[0], roles->record));
+    record->length = (int64_t)length;
+    float *values = record->data = allocate((int64_t)(length * columns), sizeof *values);
+    for (size_t at = 0; at < length; at++)
+        memcpy(values + at * columns, signals->values + rows[at] * columns,
+               columns * sizeof *values);
+    if (roles->time != NO_COLUMN) {
+        record->mark_noun = "time";
+        record->marks = allocate(record->length, sizeof *record->marks);
+        for (size_t at = 0; at < length; at++)
+            record->marks[at] = table_field(table, rows[at], roles->time);
+        check_times(signals, rows, record);
+    }
+    if (signals->reads_labels)
+        read_truth(signals, rows, record);
+    return true;
+}
+
+static void close_signals(void *reader)
+{
+    struct signals *signals = reader;
+    table_free(&signals->table);
+    roles_free(&signals->roles);
+    free(signals->values);
+    free(signals->order);
+    free(signals->ends);
+    free(signals);
+}
+
+const struct format SIGNAL_FORMAT = {
+    .name = "signal",
+    .extensions = (const char *const[]){".csv", NULL},
+    .record_noun = "record",
+    .position_noun = "row",
+    .open = open_signals,
+    .next = next_signal,
+    .close = close_signals,
+    .segment_writers = (const struct writer *const[]){&SEGMENT_TABLE_WRITER, NULL},
+    .track_writers = (const struct writer *const[]){&TRACK_TABLE_WRITER, NULL},
+};
