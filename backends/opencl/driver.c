@@ -28,7 +28,7 @@ static void add_platforms(opencl_driver *driver)
             add_devices(driver, platforms[index]);
 }
 
-static segue_status load(opencl_driver *driver, segue_error *error)
+static segue_status load(opencl_driver *driver, bool finds_devices, segue_error *error)
 {
     const char *file = segue_os_loader_name(SEGUE_OPENCL_LOADER);
     driver->library = segue_os_loader_open(SEGUE_OPENCL_LOADER);
@@ -42,16 +42,18 @@ static segue_status load(opencl_driver *driver, segue_error *error)
 #undef LOAD
     if (!complete)
         return segue_error_set(error, SEGUE_NO_DEVICE, "%s is older than OpenCL 1.2", file);
+    if (finds_devices)
+        add_platforms(driver);
     return SEGUE_OK;
 }
 
-segue_status segue_opencl_driver_load(segue_driver **opened, segue_error *error)
+segue_status segue_opencl_driver_load(bool finds_devices, segue_driver **opened, segue_error *error)
 {
     opencl_driver *driver = calloc(1, sizeof *driver);
     if (!driver)
         return segue_error_no_host_memory(error);
     driver->base.backend = &segue_opencl_backend;
-    segue_status status = load(driver, error);
+    segue_status status = load(driver, finds_devices, error);
     if (status != SEGUE_OK) {
         segue_opencl_driver_close(&driver->base);
         return status;
@@ -62,9 +64,7 @@ segue_status segue_opencl_driver_load(segue_driver **opened, segue_error *error)
 
 segue_status segue_opencl_driver_open(segue_driver **opened, segue_error *error)
 {
-    SEGUE_TRY(segue_opencl_driver_load(opened, error));
-    add_platforms((opencl_driver *)*opened);
-    return SEGUE_OK;
+    return segue_opencl_driver_load(true, opened, error);
 }
 
 void segue_opencl_driver_close(segue_driver *base)

@@ -77,8 +77,9 @@ segue_status segue_opencl_check(segue_error *error, const char *call, cl_int res
 /* False if the device is below what the library needs. */
 bool segue_opencl_describe(const opencl_functions *cl, cl_device_id id, segue_device_info *info);
 
-/* A driver that has not looked for devices, and a device on an application's queue. */
-segue_status segue_opencl_driver_load(segue_driver **opened, segue_error *error);
+/* A driver need not find devices if it is only for one on an application's queue. */
+segue_status segue_opencl_driver_load(bool finds_devices, segue_driver **opened,
+                                      segue_error *error);
 segue_status segue_opencl_device_borrow(segue_driver *base, cl_command_queue queue,
                                         segue_error *error, segue_device **opened);
 

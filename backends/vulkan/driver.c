@@ -20,18 +20,21 @@ static void add_devices(vulkan_driver *driver)
     }
 }
 
-static segue_status open_loader(vulkan_driver *driver, PFN_vkGetInstanceProcAddr *find,
-                                segue_error *error)
+/* NULL if it fails. */
+static PFN_vkGetInstanceProcAddr open_loader(vulkan_driver *driver, segue_error *error)
 {
     const char *file = segue_os_loader_name(SEGUE_VULKAN_LOADER);
     driver->library = segue_os_loader_open(SEGUE_VULKAN_LOADER);
-    if (!driver->library)
-        return segue_error_set(error, SEGUE_NO_DEVICE, "cannot load %s", file);
-    *find =
+    if (!driver->library) {
+        segue_error_set(error, SEGUE_NO_DEVICE, "cannot load %s", file);
+        return NULL;
+    }
+    PFN_vkGetInstanceProcAddr find =
         (PFN_vkGetInstanceProcAddr)segue_os_loader_find(driver->library, "vkGetInstanceProcAddr");
-    if (!*find || !(*find)(NULL, "vkEnumerateInstanceVersion"))
-        return segue_error_set(error, SEGUE_NO_DEVICE, "%s is older than Vulkan 1.1", file);
-    return SEGUE_OK;
+    if (find && find(NULL, "vkEnumerateInstanceVersion"))
+        return find;
+    segue_error_set(error, SEGUE_NO_DEVICE, "%s is older than Vulkan 1.1", file);
+    return NULL;
 }
 
 /* False if any is missing, as those of Vulkan 1.1 may be from an older instance. */
@@ -90,9 +93,10 @@ static segue_status borrow_instance(vulkan_driver *driver, PFN_vkGetInstanceProc
 
 static segue_status load(vulkan_driver *driver, const segue_vulkan_gpu *gpu, segue_error *error)
 {
-    PFN_vkGetInstanceProcAddr find = gpu ? gpu->get_proc_address : NULL;
+    PFN_vkGetInstanceProcAddr find =
+        gpu && gpu->get_proc_address ? gpu->get_proc_address : open_loader(driver, error);
     if (!find)
-        SEGUE_TRY(open_loader(driver, &find, error));
+        return SEGUE_NO_DEVICE;
     return gpu ? borrow_instance(driver, find, gpu, error) : create_instance(driver, find, error);
 }
 

@@ -9,7 +9,7 @@ static segue_status open_device(const void *request, segue_error *error, segue_d
     cl_command_queue queue = *(const cl_command_queue *)request;
     if (!queue)
         return segue_error_set(error, SEGUE_BAD_ARGUMENT, "queue is NULL");
-    SEGUE_TRY(segue_opencl_driver_load(driver, error));
+    SEGUE_TRY(segue_opencl_driver_load(false, driver, error));
     segue_status status = segue_opencl_device_borrow(*driver, queue, error, device);
     if (status != SEGUE_OK)
         segue_opencl_driver_close(*driver);
