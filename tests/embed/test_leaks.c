@@ -19,12 +19,12 @@ static int lowest_free_descriptor(void)
     return fd;
 }
 
-/* The allocator's and the drivers' caches grow now and then, but a leak grows in every round, by at
- * least the 32 bytes of the smallest allocation in each cycle. */
+/* The allocator's and the drivers' caches grow now and then, but a leak grows in every round. In
+ * 10,000 cycles, even the smallest allocation would stand out from the noise. */
 static void expect_no_leak(segue_context *context, int cycles,
                            void (*cycle)(void *state, int number), void *state)
 {
-    enum { ROUNDS = 10 };
+    enum { ROUNDS = 10, NOISE_BYTES = 8192 };
     cycle(state, 0);
     OK(segue_wait(context));
     segue_usage before = segue_context_usage(context);
@@ -34,12 +34,12 @@ static void expect_no_leak(segue_context *context, int cycles,
         int64_t heap = heap_bytes();
         while (number < (round + 1) * cycles / ROUNDS)
             cycle(state, number++);
+        OK(segue_wait(context));
         int64_t growth = heap_bytes() - heap;
         least_growth = growth < least_growth ? growth : least_growth;
     }
-    cr_expect_lt(least_growth, 16 * cycles / ROUNDS, "%s: each round leaked at least %lld bytes",
+    cr_expect_lt(least_growth, NOISE_BYTES, "%s: each round leaked at least %lld bytes",
                  device_id(context), (long long)least_growth);
-    OK(segue_wait(context));
     segue_usage after = segue_context_usage(context);
     cr_expect_eq(lowest_free_descriptor(), fd);
     cr_expect_eq(after.bytes_in_use, 0);
@@ -62,7 +62,7 @@ DEVICE_TEST(slow_leaks, tensors_recordings_and_graphs)
     expect_no_leak(context, 10000, run_a_job, context);
 }
 
-/* The host never waits here, as in an application that only passes the results on. */
+/* The host does not wait here, as in an application that only passes the results on. */
 static void borrow(void *state, int number)
 {
     application *app = state;
@@ -82,7 +82,7 @@ static void borrow(void *state, int number)
 
 APPLICATION_TEST(slow_leaks, wrapped_and_exported_tensors)
 {
-    expect_no_leak(context, 2000, borrow, app);
+    expect_no_leak(context, 10000, borrow, app);
 }
 
 static void open_and_close(void *like, int number)
