@@ -278,6 +278,8 @@ typedef struct segue_nn_semicrf {
     /* False: `labels` and `boundaries` are a whole segmentation, as segue_semicrf_loss takes it.
      * True: the loss is segue_semicrf_partial_loss. */
     bool partial;
+    /* Gives only the sum, of rank 0. Its gradient then needs no second scan. */
+    bool total;
 } segue_nn_semicrf;
 
 /* Each sequence's negative log-likelihood, [B]. Packed rows without lengths give [1]. */

@@ -23,7 +23,7 @@ enum {
 
 typedef struct setup {
     reference_batch batch;
-    bool partial, centre;
+    bool partial, centre, total;
 } setup;
 
 /* `start` and `end` are one value, which so gets two shares of gradient from one call. */
@@ -44,7 +44,8 @@ static segue_value *build(segue_graph *graph, segue_value *const *x, const void 
                                    .boundaries = given->partial ? NULL : x[BOUNDARIES],
                                    .allowed = given->partial ? x[ALLOWED] : NULL,
                                    .centre = given->centre,
-                                   .partial = given->partial});
+                                   .partial = given->partial,
+                                   .total = given->total});
 }
 
 typedef struct sequence {
@@ -87,6 +88,7 @@ static void reference(const test_data *data, double *losses)
     apply_linear(&(reference_linear){count_of(data->shapes[LABELS]), FEATURES, C,
                                      .weight = data->arrays[WEIGHT]},
                  data->arrays[X], emission);
+    losses[0] = 0;
     for (size_t i = 0; i < sequences_in(&given->batch); i++) {
         size_t first = first_row_of(&given->batch, i);
         sequence all = {data, emission, .end = first + length_of(&given->batch, i)};
@@ -96,7 +98,8 @@ static void reference(const test_data *data, double *losses)
             means[cell % C] += emission[cell] / (double)(all.end - first);
         for (size_t cell = first * C; cell < all.end * C; cell++)
             emission[cell] -= means[cell % C];
-        losses[i] = log(weight_from(&all, first, -1) / weight_from(&fitting, first, -1));
+        const double loss = log(weight_from(&all, first, -1) / weight_from(&fitting, first, -1));
+        losses[given->total ? 0 : i] = loss + (given->total ? losses[0] : 0);
     }
 }
 
@@ -134,8 +137,8 @@ PRECISION_TEST(semicrf_loss, through_a_linear_layer)
         {SEGUE_SHAPE(6, FEATURES), NULL, 0},
         {SEGUE_SHAPE(2, 0, FEATURES), NULL, 0},
     };
-    for (int i = 0; i < 8; i++) {
-        setup given = {batches[i / 2], i % 2, i == 2};
+    for (int i = 0; i < 16; i++) {
+        setup given = {batches[i / 2 % 4], i % 2, i == 2, i >= 8};
         test_case test = make_case(&given, precision);
         check_case(context, &test);
     }
@@ -143,7 +146,7 @@ PRECISION_TEST(semicrf_loss, through_a_linear_layer)
 
 DEVICE_TEST(semicrf_loss, can_be_measured_and_recorded)
 {
-    const setup given = {{SEGUE_SHAPE(2, 6, FEATURES), (int32_t[]){6, 3}, 2}, false, false};
+    const setup given = {{SEGUE_SHAPE(2, 6, FEATURES), (int32_t[]){6, 3}, 2}, false, false, false};
     const test_case test = make_case(&given, SEGUE_FP32);
     segue_graph *graph = make_graph(context, (segue_graph_params){0});
     segue_value *inputs[MAX_INPUTS] = {0};

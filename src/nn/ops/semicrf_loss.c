@@ -1,5 +1,6 @@
-/* The Semi-CRF's loss. Its gradient is the same call again, weighted by the losses' gradient. */
-#include "src/nn/node.h"
+/* The Semi-CRF's loss. Its gradient is the same call again, weighted by the losses' gradient.
+ * For a total, one call finds both, and the gradient is scaled later. */
+#include "fold.h"
 
 enum { EMISSION, DURATION, TRANSITION, TAIL, START, END, INITIAL, FINAL, SCORES };
 enum { LENGTHS = SCORES, LABELS, ALLOWED, BOUNDARIES, INPUTS };
@@ -53,6 +54,20 @@ static void call_loss(segue_work *work, nn_node *node, const segue_tensor *weigh
     }
 }
 
+static segue_semicrf_gradients gradients_of(segue_tensor *const shares[SCORES])
+{
+    return (segue_semicrf_gradients){shares[EMISSION], shares[DURATION], shares[TRANSITION],
+                                     shares[TAIL],     shares[START],    shares[END],
+                                     shares[INITIAL],  shares[FINAL]};
+}
+
+static segue_shape losses_shape(const segue_nn_semicrf *model)
+{
+    const segue_shape cells = model->emission->shape;
+    const segue_value *lengths = model->sequences.lengths;
+    return SEGUE_SHAPE(cells.rank == 3 ? cells.size[0] : lengths ? lengths->shape.size[0] : 1);
+}
+
 static void forward(segue_work *work, nn_node *node)
 {
     call_loss(work, node, NULL,
@@ -68,10 +83,42 @@ static void backward(segue_work *work, nn_node *node)
         if (nn_needs_gradient(node->inputs[input]))
             shares[input] = nn_tensor(work, segue_nn_write_gradient(work, node->inputs[input]),
                                       SEGUE_FLOAT32, shape_for_call(node, input));
-    call_loss(work, node, weights, NULL,
-              &(segue_semicrf_gradients){shares[EMISSION], shares[DURATION], shares[TRANSITION],
-                                         shares[TAIL], shares[START], shares[END], shares[INITIAL],
-                                         shares[FINAL]});
+    const segue_semicrf_gradients gradients = gradients_of(shares);
+    call_loss(work, node, weights, NULL, &gradients);
+}
+
+static void forward_total(segue_work *work, nn_node *node)
+{
+    const segue_shape shape = losses_shape(node->settings);
+    const segue_span losses = segue_work_scratch(work, 4 * shape.size[0], "the losses");
+    segue_tensor *shares[SCORES] = {0};
+    for (int input = 0; input < SCORES && nn_needs_gradient(node); input++)
+        if (nn_needs_gradient(node->inputs[input]))
+            shares[input] = nn_tensor(
+                work, segue_nn_save(work, node, input, 4 * nn_elements(node->inputs[input])),
+                SEGUE_FLOAT32, shape_for_call(node, input));
+    const segue_semicrf_gradients gradients = gradients_of(shares);
+    call_loss(work, node, NULL, nn_tensor(work, losses, SEGUE_FLOAT32, shape),
+              nn_needs_gradient(node) ? &gradients : NULL);
+    segue_nn_fold(work, (nn_folding){FOLD_SUM,
+                                     losses,
+                                     {1, shape.size[0], 1},
+                                     .scale = 1,
+                                     .to.full = segue_nn_write(work, node)});
+}
+
+static void backward_total(segue_work *work, nn_node *node)
+{
+    for (int input = 0; input < SCORES; input++) {
+        segue_value *scores = node->inputs[input];
+        if (!nn_needs_gradient(scores))
+            continue;
+        nn_mapping share = {MAP_MULTIPLY, .scale = 1, .shape = scores->shape};
+        share.a = (nn_operand){segue_nn_load(work, node, input), scores->shape};
+        share.b = (nn_operand){segue_nn_read_gradient(work, node), node->shape};
+        share.to = segue_nn_gradient_target(work, scores, NN_FULL | NN_ADDS);
+        segue_nn_map(work, &share);
+    }
 }
 
 /* Limits on the sizes are left to the call itself. */
@@ -94,15 +141,12 @@ static bool check_model(segue_graph *graph, const segue_nn_semicrf *model)
 
 segue_value *segue_nn_semicrf_loss(segue_graph *graph, const segue_nn_semicrf *model)
 {
-    static const nn_operation operation = {forward, backward};
+    static const nn_operation each = {forward, backward}, total = {forward_total, backward_total};
     if (!segue_nn_begin(graph, __func__) || !check_model(graph, model))
         return NULL;
     const segue_shape cells = model->emission->shape, rows = nn_rows_shape(cells);
     segue_value *lengths = model->sequences.lengths;
     const int64_t labels = model->emission->width, durations = model->duration->shape.size[0];
-    const int64_t sequences = cells.rank == 3 ? cells.size[0]
-                              : lengths       ? lengths->shape.size[0]
-                                              : 1;
     const struct {
         segue_value *value;
         const char *name;
@@ -118,12 +162,13 @@ segue_value *segue_nn_semicrf_loss(segue_graph *graph, const segue_nn_semicrf *m
         {model->end, "end", cells},
         {model->initial, "initial", SEGUE_SHAPE(labels)},
         {model->final, "final", SEGUE_SHAPE(labels)},
-        {lengths, "sequences.lengths", SEGUE_SHAPE(sequences)},
+        {lengths, "sequences.lengths", losses_shape(model)},
         {model->labels, "labels", rows},
         {model->allowed, "allowed", cells},
         {model->boundaries, "boundaries", rows},
     };
-    nn_definition definition = {&operation, .dtype = SEGUE_FLOAT32, .shape = SEGUE_SHAPE(sequences),
+    nn_definition definition = {model->total ? &total : &each, .dtype = SEGUE_FLOAT32,
+                                .shape = model->total ? (segue_shape){0} : losses_shape(model),
                                 NN_SETTINGS(*model)};
     for (int input = 0; input < INPUTS; input++) {
         if (!segue_nn_check_optional(graph, inputs[input].value, inputs[input].name,
