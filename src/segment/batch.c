@@ -90,7 +90,7 @@ void segue_segment_destroy_batch(segment_batch *batch)
     }
 }
 
-segue_value *segue_segment_losses(segue_graph *graph, const segment_batch *batch, float dropout)
+segue_value *segue_segment_loss(segue_graph *graph, const segment_batch *batch, float dropout)
 {
     const segue_segmenter *model = batch->rows.model;
     const segment_grammar *grammar = &model->grammar;
@@ -108,7 +108,7 @@ segue_value *segue_segment_losses(segue_graph *graph, const segment_batch *batch
                                            grammar->states, set_entry),
                        segue_graph_input(graph, batch->tensors[BATCH_SETS]));
     crf.boundaries = segue_graph_input(graph, batch->tensors[BATCH_BOUNDARIES]);
-    crf.partial = true;
+    crf.partial = crf.total = true;
     return segue_nn_semicrf_loss(graph, &crf);
 }
 

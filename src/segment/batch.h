@@ -28,8 +28,8 @@ segue_status segue_segment_create_batch(const segue_segmenter *model,
                                         segment_batch *batch);
 void segue_segment_destroy_batch(segment_batch *batch);
 
-/* Each window's negative log-likelihood. */
-segue_value *segue_segment_losses(segue_graph *graph, const segment_batch *batch, float dropout);
+/* The windows' summed negative log-likelihood. */
+segue_value *segue_segment_loss(segue_graph *graph, const segment_batch *batch, float dropout);
 
 /* Draws the windows, which depend only on the seed and the step, and sends them. */
 segue_status segue_segment_fill_batch(segment_batch *batch, uint64_t seed, int64_t step);

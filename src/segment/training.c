@@ -113,9 +113,8 @@ static segue_status add_graph(segue_segmenter_trainer *trainer)
     /* A divisor that followed each batch would weigh windows by the company they keep. */
     const double segments = (double)params->batch * (double)targets->firsts[targets->record_count] /
                             (double)targets->known_positions;
-    segue_value *losses = segue_segment_losses(graph, &trainer->batch, fmaxf(params->dropout, 0));
-    segue_value *loss = segue_nn_affine(graph, segue_nn_reduce(graph, losses, SEGUE_SUM, -1),
-                                        (float)(1 / segments), 0);
+    segue_value *total = segue_segment_loss(graph, &trainer->batch, fmaxf(params->dropout, 0));
+    segue_value *loss = segue_nn_affine(graph, total, (float)(1 / segments), 0);
     SEGUE_TRY(segue_weights_scale_rate(model->weights, "tables.", TABLE_RATE));
     return segue_trainer_add_graph(trainer->trainer, graph, loss);
 }
