@@ -28,6 +28,13 @@ static void begin_row(const struct gff_writer *writer, const char *type, int64_t
             begin + 1, end);
 }
 
+static void begin_scored_row(const struct gff_writer *writer, const char *type,
+                             const segue_segment *segment)
+{
+    begin_row(writer, type, segment->begin, segment->end);
+    fprintf(writer->to->stream, writer->to->has_posteriors ? "%.3f\t" : ".\t", segment->posterior);
+}
+
 /* A gene that reaches a record's end may go on beyond it. The marks are NCBI's. */
 static void end_gene_row(FILE *stream, int64_t begin, int64_t end, int64_t length)
 {
@@ -53,14 +60,11 @@ static void write_gene(struct gff_writer *writer, const segue_segment *first,
     fprintf(stream, ".\t%c\t.\tID=g%" PRId64 ".t1;Parent=g%" PRId64, strand, number, number);
     end_gene_row(stream, first->begin, last->end, length);
     for (const segue_segment *part = first; part <= last; part++) {
-        if (is_intron(part->label)) {
-            begin_row(writer, "intron", part->begin, part->end);
-            fprintf(stream, "%.3f\t%c\t.\t", part->posterior, strand);
-        } else {
-            begin_row(writer, "CDS", part->begin, part->end);
-            fprintf(stream, "%.3f\t%c\t%d\tID=g%" PRId64 ".t1.cds;", part->posterior, strand,
-                    (int)part->phase, number);
-        }
+        begin_scored_row(writer, is_intron(part->label) ? "intron" : "CDS", part);
+        if (is_intron(part->label))
+            fprintf(stream, "%c\t.\t", strand);
+        else
+            fprintf(stream, "%c\t%d\tID=g%" PRId64 ".t1.cds;", strand, (int)part->phase, number);
         fprintf(stream, "Parent=g%" PRId64 ".t1\n", number);
     }
 }
@@ -68,9 +72,8 @@ static void write_gene(struct gff_writer *writer, const segue_segment *first,
 static void write_stretch(struct gff_writer *writer, const segue_segment *segment)
 {
     char *type = escaped(writer->to->schema->labels[segment->label]);
-    begin_row(writer, type, segment->begin, segment->end);
-    fprintf(writer->to->stream, "%.3f\t.\t.\tID=s%" PRId64 "\n", segment->posterior,
-            ++writer->number);
+    begin_scored_row(writer, type, segment);
+    fprintf(writer->to->stream, ".\t.\tID=s%" PRId64 "\n", ++writer->number);
     free(type);
 }
 
