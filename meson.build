@@ -44,8 +44,8 @@ subdir('src/semicrf')
 subdir('src/semicrf/alternatives')
 subdir('src/semicrf/stream')
 
-# A parent project links the library in, so it has nothing of ours to install.
-installs = not meson.is_subproject()
+# A parent project links the library in, and so does the Python package.
+installs = not meson.is_subproject() and not get_option('python')
 
 version = meson.project_version().split('.')
 libsegue = both_libraries(

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._binding import Array, as_array, unpack
+from ._binding import Array, as_array, ffi, unpack
 from .context import FLOAT32, FLOAT64, INT32, Context, Tensor
 from .errors import BadArgumentError
 
@@ -16,6 +17,23 @@ from .errors import BadArgumentError
 A = TypeVar("A", Array, Tensor)
 Input = ArrayLike | Tensor
 Outputs = Mapping[str, Tensor]
+SHARED_BYTES = 1 << 20
+ALIGNMENT = 256
+
+
+class Output:
+    """Stands for a tensor in a call's arguments, until all the outputs are given memory."""
+
+    _c_type = Tensor._c_type
+    tensor: Tensor
+
+    def __init__(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+        self.shape = shape
+        self.dtype = dtype
+
+    @property
+    def pointer(self) -> Any:
+        return self.tensor.pointer
 
 
 class Results:
@@ -25,30 +43,51 @@ class Results:
         self.context = context
         self.on_device = on_device
         self.given = out or {}
-        self.tensors: dict[str, Tensor] = {}
+        self.outputs: dict[str, Output] = {}
 
-    def add(self, name: str, shape: tuple[int, ...], dtype: Any = FLOAT32) -> Tensor:
-        given = self.given.get(name)
-        self.tensors[name] = self.context.zeros(shape, dtype) if given is None else given
-        return self.tensors[name]
+    def add(self, name: str, shape: tuple[int, ...], dtype: np.dtype[Any] = FLOAT32) -> Output:
+        self.outputs[name] = Output(shape, dtype)
+        return self.outputs[name]
 
     def arrange(self, name: str, array: Array) -> Any:
         return array
 
     def run(self, function: str, *arguments: Any) -> dict[str, Any]:
-        if unknown := self.given.keys() - self.tensors.keys():
-            raise BadArgumentError(f"out has {min(unknown)!r}; expected {', '.join(self.tensors)}")
+        if unknown := self.given.keys() - self.outputs.keys():
+            raise BadArgumentError(f"out has {min(unknown)!r}; expected {', '.join(self.outputs)}")
+        for name, tensor in self.given.items():
+            self.outputs[name].tensor = tensor
+        new = {name: each for name, each in self.outputs.items() if name not in self.given}
         # One turn at the lock, so that a bad value is reported to the thread that gave it.
         with self.context.lock:
+            read = self._allocate(list(new.values()))
             self.context.call(function, *arguments)
             if self.on_device:
-                return dict(self.tensors)
-            if len(self.given) == len(self.tensors):
+                return {name: each.tensor for name, each in self.outputs.items()}
+            if not new:
                 self.context.wait()
-            return {
-                name: tensor if name in self.given else self.arrange(name, tensor.numpy())
-                for name, tensor in self.tensors.items()
-            }
+            return dict(zip(new, map(self.arrange, new, read()), strict=True), **self.given)
+
+    def _allocate(self, outputs: list[Output]) -> Callable[[], list[Array]]:
+        """Gives what reads them. Each read is a wait, so small outputs share one tensor."""
+        starts = [0]
+        for each in outputs:
+            size = math.prod(each.shape) * each.dtype.itemsize
+            starts.append(starts[-1] + size + -size % ALIGNMENT)
+        if self.on_device or len(outputs) < 2 or not 0 < starts[-1] <= SHARED_BYTES:
+            for each in outputs:
+                each.tensor = self.context._create(each.dtype, each.shape, ffi.NULL)
+            return lambda: [each.tensor.numpy() for each in outputs]
+
+        shared = self.context._create(INT32, (starts.pop() // INT32.itemsize,), ffi.NULL)
+        for each, start in zip(outputs, starts, strict=True):
+            each.tensor = shared._view(start, each.dtype, each.shape)
+
+        def read() -> list[Array]:
+            data, places = shared.numpy(), zip(outputs, starts, strict=True)
+            return [np.ndarray(each.shape, each.dtype, data, start) for each, start in places]
+
+        return read
 
 
 class Batch:
@@ -104,11 +143,11 @@ class BatchResults(Results):
         self.sequence_axes: dict[str, int] = {}
         self.position_axes: dict[str, int] = {}
 
-    def total(self, name: str, *before: int) -> Tensor:
+    def total(self, name: str, *before: int) -> Output:
         self.sequence_axes[name] = len(before)
         return self.add(name, (*before, self.batch.count), FLOAT64)
 
-    def by_position(self, name: str, dtype: Any, *before: int, wide: bool = False) -> Tensor:
+    def by_position(self, name: str, dtype: Any, *before: int, wide: bool = False) -> Output:
         self.position_axes[name] = len(before)
         shape = self.batch.data.shape if wide else self.batch.positions
         return self.add(name, (*before, *shape), dtype)

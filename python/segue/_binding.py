@@ -75,6 +75,13 @@ def shaped(value: Any, dtype: DTypeLike, name: str, *shape: int) -> Array:
     return array
 
 
+def refuse_zeros(**options: object) -> None:
+    """For options that C cannot set to 0, as it takes that for their default."""
+    for name, value in options.items():
+        if value == 0:
+            raise BadArgumentError(f"{name} is 0; expected more, or leave it out for the default")
+
+
 def copy_array(pointer: Any, *shape: int) -> Array:
     dtype = NUMPY_TYPES[ffi.typeof(pointer).item.cname]
     array = np.empty(shape, dtype)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -259,11 +260,18 @@ class Tensor(Resource, c_type="tensor"):
 
     def view(self, shape: int | Sequence[int], offset: int = 0) -> Tensor:
         """A tensor that shares this one's memory, from element `offset` on."""
-        sizes = to_sizes(shape)
-        with self._session.lock:
-            pointer = self._call("tensor_view", offset, sizes)
-            assert self._handle
-            return Tensor(self.context, pointer, self.dtype, sizes, self._handle.keep)
+        if operator.index(offset) < 0:
+            raise BadArgumentError(f"offset is {offset}; expected at least 0")
+        return self._view(int(offset) * self.dtype.itemsize, self.dtype, to_sizes(shape))
+
+    def _view(self, start: int, dtype: np.dtype[Any], shape: tuple[int, ...]) -> Tensor:
+        session, created = self._session, ffi.new(TENSOR_OUTPUT)
+        with session.lock:
+            arguments = self.pointer, start, DTYPES[dtype], to_shape(shape), created
+            session.check(session.invoke(lib.segue_tensor_view_as, *arguments))
+            return Tensor(
+                self.context, created[0], dtype, shape, self._handle and self._handle.keep
+            )
 
     def __getitem__(self, index: int | slice) -> Tensor:
         """A view of one row, or of a run of rows."""

@@ -9,7 +9,18 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._binding import Array, FilePath, as_array, copy_array, ffi, lib, pairs, shaped, unpack
+from ._binding import (
+    Array,
+    FilePath,
+    as_array,
+    copy_array,
+    ffi,
+    lib,
+    pairs,
+    refuse_zeros,
+    shaped,
+    unpack,
+)
 from ._resource import call
 from .context import FLOAT64, Context, choose_context
 
@@ -72,6 +83,7 @@ class Hysteresis:
         context: Context | None = None,
     ) -> Hysteresis:
         """By least squares. The options are those of segue_hysteresis_params."""
+        refuse_zeros(smoothing=smoothing)
         records = _records(inputs, start)
         measured: Any = [outputs] if _is_one_record(inputs) else outputs
         for index, record, values in pairs("inputs and outputs", records, measured):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._binding import Array, FilePath, as_array, lib, pack, shaped
+from ._binding import Array, FilePath, as_array, lib, pack, refuse_zeros, shaped
 from ._resource import Resource, Saved
 from .context import FLOAT32, INT32, Context, choose_context
 from .early_exit import Policy
@@ -34,7 +34,7 @@ def _samples(sequences: Iterable[ArrayLike]) -> dict[str, Any]:
 
 
 class Course(Resource, c_type="multi_exit_course"):
-    pass
+    """The batches and the graph of a MultiExitTrainer."""
 
 
 class MultiExitTrainer(Training, c_type="trainer"):
@@ -87,8 +87,8 @@ class MultiExit(Saved, c_type="multi_exit"):
     ) -> None:
         self.context = choose_context(context)
         exits = len(as_array(depths, np.int64, "depths", 1))
-        params = {"classes": classes, "folder": folder, "seed": seed, **sizes}
-        params |= {"depths": depths if exits else None, "exits": exits}  # type: ignore[dict-item]
+        params: dict[str, Any] = {"classes": classes, "folder": folder, "seed": seed, **sizes}
+        params |= {"depths": depths if exits else None, "exits": exits}
         self._make("multi_exit_create", params, parents=[self.context])
 
     @classmethod
@@ -122,6 +122,7 @@ class MultiExit(Saved, c_type="multi_exit"):
         **optimizer: Unpack[Optimizer],
     ) -> MultiExitTrainer:
         """The options are those of segue_multi_exit_course_params."""
+        refuse_zeros(early_weight=early_weight)
         samples = _samples(sequences)
         samples["labels"] = shaped(labels, INT32, "labels", samples["count"]).copy()
         course = {

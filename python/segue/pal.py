@@ -91,7 +91,7 @@ class PAL:
                 )
         given = batch.upload("output_gradient", output_gradient, FLOAT32)
         problem = self._problem(batch, max_length)
-        return PALGradients(**results.run("pal_backward", problem, given, results.tensors))
+        return PALGradients(**results.run("pal_backward", problem, given, results.outputs))
 
     def state(self, sequences: int = 1, *, depth: int | None = None) -> PALState:
         """Empty stacks for signals that arrive a part at a time, with a copy of these heads."""

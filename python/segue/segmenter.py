@@ -10,7 +10,18 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._binding import Array, FilePath, as_array, ffi, from_c, lib, pairs, shaped, struct_dtype
+from ._binding import (
+    Array,
+    FilePath,
+    as_array,
+    converter,
+    ffi,
+    from_c,
+    lib,
+    pairs,
+    shaped,
+    struct_dtype,
+)
 from ._resource import Saved, call
 from .context import FLOAT32, INT32, Context, choose_context
 from .errors import BadArgumentError
@@ -135,6 +146,8 @@ class Segmenter(Saved, c_type="segmenter"):
         **config: Any,
     ) -> None:
         self.context = choose_context(context)
+        ctype = ffi.typeof("segue_segmenter_input")
+        input = from_c(converter(ctype)(input, "input", []), ctype)
         given = _records(records, segments, input, None)
         if input in ("values", "tokens") and given:
             config["columns"] = given[0]["data"].shape[1]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, cast
@@ -9,7 +11,7 @@ from typing import Any, Generic, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._batch import A, Batch, BatchResults, Input, Outputs
+from ._batch import A, Batch, BatchResults, Input, Output, Outputs
 from .context import FLOAT32, INT32, Context, Tensor, choose_context
 from .errors import BadArgumentError
 
@@ -132,7 +134,9 @@ class SemiCRF(Generic[A]):
             weights = np.reshape(weights, -1)
         return self.context._upload(weights, FLOAT32, "weights")
 
-    def _gradients(self, results: BatchResults, names: Iterable[str] | None) -> Outputs | None:
+    def _gradients(
+        self, results: BatchResults, names: Iterable[str] | None
+    ) -> dict[str, Output] | None:
         gradients = {}
         for name in self._scores if names is None else [names] if isinstance(names, str) else names:
             if name in BY_POSITION:
@@ -178,14 +182,13 @@ class SemiCRF(Generic[A]):
         results.by_position("labels", INT32)
         results.by_position("boundaries", INT32)
         results.add("segment_count", (1,), INT32)
-        segments = results.add("segments", (results.tensors["labels"].size, 4), INT32)
-        outputs = dict(results.tensors)
-        trim = not (results.on_device or results.given.keys() & {"segments", "segment_count"})
-        if trim:
-            del results.tensors["segments"]
-        found = results.run("semicrf_decode", self._model, outputs)
-        if trim:
-            found["segments"] = segments[: found["segment_count"][0]].numpy()
+        room = (math.prod(self._batch.positions), 4)
+        if results.on_device or results.given.keys() & {"segments", "segment_count"}:
+            results.add("segments", room, INT32)
+            return Decoding(**results.run("semicrf_decode", self._model, results.outputs))
+        segments = self.context.zeros(room, INT32)
+        found = results.run("semicrf_decode", self._model, results.outputs | {"segments": segments})
+        found["segments"] = segments[: found["segment_count"][0]].numpy()
         return Decoding(**found)
 
     def score(
@@ -240,7 +243,7 @@ class SemiCRF(Generic[A]):
         for name in ("log_z", "entropy", "boundary_entropy"):
             results.total(name)
         results.by_position("boundaries", FLOAT32)
-        return Uncertainty(**results.run("semicrf_entropy", self._model, results.tensors))
+        return Uncertainty(**results.run("semicrf_entropy", self._model, results.outputs))
 
     def posteriors(
         self, segments: Input, count: Input | None = None, *, out: Outputs | None = None
@@ -254,11 +257,13 @@ class SemiCRF(Generic[A]):
         return cast("A", results.run("semicrf_posteriors", *arguments)["posteriors"])
 
     def _paths(self, count: int, out: Outputs | None) -> tuple[BatchResults, dict[str, Any]]:
+        if operator.index(count) < 1:
+            raise BadArgumentError(f"count is {count}; expected at least 1")
         results = BatchResults(self._batch, out)
         results.total("scores", count)
         results.by_position("labels", INT32, count)
         results.by_position("boundaries", INT32, count)
-        return results, {"count": count, **results.tensors}
+        return results, {"count": count, **results.outputs}
 
     def sample(self, count: int = 1, *, seed: int, out: Outputs | None = None) -> Paths[A]:
         """Independent draws. One seed always gives the same."""

@@ -6,9 +6,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypedDict
 
-from ._binding import FilePath, Notes, ffi, lib, to_dataclass
+from ._binding import FilePath, Notes, ffi, lib, refuse_zeros, to_dataclass
 from ._resource import Resource
-from .errors import BadArgumentError
 from .graph import Graph, Value
 from .weights import Weights
 
@@ -53,9 +52,7 @@ class Progress:
 
 
 def true_zeros(params: Mapping[str, Any], *also: str) -> dict[str, Any]:
-    for name in ("steps", "learning_rate"):
-        if params.get(name) == 0:
-            raise BadArgumentError(f"{name} is 0; expected more, or leave it out for the default")
+    refuse_zeros(**{name: params.get(name) for name in ("steps", "learning_rate", "epsilon")})
     return {
         name: lib.SEGUE_NONE if (name in MAY_BE_ZERO or name in also) and value == 0 else value
         for name, value in params.items()
@@ -84,6 +81,7 @@ class Training(Resource):
         `report` is called about five times a second, and stops the run by returning False. An
         existing `checkpoint` is resumed, and it is written now and then and on any stop.
         """
+        refuse_zeros(until=until, checkpoint_seconds=checkpoint_seconds)
 
         # Even with no `report`, this is where Python gets to see a Ctrl-C.
         def tell(user: object, progress: Any) -> bool:
