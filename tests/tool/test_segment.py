@@ -1,5 +1,5 @@
-"""`segment train`, `predict`, `eval` and `demo`, on text and signals. The two shared models have
-the same sizes, so that they share most kernels."""
+"""`segment train`, `predict`, `eval` and `demo`, on text and signals. The models have the same
+sizes, so that they share most kernels."""
 
 import csv
 import json
@@ -13,6 +13,8 @@ from test_insert import with_notes
 
 SMALL = ["--width", 16, "--layers", 1, "--durations", 4, "--batch", 256, "--rate", 0.03]
 LEVELS = {"low": -2, 'a,"<b>&': 0, "=high": 2}
+# It was made as text_model is. Its lexicon fits only the same features and hashes.
+SAVED_MODEL = Path(__file__).with_name("text_segmenter_v1.safetensors")
 NAMES = {"person": ["Ann", "Bob Lee", "Éva"], "place": ["Rome", "New York City"]}
 
 
@@ -119,6 +121,7 @@ def test_columns_are_found_by_name(signal_model, tmp_path):
     assert predict(signal_model, other, out) == usual
 
 
+@pytest.mark.slow
 def test_tags_are_added_to_the_input_in_its_scheme(text_model, tmp_path):
     data, out = write_text(tmp_path / "new.conll", 1, 10), tmp_path / "out.conll"
     data.write_text("-DOCSTART-\tO\n\n# a remark\n" + data.read_text("utf-8"), "utf-8")
@@ -136,10 +139,10 @@ def test_tags_are_added_to_the_input_in_its_scheme(text_model, tmp_path):
     assert {"<&>", "Rome"} <= set(texts_of(picture)) and "truth" not in texts_of(picture)
 
 
-def test_eval_and_check_agree_on_a_label_that_the_model_lacks(text_model, tmp_path):
+def test_eval_and_check_agree_on_a_label_that_the_model_lacks(tmp_path):
     data, out = write_text(tmp_path / "new.conll", 1, 10), tmp_path / "out.conll"
     data.write_text(data.read_text("utf-8") + "to\tO\nUnseen\tS-thing\n", "utf-8")
-    result = segue("segment", "eval", text_model, "--input", data, "--out", out, "--json")
+    result = segue("segment", "eval", SAVED_MODEL, "--input", data, "--out", out, "--json")
     assert "'thing' is none of the model's" in result.stderr
     scores, checked = json.loads(result.stdout), report("segment", "check", out, "--input", data)
     assert 0.9 < scores["segment_f1"] < 1
@@ -170,17 +173,15 @@ def test_a_refusal_writes_nothing(signal_model, tmp_path, options, status, messa
     ("note", "message"),
     [(None, "did not make it"), ('{"version": 1}', "damaged"), ('{"version": 2}', "newer version")],
 )
-def test_a_model_must_say_how_to_read_files(text_model, tmp_path, note, message):
-    model = with_notes(text_model, tmp_path / "model", files=note)
+def test_a_model_must_say_how_to_read_files(tmp_path, note, message):
+    model = with_notes(SAVED_MODEL, tmp_path / "model", files=note)
     data = write_text(tmp_path / "new.conll", 1, 1)
     assert message in segue("segment", "eval", model, "--input", data, status=1).stderr
 
 
 def test_a_model_of_version_1_still_reads_text(tmp_path):
-    """It was made as text_model is. Its lexicon fits only the same features and hashes."""
-    model = Path(__file__).with_name("text_segmenter_v1.safetensors")
     data = write_text(tmp_path / "new.conll", 1, 10)
-    assert report("segment", "eval", model, "--input", data)["segment_f1"] == 1
+    assert report("segment", "eval", SAVED_MODEL, "--input", data)["segment_f1"] == 1
 
 
 @pytest.mark.slow
@@ -194,6 +195,18 @@ def test_other_encoders_learn_from_chosen_records(tmp_path, options):
 
 @pytest.mark.slow
 def test_the_demo_learns(tmp_path):
-    scores = report("segment", "demo", "--plot", tmp_path / "demo.svg")
+    scores = report("segment", "demo", "--steps", 30, "--plot", tmp_path / "demo.svg")
     assert scores["accuracy"] > 0.95
     assert "stumble" in texts_of(tmp_path / "demo.svg")
+
+
+@pytest.mark.slow
+def test_a_checkpoint_is_resumed_only_with_its_data(tmp_path):
+    data = write_signal(tmp_path / "train.csv", 0)
+    options = *SMALL, "--steps", 3, "--checkpoint", tmp_path / "checkpoint"
+    model, _ = train(data, *options)
+    first = model.read_bytes()
+    assert train(data, *options)[1]["first_step"] == 3
+    assert model.read_bytes() == first
+    words = "segment", "train", "--input", write_signal(data, 1), "--out", model, *options
+    assert "to start afresh" in segue(*words, status=1).stderr

@@ -58,13 +58,17 @@ void training_begin(struct training *training, const struct invocation *call,
         training->params.steps
             ? format_text("how many steps to take (default: %" PRId64 ")", training->params.steps)
             : format_text("how many steps to take (default: by the data and the device)");
+    struct command_option precision_choice = training->graph_params.precision == SEGUE_MIXED
+                                                 ? mixed_precision_option(&precision)
+                                                 : precision_option(&precision);
+    if (training->is_fp32_only)
+        precision_choice.help = "only fp32";
     const struct command_option shared[] = {
         {"out", "FILE", "where the model is saved", training->needs_out, .text = &training->out},
         {"steps", "N", steps_help, .number = &steps},
         {"rate", "R", "the peak learning rate", .text = &rate},
         {"learning-rate", "R", "the same", .text = &rate},
-        training->graph_params.precision == SEGUE_MIXED ? mixed_precision_option(&precision)
-                                                        : precision_option(&precision),
+        precision_choice,
         {"checkpoint", "FILE",
          "resumed if it is there, and kept (default: a temporary one beside --out)",
          .text = &training->loop.checkpoint},
@@ -82,6 +86,8 @@ void training_begin(struct training *training, const struct invocation *call,
     training->params.learning_rate = parse_positive("rate", rate, training->params.learning_rate);
     training->loop.checkpoint_seconds = parse_positive("save-every", interval, 0);
     training->graph_params.precision = parse_precision(precision);
+    if (training->is_fp32_only && training->graph_params.precision != SEGUE_FP32)
+        fail_usage("--precision is '%s', but this model trains only in fp32", precision);
     training->progress = progress_begin(progress);
     training->progress.task = call->argv[0];
     if (training->out)

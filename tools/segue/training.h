@@ -12,6 +12,7 @@ struct training {
     segue_trainer_params params;
     segue_graph_params graph_params; /* the precision and the seed */
     bool needs_out;
+    bool is_fp32_only;
     bool keeps_log; /* off a terminal, progress is about 20 lines of figures */
 
     segue_context *context;

@@ -166,7 +166,8 @@ static void print_report(const struct demo *demo, const struct training *trainin
 
 int run_segment_demo(const struct invocation *call)
 {
-    struct training training = {.params = {.steps = 150, .learning_rate = 0.01}};
+    struct training training = {.params = {.steps = 150, .learning_rate = 0.01},
+                                .is_fp32_only = true};
     const char *plot = NULL;
     const struct command_option options[] = {
         {"plot", "FILE", "the start of the result, as SVG", .text = &plot}};

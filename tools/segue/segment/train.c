@@ -64,8 +64,6 @@ static void parse_run(struct run *run, const struct invocation *call)
     params->optimizer.weight_decay = parse_amount("weight-decay", decay, INFINITY);
     params->dropout = (float)parse_amount("dropout", dropout, 1);
     params->seed = training->graph_params.seed;
-    if (training->graph_params.precision != SEGUE_FP32)
-        fail_usage("--precision is 'mixed', but a segmenter trains in fp32");
 }
 
 static void note_rare_labels(const struct run *run)
@@ -159,8 +157,9 @@ static json_t *summary_as_json(const struct run *run, const segue_segmenter_trai
 
 int run_segment_train(const struct invocation *call)
 {
-    struct run run = {
-        .training = {.needs_out = true, .keeps_log = true}, .least_count = 2, .began_ms = now_ms()};
+    struct run run = {.training = {.needs_out = true, .is_fp32_only = true, .keeps_log = true},
+                      .least_count = 2,
+                      .began_ms = now_ms()};
     parse_run(&run, call);
     read_data(&run);
     struct training *training = &run.training;
