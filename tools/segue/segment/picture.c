@@ -139,7 +139,9 @@ static void draw_strip(struct canvas *canvas, const char *name, const segue_segm
         if (width == 0)
             continue;
         /* A white seam divides neighbours that share a label. */
-        draw_box(canvas, left, top, width - (width > 4), STRIP, colour_of(canvas, segment->label));
+        bool has_seam =
+            width > 2 && segment + 1 < segments + count && segment[1].label == segment->label;
+        draw_box(canvas, left, top, width - has_seam, STRIP, colour_of(canvas, segment->label));
         if (has_posteriors && width >= 4 * LETTER &&
             segment->label != canvas->of->schema->background) {
             char posterior[32];

@@ -57,7 +57,9 @@ static void write_segments(void *state, const struct record *record,
         write_text(table, record->name, gap);
         fprintf(to->stream, "%" PRId64 "%c%" PRId64 "%c", segment->begin, gap, segment->end, gap);
         write_text(table, to->schema->labels[segment->label], gap);
-        if (to->has_posteriors)
+        bool is_intergenic =
+            to->schema->input == SEGUE_INPUT_GENES && segment->label == SEGUE_GENE_NONE;
+        if (to->has_posteriors && !is_intergenic)
             fprintf(to->stream, "%.4g", segment->posterior);
         fputc(after_posterior, to->stream);
         if (record->marks) {
