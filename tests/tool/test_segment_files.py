@@ -119,6 +119,7 @@ SAME_SIGNALS = {
     "missing values": signal().replace(",0.5,", ",NA,").replace("\n3,0.0", "\n3,"),
     "missing at first": signal(header="x,label\n,a", form="{x},{label}", labels=LABELS[1:]),
     "units": signal(header="time,x,label\ns,m,"),
+    "no units": signal(header="time,x,label\n-,-,-"),
 }
 
 

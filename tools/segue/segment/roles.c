@@ -241,7 +241,7 @@ static void settle(const struct table *table, const struct roles *roles, struct 
 }
 
 /* A table's data begins at its first row with numbers. But pandas names columns by numbers, and a
- * first row whose values are all missing passes for a row of units. */
+ * first row whose values are all missing passes for a row of units, in which a dash means none. */
 static void correct_header(struct table *table)
 {
     if (table->header_count == 0 && table->count > 1) {
@@ -257,8 +257,9 @@ static void correct_header(struct table *table)
         const struct row *row = &table->headers[1];
         bool has_units = false;
         for (size_t column = 0; column < row->count; column++)
-            has_units |= parse_number(table_field(table, 0, column), &(double){0}) &&
-                         !is_missing(row->fields[column]);
+            has_units |=
+                parse_number(table_field(table, 0, column), &(double){0}) &&
+                (!is_missing(row->fields[column]) || strcmp(row->fields[column], "-") == 0);
         if (!has_units) {
             table->header_count--;
             table->data--;
