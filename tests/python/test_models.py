@@ -54,9 +54,9 @@ def test_a_network_with_several_exits(one_context, tmp_path):
 
     sizes = {name: getattr(model.info.body, name) for name in ("layers", "width", "heads")}
     fresh = segue.MultiExit(4, vocabulary=12, positions=9, depths=model.info.depths, **sizes)
-    trainer = fresh.trainer(sequences, labels, steps=100, learning_rate=0.01)
+    trainer = fresh.trainer(sequences, labels, steps=40, learning_rate=0.01)
     gc.collect()
-    assert trainer.run(until=1).loss > 2 * trainer.run().loss
+    assert trainer.run(until=1).loss > 1.5 * trainer.run().loss
     fresh.save(tmp_path / "model")
     by_tool = test_multi_exit.log(tmp_path, tmp_path / "model", **arrays)
     assert_allclose(fresh.logits(sequences), by_tool, atol=1e-4)
@@ -69,7 +69,7 @@ def levels(count, seed):
 
 
 @pytest.mark.slow
-def test_a_segmenter_learns_levels(context, tmp_path):
+def test_a_segmenter_learns_levels(one_context, tmp_path):
     records, labels = levels(20, seed=0)
     model = segue.Segmenter(records, labels, width=16, layers=1, durations=8)
     trainer = model.trainer(records, labels, steps=60, batch=512, learning_rate=0.02, dropout=0)

@@ -66,7 +66,7 @@ def test_weights_are_a_mapping_with_a_file(one_context, tmp_path):
 
 
 @pytest.mark.slow
-def test_keywords_fill_nested_structs(context):
+def test_keywords_fill_nested_structs(one_context):
     graph, x = segue.Graph(), RANDOM.normal(size=(BATCH, LENGTH, 3 * WIDTH))
     lengths = graph.input([7, 1, 4])
     found = evaluate(graph.attention(graph.input(x), heads=HEADS, causal=True, lengths=lengths))
