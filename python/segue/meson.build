@@ -68,4 +68,5 @@ foreach source : package_sources
     install_tag: 'python-runtime',
   )
 endforeach
+subdir('torch')
 alias_target('python-package', python_package)
