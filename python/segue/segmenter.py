@@ -57,10 +57,15 @@ class Scores:
     segments_by_label: list[Matches]
 
 
+def _has_fields(array: object) -> bool:
+    """Only the names count, as a copy of a SEGMENT array may have lost its padding."""
+    return isinstance(array, np.ndarray) and array.dtype.names == SEGMENT.names
+
+
 def _segments(name: str, known: ArrayLike) -> Array:
     """From an array of SEGMENT, rows of begin, end and label, or each position's label."""
-    if isinstance(known, np.ndarray) and known.dtype == SEGMENT and known.ndim == 1:
-        return known.copy()
+    if _has_fields(known):
+        return np.asarray(known).astype(SEGMENT).reshape(-1)
     rows = as_array(known, np.int64, name)
     if rows.ndim == 1:
         begins = np.flatnonzero(np.diff(rows, prepend=rows[:1] - 1))
@@ -108,7 +113,7 @@ def _records(
     if known is not None:
         for index, record, each in pairs("records and segments", records, list(known)):
             name = f"segments[{index}]"
-            if np.ndim(each) == 1 and len(each) and getattr(each, "dtype", None) != SEGMENT:
+            if np.ndim(each) == 1 and len(each) and not _has_fields(each):
                 shaped(each, INT32, name, record["length"])
             record |= _as_known(_segments(name, each))
     return records

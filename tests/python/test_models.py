@@ -149,4 +149,6 @@ def test_scores_of_segments_follow_their_definitions():
     assert found.accuracy == pytest.approx(np.mean(known == guess))
     assert found.segments.precision == pytest.approx(len(actual & predicted) / len(predicted))
     assert found.segments_by_label[2].actual == sum(run[2] == 2 for run in actual)
+    packed = np.array([(0, 2, 1, 0, 0.75)], [(name, "f8") for name in segmenter.SEGMENT.names])
+    assert segmenter.scores([[1, 1]], [packed]).ece == pytest.approx(0.25)
     assert segmenter.scores([[1, 1, -1, 2]], [[1, 1, 0, 2]]).accuracy == 1
