@@ -16,16 +16,18 @@ typedef struct input_defaults {
     int64_t batch[2], passes[2], least_steps[2], most_steps[2];
 } input_defaults;
 
+/* clang-format off */
 static const input_defaults DEFAULTS[] = {
-    [SEGUE_INPUT_VALUES] =
-        {32, 5, 512, 0.1F, 0.02, 0.01, 0.1, {16384, 4096}, {40, 15}, {400, 150}, {20000, 2000}},
-    [SEGUE_INPUT_TOKENS] =
-        {64, 2, 512, 0.3F, 0.3, 0.005, 0.1, {1024, 1024}, {20, 15}, {400, 150}, {40000, 4000}},
-    [SEGUE_INPUT_DNA] =
-        {32, 6, 2048, 0.1F, 0.05, 0.005, 0.1, {32768, 8192}, {40, 10}, {400, 150}, {20000, 2000}},
-    [SEGUE_INPUT_GENES] =
-        {32, 5, 2304, 0.1F, 0.05, 0.005, 0.1, {49152, 12288}, {60, 12}, {400, 150}, {20000, 2000}},
+    [SEGUE_INPUT_VALUES] = {32, 5, 512, 0.1F, 0.02, 0.01, 0.1,
+                            {16384, 4096}, {40, 15}, {400, 150}, {20000, 2000}},
+    [SEGUE_INPUT_TOKENS] = {32, 2, 512, 0.3F, 0.55, 0.01, 1,
+                            {1024, 1024}, {7, 7}, {300, 300}, {40000, 4000}},
+    [SEGUE_INPUT_DNA] =    {32, 6, 2048, 0.1F, 0.05, 0.005, 0.1,
+                            {32768, 8192}, {40, 10}, {400, 150}, {20000, 2000}},
+    [SEGUE_INPUT_GENES] =  {32, 7, 1152, 0.15F, 0.18, 0.01, 1,
+                            {49152, 12288}, {140, 10}, {1000, 300}, {10000, 2000}},
 };
+/* clang-format on */
 
 segue_status segue_segment_complete_config(segue_segmenter *model, const segment_targets *targets)
 {
