@@ -73,6 +73,7 @@ ANNOTATIONS = {
     "with_sequences.gff3": f"{GFF3}##FASTA\n{FASTA}",
     "spaces.gff3": GFF3.replace("\t", "  "),
     "a.gtf": as_gtf(GENES),
+    "pasted.gtf": as_gtf(GENES).replace(" ", "\N{NO-BREAK SPACE}"),
     "without_stops.gtf": as_gtf(GENES, stop_rows=False),
     "a.bed": as_bed12(GENES) + row("Chr1", 0, 90, "noncoding", 0, ".", 0, 0, 0, 1, 90, 0),
 }

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <strings.h>
 
+#define NO_BREAK_SPACE "\xC2\xA0"
+
 enum { SEQID, SOURCE, TYPE, START, END, SCORE, STRAND, PHASE, ATTRIBUTES, COLUMNS };
 
 /* Each may be NULL. GTF's transcript_id serves as the parent. */
@@ -49,6 +51,8 @@ static struct attributes parse_attributes(char *text)
 {
     struct attributes found = {0};
     char *stand_in = NULL;
+    for (char *space = text; (space = strstr(space, NO_BREAK_SPACE));)
+        space[0] = space[1] = ' ';
     while (*text) {
         char *value;
         const char *key = next_attribute(&text, &value);
