@@ -49,6 +49,33 @@ void on_each_device(void (*body)(segue_context *context), segue_limits limits)
     on_each_device_name(run_in_context, &(device_test){body, limits});
 }
 
+enum { NAME_BYTES = 256 };
+
+static void keep_first(const char *device, void *name)
+{
+    if (!*(char *)name)
+        snprintf(name, NAME_BYTES, "%s", device);
+}
+
+static void keep_last(const char *device, void *name)
+{
+    snprintf(name, NAME_BYTES, "%s", device);
+}
+
+void on_first_device(void (*body)(segue_context *context), segue_limits limits)
+{
+    char name[NAME_BYTES] = "";
+    on_each_device_name(keep_first, name);
+    run_in_context(name, &(device_test){body, limits});
+}
+
+void on_last_device(void (*body)(segue_context *context), segue_limits limits)
+{
+    char name[NAME_BYTES] = "";
+    on_each_device_name(keep_last, name);
+    run_in_context(name, &(device_test){body, limits});
+}
+
 const char *device_id(const segue_context *context)
 {
     return segue_context_device(context)->id;

@@ -21,17 +21,25 @@
 
 void on_each_device_name(void (*body)(const char *device, void *user), void *user);
 void on_each_device(void (*body)(segue_context *context), segue_limits limits);
+void on_first_device(void (*body)(segue_context *context), segue_limits limits);
+void on_last_device(void (*body)(segue_context *context), segue_limits limits);
 
 /* The body gets `context`; the arguments after the name are fields of segue_limits. */
-#define LIMITED_DEVICE_TEST(suite, name, ...)                                                      \
+#define TEST_ON(devices, suite, name, ...)                                                         \
     static void suite##_##name##_on(segue_context *context);                                       \
     Test(suite, name)                                                                              \
     {                                                                                              \
-        on_each_device(suite##_##name##_on, (segue_limits){__VA_ARGS__});                          \
+        devices(suite##_##name##_on, (segue_limits){__VA_ARGS__});                                 \
     }                                                                                              \
     static void suite##_##name##_on(segue_context *context)
 
+#define LIMITED_DEVICE_TEST(suite, name, ...) TEST_ON(on_each_device, suite, name, __VA_ARGS__)
 #define DEVICE_TEST(suite, name) LIMITED_DEVICE_TEST(suite, name, 0)
+
+/* For a slow test of statistics, rounding or the host's planning, whose kernels other tests check
+ * on each device. By default the first is the faster, and the last has the tighter limits. */
+#define FIRST_DEVICE_TEST(suite, name) TEST_ON(on_first_device, suite, name, 0)
+#define LAST_DEVICE_TEST(suite, name) TEST_ON(on_last_device, suite, name, 0)
 
 const char *device_id(const segue_context *context);
 

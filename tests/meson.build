@@ -40,7 +40,7 @@ foreach entry : test_programs
   foreach name : entry['kinds']
     kind = test_kinds[name]
     suite = kind.get('suite', entry['name'])
-    is_long = entry.get('is_long', false) and suite in [entry['name'], 'slow']
+    is_long = entry.get('is_long', false) and suite in [entry['name'], 'checked', 'slow']
     test(
       'suite' in kind ? entry['name'] + '-' + name : entry['name'],
       entry['program'],

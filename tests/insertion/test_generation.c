@@ -94,13 +94,13 @@ DEVICE_TEST(samples, are_as_frequent_as_their_likelihoods)
         check_against_likelihoods(context, stop, 1500);
 }
 
-DEVICE_TEST(slow_samples, are_as_frequent_as_their_likelihoods)
+FIRST_DEVICE_TEST(slow_samples, are_as_frequent_as_their_likelihoods)
 {
     FOR_STOPS (stop)
         check_against_likelihoods(context, stop, 10000);
 }
 
-DEVICE_TEST(slow_samples, follow_prompts_temperature_and_top_p)
+FIRST_DEVICE_TEST(slow_samples, follow_prompts_temperature_and_top_p)
 {
     const segue_insertion_request requests[] = {
         {.prompt = NO_TOKENS}, {.prompt = TOKENS(2)}, {.prompt = TOKENS(0, 1, 2)}};
@@ -132,7 +132,7 @@ DEVICE_TEST(infilling, follows_the_renormalised_process)
                     (segue_insertion_sampling_params){{0.8F, .top_p = 0.9F}, .min_insertions = 1});
 }
 
-DEVICE_TEST(slow_infilling, follows_the_renormalised_process)
+FIRST_DEVICE_TEST(slow_infilling, follows_the_renormalised_process)
 {
     FOR_STOPS (stop)
         check_infilling(

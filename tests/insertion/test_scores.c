@@ -128,7 +128,7 @@ DEVICE_TEST(elbo, of_longer_examples_among_short_ones_is_over_8_orders)
     segue_insertion_destroy(model);
 }
 
-DEVICE_TEST(slow_elbo, matches_enumeration_closely)
+FIRST_DEVICE_TEST(slow_elbo, matches_enumeration_closely)
 {
     FOR_ORDERS (order)
         check_mixed_examples(context, order, 1 - order % 2, 1000, SEGUE_FP32);

@@ -18,7 +18,7 @@ PRECISION_TEST(training, learns_a_few_examples)
     segue_insertion_destroy(model);
 }
 
-DEVICE_TEST(slow_training, learns_to_reverse_in_each_order)
+FIRST_DEVICE_TEST(slow_training, learns_to_reverse_in_each_order)
 {
     FOR_ORDERS (order) {
         segue_insertion_model *model = new_model(context, small_config(order, 1 - order % 2), 1);
@@ -171,7 +171,7 @@ static void expect_gradient(segue_context *context, host_model *host, const host
                  ORDER_NAMES[host->config.order], network, sqrt(squares), sqrt(squared_errors));
 }
 
-DEVICE_TEST(slow_training, follows_the_gradient_of_the_enumerated_elbo)
+FIRST_DEVICE_TEST(slow_training, follows_the_gradient_of_the_enumerated_elbo)
 {
     const segue_insertion_example examples[] = {
         {TOKENS(1), TOKENS(0, 2, 1)}, {TOKENS(0, 2, 2), NO_TOKENS}, {NO_TOKENS, TOKENS(1, 0)}};

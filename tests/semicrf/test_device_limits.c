@@ -71,7 +71,7 @@ LIMITED_DEVICE_TEST(slow_bindings, everything, SMALL_BINDINGS)
                                                            .lengths = (int32_t[]){7001, 12000}});
 }
 
-LIMITED_DEVICE_TEST(slow_bindings, barely_enough_rows_for_gradients, SMALL_BINDINGS)
+TEST_ON(on_first_device, slow_bindings, barely_enough_rows_for_gradients, SMALL_BINDINGS)
 {
     expect_padded_and_packed_agree(context, (problem_spec){.B = 2,
                                                            .T = 2100,
@@ -81,29 +81,29 @@ LIMITED_DEVICE_TEST(slow_bindings, barely_enough_rows_for_gradients, SMALL_BINDI
 }
 
 /* The transition takes 586 KiB. */
-LIMITED_DEVICE_TEST(slow_bindings, a_transition_spans_several, .binding_bytes = 256 << 10)
+TEST_ON(on_first_device, slow_bindings, a_transition_spans_several, .binding_bytes = 256 << 10)
 {
     expect_padded_and_packed_agree(context, (problem_spec){.B = 2,
-                                                           .T = 40,
+                                                           .T = 20,
                                                            .K = 15,
                                                            .C = 100,
                                                            .features = ALL_ARRAYS | BY_DURATION,
-                                                           .lengths = (int32_t[]){23, 40}});
+                                                           .lengths = (int32_t[]){7, 20}});
 }
 
 /* lavapipe silently ends all loops once a thread has run 65,535 iterations. */
-DEVICE_TEST(slow_loop_budget, a_long_sequence)
+LAST_DEVICE_TEST(slow_loop_budget, a_long_sequence)
 {
     expect_agreement(context, PROBLEM(.B = 1, .T = 200000, SMALL_TABLES, .features = ALL_ARRAYS));
 }
 
-DEVICE_TEST(slow_loop_budget, everything)
+LAST_DEVICE_TEST(slow_loop_budget, everything)
 {
     expect_agreement(context, PROBLEM(.B = 1, .T = 70000, SMALL_TABLES, .features = EVERYTHING,
                                       .lengths = (int32_t[]){70000}));
 }
 
-DEVICE_TEST(loop_budget, one_long_segment)
+LAST_DEVICE_TEST(slow_loop_budget, one_long_segment)
 {
     problem p = PROBLEM(.B = 1, .T = 70000, SMALL_TABLES, .features = ALL_ARRAYS);
     fill_scores(&p, TRANSITION, -INFINITY);

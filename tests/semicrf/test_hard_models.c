@@ -157,7 +157,7 @@ static void expect_scans_agree_in_chunks(segue_context *context, problem p, enum
     {                                                                                              \
         expect_agreement_with(context, model(8 * LONG), (call_options){.sequential = true});       \
     }                                                                                              \
-    LIMITED_DEVICE_TEST(slow_hard_models, model, MANY_UNITS)                                       \
+    TEST_ON(on_first_device, slow_hard_models, model, MANY_UNITS)                                  \
     {                                                                                              \
         expect_scans_agree_in_chunks(context, model(VERY_LONG), DECODE);                           \
     }
@@ -173,6 +173,12 @@ MODEL_TESTS(large_emissions)
 MODEL_TESTS(large_scores_everywhere)
 MODEL_TESTS(no_valid_path)
 
+/* Every chunk is rerun, which makes the longest loops. */
+TEST_ON(on_last_device, slow_hard_models, within_the_loop_budget, MANY_UNITS)
+{
+    expect_scans_agree_in_chunks(context, identity_transition(VERY_LONG / 4), DECODE);
+}
+
 LIMITED_DEVICE_TEST(hard_models, across_windows, MANY_UNITS, SMALL_BINDINGS)
 {
     expect_scans_agree_in_chunks(context, overturned_at_the_end(4 * LONG), POSTERIORS);
@@ -180,7 +186,7 @@ LIMITED_DEVICE_TEST(hard_models, across_windows, MANY_UNITS, SMALL_BINDINGS)
 }
 
 /* Equal counts all round the same way as they are added up. */
-DEVICE_TEST(hard_models, many_equal_sequences)
+FIRST_DEVICE_TEST(slow_hard_models, many_equal_sequences)
 {
     problem p = base(60000, 8, 0);
     for (int array = 0; array < ARRAYS; array++)

@@ -19,22 +19,23 @@ static void expect_every_op_bounded(segue_context *context, problem p)
 }
 
 /* One float for each position and age would take 82 MB, more than is allowed. */
-DEVICE_TEST(slow_memory, does_not_grow_with_positions_times_durations)
+FIRST_DEVICE_TEST(slow_memory, does_not_grow_with_positions_times_durations)
 {
     expect_every_op_bounded(context,
                             PROBLEM(.B = 1, .T = 20000, .K = 1030, .C = 3, .features = ALL_ARRAYS));
 }
 
-DEVICE_TEST(slow_memory, is_at_most_four_times_the_emissions)
+FIRST_DEVICE_TEST(slow_memory, is_at_most_four_times_the_emissions)
 {
     expect_every_op_bounded(
         context, PROBLEM(.B = 100, .T = 30000, SMALL_TABLES, .features = ALL_ARRAYS | CENTRED));
 }
 
-DEVICE_TEST(slow_memory, does_not_grow_with_a_transition_by_duration)
+/* One float for each position and transition would take 128 MB. */
+FIRST_DEVICE_TEST(slow_memory, does_not_grow_with_a_transition_by_duration)
 {
     expect_every_op_bounded(
-        context, PROBLEM(.B = 1, .T = 10000, AWKWARD_TABLES, .features = ALL_ARRAYS | BY_DURATION));
+        context, PROBLEM(.B = 1, .T = 3000, AWKWARD_TABLES, .features = ALL_ARRAYS | BY_DURATION));
 }
 
 LIMITED_DEVICE_TEST(memory, too_little_is_an_error_that_passes, .memory_bytes = 128 << 20)

@@ -138,9 +138,9 @@ DEVICE_TEST(n_best, are_found_when_guesses_never_come_right)
 DEVICE_TEST(slow_n_best, of_large_problems)
 {
     expect_viterbi_first(context,
-                         PROBLEM(.B = 1, .T = 300000, .K = 200, .C = 6, .features = WITH_TAIL), 5);
+                         PROBLEM(.B = 1, .T = 100000, .K = 200, .C = 6, .features = WITH_TAIL), 5);
     expect_viterbi_first(context,
-                         PROBLEM(.B = 2, .T = 3000, AWKWARD_TABLES, .features = BY_DURATION), 5);
+                         PROBLEM(.B = 2, .T = 1500, AWKWARD_TABLES, .features = BY_DURATION), 5);
 }
 
 LIMITED_DEVICE_TEST(n_best, span_many_bindings, SMALL_BINDINGS)

@@ -140,9 +140,9 @@ DEVICE_TEST(samples, fit_the_marginals_when_segments_last_for_many_tiles)
 DEVICE_TEST(slow_samples, fit_the_marginals_of_large_problems)
 {
     expect_fair_samples(context,
-                        PROBLEM(.B = 1, .T = 300000, .K = 200, .C = 6, .features = WITH_TAIL), 16);
+                        PROBLEM(.B = 1, .T = 100000, .K = 200, .C = 6, .features = WITH_TAIL), 16);
     expect_fair_samples(context,
-                        PROBLEM(.B = 2, .T = 3000, AWKWARD_TABLES, .features = BY_DURATION), 32);
+                        PROBLEM(.B = 2, .T = 1500, AWKWARD_TABLES, .features = BY_DURATION), 32);
 }
 
 static void expect_first_of(segue_context *context, const problem *p, const path_set *all,

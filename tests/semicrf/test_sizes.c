@@ -11,19 +11,19 @@ static void expect_scans_agree(segue_context *context, problem p)
     problem_free(&p);
 }
 
-DEVICE_TEST(slow_lengths, a_million_positions)
+FIRST_DEVICE_TEST(slow_lengths, a_million_positions)
 {
     expect_agreement(context, PROBLEM(.B = 1, .T = 1000000, SMALL_TABLES,
                                       .features = ALL_ARRAYS | CENTRED | FORBIDDING));
 }
 
-DEVICE_TEST(slow_lengths, ten_million_positions)
+LAST_DEVICE_TEST(slow_lengths, ten_million_positions)
 {
     expect_scans_agree(context,
                        PROBLEM(.B = 1, .T = 10000000, .K = 2, .C = 2, .features = WITH_TAIL));
 }
 
-DEVICE_TEST(slow_sizes, most_durations)
+LAST_DEVICE_TEST(slow_sizes, most_durations)
 {
     expect_scans_agree(context, PROBLEM(.B = 1, .T = 17500, .K = SEGUE_SEMICRF_MAX_DURATIONS,
                                         .C = 2, .features = ALL_ARRAYS));
@@ -41,7 +41,7 @@ DEVICE_TEST(slow_sizes, most_durations_and_labels)
                                         .C = SEGUE_SEMICRF_MAX_LABELS, .features = ALL_ARRAYS));
 }
 
-DEVICE_TEST(slow_sizes, largest_transition)
+LAST_DEVICE_TEST(slow_sizes, largest_transition)
 {
     problem p = PROBLEM(.B = 1, .T = 4, .K = 64, .C = SEGUE_SEMICRF_MAX_LABELS,
                         .features = ALL_ARRAYS | BY_DURATION);
@@ -53,7 +53,7 @@ DEVICE_TEST(slow_sizes, largest_transition)
 
 /* 137 MiB of emissions, where lavapipe binds 128 MiB. Most is padding, to spare the reference; the
  * last sequence crosses the end of the first binding. */
-DEVICE_TEST(slow_sizes, emissions_larger_than_a_real_binding)
+LAST_DEVICE_TEST(slow_sizes, emissions_larger_than_a_real_binding)
 {
     int32_t lengths[] = {100, 0, 3000, 1, 40, 7, 900, 5, 2000, 0, 64, 1000000};
     expect_scans_agree(

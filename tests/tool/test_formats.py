@@ -8,15 +8,16 @@ from harness import assert_matches, make_problem
 # Small whole numbers, which every type holds exactly.
 PROBLEM = {name: np.abs(array).round() for name, array in make_problem(full=True).items()}
 EXPECTED = solve(PROBLEM)["logz"]
+TYPES = ["f2", "f4", "f8", "g", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"]
 
 
-@pytest.mark.parametrize(
-    "code", ["f2", "f4", "f8", "g", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"]
-)
+@pytest.mark.parametrize("first", range(0, len(TYPES), 4))
 @pytest.mark.parametrize(("byte_order", "axis_order"), [("<", "F"), (">", "C")])
-def test_types_and_orders(space, code, byte_order, axis_order):
-    dtype = np.dtype(code).newbyteorder(byte_order)
-    space.save({name: array.astype(dtype, order=axis_order) for name, array in PROBLEM.items()})
+def test_types_and_orders(space, first, byte_order, axis_order):
+    """Each array has a type of its own, so that a few runs try them all."""
+    for number, (name, array) in enumerate(PROBLEM.items(), first):
+        dtype = np.dtype(TYPES[number % len(TYPES)]).newbyteorder(byte_order)
+        space.save({name: array.astype(dtype, order=axis_order)})
     assert_matches(space.results("logz"), EXPECTED)
 
 

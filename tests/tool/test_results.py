@@ -10,7 +10,10 @@ def rearranged(arrays, change):
     return {name: change(array) if name in BY_POSITION else array for name, array in arrays.items()}
 
 
-@pytest.mark.parametrize(("full", "dense"), [(False, False), (True, False), (True, True)])
+@pytest.mark.parametrize(
+    ("full", "dense"),
+    [(False, False), pytest.param(True, False, marks=pytest.mark.slow), (True, True)],
+)
 def test_padded_batch(space, device, full, dense):
     problem = make_problem(full, dense)
     space.check_every_operation(problem, solve(problem), "--device", device)

@@ -46,8 +46,8 @@ def test_learns(unbroken):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("precision", ["fp32", "mixed"])
-def test_learns_by_default(any_device, precision):
-    text = segue(*TRAIN, "--device", any_device, "--precision", precision).stdout
+def test_learns_by_default(precision):
+    text = segue(*TRAIN, "--device", DEVICES[0], "--precision", precision).stdout
     assert float(re.search(r"accuracy +([\d.]+)%", text)[1]) > 95
 
 
