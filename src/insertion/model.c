@@ -48,7 +48,7 @@ static segue_insertion_config config_of(const nn_settings *settings)
 static segue_status check_heads(const char *name, segue_insertion_network network,
                                 segue_error *error)
 {
-    if (network.width % (2 * network.heads) == 0 &&
+    if (network.heads > 0 && network.width % (2 * network.heads) == 0 &&
         network.width / network.heads <= SEGUE_NN_MAX_HEAD_WIDTH)
         return SEGUE_OK;
     return segue_error_set(error, SEGUE_BAD_ARGUMENT,
