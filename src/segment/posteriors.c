@@ -54,7 +54,12 @@ static query_family family_of(const segment_problem *problem, const segment_path
         .posterior = &path->visible[index].posterior, .least = *hidden, .begins = 1, .ends = 1};
     if (!next ||
         position_of(problem, next->sequence, next->begin, next->state) >= stretch->scored_end) {
-        family.least.end = (int32_t)least(hidden->end, steps - margin);
+        const int32_t last_offset = class_of(grammar, hidden->state)->whole_steps
+                                        ? offset_of(grammar, hidden->state)
+                                        : grammar->stride - 1;
+        const int64_t steps_within =
+            (stretch->scored_end - last_offset + grammar->stride - 1) / grammar->stride;
+        family.least.end = (int32_t)most(margin + steps_within, hidden->begin + 1);
         family.ends = steps - family.least.end + 1;
         next = NULL;
     }

@@ -176,6 +176,8 @@ void segue_crf_gradients_add(crf_gradients *gradients, const segue_semicrf_segme
 void segue_crf_gradients_end(crf_gradients *gradients)
 {
     crf_problem *problem = gradients->weighing.problem;
-    if (problem->given.centre && gradients->outputs->emission)
+    /* Computed emissions are not trained, so their caller wants the probabilities themselves. */
+    if (problem->given.centre && gradients->outputs->emission &&
+        !segue_tensor_is_computed(problem->given.emission))
         segue_crf_centre_gradient(problem, gradients->outputs->emission);
 }
