@@ -23,6 +23,8 @@ TYPE_NAMES = {dtype: kind.name for dtype, kind in NUMPY_TYPES.items()}
 ALIGNMENT = 256
 LEAST_ARENA_BYTES = 8 << 20
 MOST_LAYOUTS = 256
+# Enough for an arena and the working memory of the calls that fit it.
+WORKING_FACTOR, WORKING_BYTES = 6, 256 << 20
 
 Shape = tuple[int, ...]
 Arrays = tuple[tuple[Shape, torch.dtype], ...]
@@ -118,6 +120,12 @@ class Arena:
         self._tensor.close()
 
 
+def _make_room(device: torch.device, size: int) -> None:
+    """PyTorch holds on to memory that it has finished with."""
+    if torch.cuda.mem_get_info(device)[0] < size:
+        torch.cuda.empty_cache()
+
+
 class Layout(NamedTuple):
     """A call's inputs and then its outputs, as each side sees them in the arenas."""
 
@@ -129,7 +137,7 @@ class SharedMemory:
     """Arenas that grow to hold the largest call. One serves, unless no buffer is that large."""
 
     def __init__(self, context: Context, driver: _cuda.Driver, device: torch.device) -> None:
-        self._owners = context, driver, device
+        self._context, self._driver, self._device = context, driver, device
         self._buffer_bytes = context.device.limits.buffer_bytes // ALIGNMENT * ALIGNMENT
         self._arenas: dict[int, Arena] = {}
         self._layouts: dict[Arrays, Layout] = {}
@@ -170,7 +178,9 @@ class SharedMemory:
             self._release(index)
         # Exporting is slow, so batches that keep growing should seldom need it.
         roomy = max(size // ALIGNMENT * 5 // 4 * ALIGNMENT, LEAST_ARENA_BYTES)
-        self._arenas[index] = Arena(*self._owners, max(size, min(roomy, self._buffer_bytes)))
+        size = max(size, min(roomy, self._buffer_bytes))
+        _make_room(self._device, WORKING_FACTOR * size + WORKING_BYTES)
+        self._arenas[index] = Arena(self._context, self._driver, self._device, size)
 
     def _release(self, index: int) -> None:
         self.free.synchronize()
@@ -205,8 +215,10 @@ class CudaLink:
             try:
                 results = self._queue(call)
             except errors.OutOfMemoryError:
-                # PyTorch holds on to memory that it has finished with.
                 torch.cuda.empty_cache()
+                # NVIDIA's Vulkan goes on refusing a size that failed until it has freed something.
+                self.context.zeros(1).close()
+                self.context.trim()
                 results = self._queue(call)
             if not deferred():
                 self.context.wait()

@@ -69,6 +69,7 @@ def shared(monkeypatch):
     monkeypatch.setattr(_cuda, "Semaphore", lambda driver, fd: Semaphore(context))
     monkeypatch.setattr(_links, "LEAST_ARENA_BYTES", 256)
     monkeypatch.setattr(_links, "MOST_LAYOUTS", 4)
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device: (0, 0))
     monkeypatch.setattr(torch.cuda, "Event", mock.Mock())
     monkeypatch.setattr(torch.cuda, "current_stream", mock.Mock())
     monkeypatch.setattr(torch.cuda, "device", contextlib.nullcontext)
@@ -131,3 +132,21 @@ def test_without_sharing_tensors_take_the_host_and_a_warning_tells_why(monkeypat
     with pytest.warns(UserWarning, match=f"through the host: .*{uuid}"):
         link = _calls._open_cuda(CPU, None, {})
     assert isinstance(link, _links.HostLink)
+
+
+def test_a_call_that_runs_out_of_memory_is_tried_once_more(backend, shared, monkeypatch):
+    expected = st.semicrf_log_z(**scores())
+    failures = [segue.OutOfMemoryError("full")] * 3
+    call = Context.call
+
+    def fail(context, name, *arguments):
+        if name == "semicrf_logz" and failures:
+            raise failures.pop()
+        return call(context, name, *arguments)
+
+    monkeypatch.setattr(Context, "call", fail)
+    with shared():
+        with pytest.raises(segue.OutOfMemoryError):
+            st.semicrf_log_z(**scores())
+        assert_near(st.semicrf_log_z(**scores()), expected)
+    assert not failures
