@@ -156,8 +156,9 @@ segue_status segue_vulkan_device_borrow(segue_driver *base, const segue_vulkan_d
     SEGUE_TRY(check_family(driver, lent, error));
     driver->traits->queue_family = lent->queue_family;
     const VkDeviceCreateInfo nothing = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO};
-    segue_vulkan_keep_enabled(lent->create_info ? lent->create_info : &nothing,
-                              &base->devices->limits, driver->traits);
+    const VkDeviceCreateInfo *info = lent->create_info ? lent->create_info : &nothing;
+    SEGUE_TRY(segue_vulkan_check_enabled(info, error));
+    segue_vulkan_keep_enabled(info, &base->devices->limits, driver->traits);
     SEGUE_TRY(set_up(driver, 0, lent->device, lent->queue, error, opened));
     vulkan_device *device = (vulkan_device *)*opened;
     device->base.is_lent = true;

@@ -73,6 +73,8 @@ static bool is_set(const VkDeviceCreateInfo *info, VkStructureType type, size_t 
     (IS_SET(type, name, member) || IS_SET(VULKAN_1_2_FEATURES, Vulkan12Features, member))
 #define IN_1_3(type, name, member)                                                                 \
     (IS_SET(type, name, member) || IS_SET(VULKAN_1_3_FEATURES, Vulkan13Features, member))
+#define IN_MEMORY_MODEL(member)                                                                    \
+    IN_1_2(VULKAN_MEMORY_MODEL_FEATURES, VulkanMemoryModelFeatures, member)
 
 static bool enables_subgroups(const VkDeviceCreateInfo *info, const vulkan_traits *traits)
 {
@@ -89,7 +91,17 @@ static bool enables_matrices(const VkDeviceCreateInfo *info)
            is_set(info, VULKAN_MATRIX_FEATURES,
                   offsetof(VkPhysicalDeviceCooperativeMatrixFeaturesNV, cooperativeMatrix)) &&
            IN_1_2(SHADER_FLOAT16_INT8_FEATURES, ShaderFloat16Int8Features, shaderFloat16) &&
-           IN_1_2(VULKAN_MEMORY_MODEL_FEATURES, VulkanMemoryModelFeatures, vulkanMemoryModel);
+           IN_MEMORY_MODEL(vulkanMemoryModel);
+}
+
+/* Once the memory model is enabled, the rule holds even for kernels that do not use it. */
+segue_status segue_vulkan_check_enabled(const VkDeviceCreateInfo *info, segue_error *error)
+{
+    if (IN_MEMORY_MODEL(vulkanMemoryModel) && !IN_MEMORY_MODEL(vulkanMemoryModelDeviceScope))
+        return segue_error_set(error, SEGUE_BAD_ARGUMENT,
+                               "create_info enables vulkanMemoryModel, so the kernels' atomics "
+                               "need vulkanMemoryModelDeviceScope too");
+    return SEGUE_OK;
 }
 
 void segue_vulkan_keep_enabled(const VkDeviceCreateInfo *info, segue_limits *limits,

@@ -173,6 +173,8 @@ void segue_vulkan_make_advice(const segue_limits *limits, const vulkan_traits *t
 void segue_vulkan_advise_feature(segue_vulkan_advice *advice, const char *extension, void *feature);
 void segue_vulkan_advise_matrices(segue_vulkan_advice *advice);
 
+/* Fails if what `info` enabled would make the kernels invalid. */
+segue_status segue_vulkan_check_enabled(const VkDeviceCreateInfo *info, segue_error *error);
 /* Does without whatever `info` did not enable. */
 void segue_vulkan_keep_enabled(const VkDeviceCreateInfo *info, segue_limits *limits,
                                vulkan_traits *traits);

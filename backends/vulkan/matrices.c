@@ -49,6 +49,7 @@ void segue_vulkan_advise_matrices(segue_vulkan_advice *advice)
     advice->memory_model = (VkPhysicalDeviceVulkanMemoryModelFeaturesKHR){
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_MEMORY_MODEL_FEATURES_KHR,
         .vulkanMemoryModel = VK_TRUE,
+        .vulkanMemoryModelDeviceScope = VK_TRUE, /* see segue_vulkan_check_enabled */
     };
     segue_vulkan_advise_feature(advice, VULKAN_MATRIX_EXTENSION, &advice->matrices);
     segue_vulkan_advise_feature(advice, VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME, &advice->halves);
@@ -68,7 +69,7 @@ static bool has_features(const vulkan_instance_functions *vk, VkPhysicalDevice p
                                           .pNext = found.features};
     vk->vkGetPhysicalDeviceFeatures2(physical, &features);
     return found.matrices.cooperativeMatrix && found.halves.shaderFloat16 &&
-           found.memory_model.vulkanMemoryModel;
+           found.memory_model.vulkanMemoryModel && found.memory_model.vulkanMemoryModelDeviceScope;
 }
 
 void segue_vulkan_find_matrices(const vulkan_instance_functions *vk, VkPhysicalDevice physical,

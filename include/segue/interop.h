@@ -7,6 +7,7 @@
  *   Segue           segue_interop_wait(n + 1), operations, segue_interop_signal(n + 2)
  *   the other API   waits for n + 2, and reads the outputs
  *
+ * An export changes hands whole, so neither side may touch any of it during the other's turn.
  * On OpenCL, and where the Vulkan driver cannot export, these calls fail with SEGUE_NO_DEVICE.
  * Each file descriptor is the caller's: a successful import takes it over, or else close it. */
 #ifndef SEGUE_INTEROP_H

@@ -173,6 +173,11 @@ API_TEST(vulkan, refuses_bad_arguments)
     REFUSES(segue_vulkan_advise(&app->lent.gpu, NULL, NULL, &error), "advice is NULL");
     REFUSES(segue_vulkan_context_create(NULL, NULL, &context, &error), "device is NULL");
     VkDeviceCreateInfo no_queues = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO};
+    VkDeviceCreateInfo no_scope = app->device_info;
+    no_scope.pNext = &(VkPhysicalDeviceVulkan12Features){
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
+        .vulkanMemoryModel = VK_TRUE,
+    };
 #define WITH(member, value, cause)                                                                 \
     do {                                                                                           \
         segue_vulkan_device lent = app->lent;                                                      \
@@ -185,6 +190,7 @@ API_TEST(vulkan, refuses_bad_arguments)
     WITH(queue, NULL, "device.queue is NULL");
     WITH(queue_family, 99, "queue_family is 99");
     WITH(create_info, &no_queues, "create_info has no queue");
+    WITH(create_info, &no_scope, "need vulkanMemoryModelDeviceScope");
     WITH(lock_queue, lock, "only one of");
     cr_expect_null(context);
 }
