@@ -56,6 +56,8 @@ class Results:
         if unknown := self.given.keys() - self.outputs.keys():
             raise BadArgumentError(f"out has {min(unknown)!r}; expected {', '.join(self.outputs)}")
         for name, tensor in self.given.items():
+            if not isinstance(tensor, Tensor):
+                raise TypeError(f"out[{name!r}] must be a Tensor, not {type(tensor).__name__}")
             self.outputs[name].tensor = tensor
         new = {name: each for name, each in self.outputs.items() if name not in self.given}
         # One turn at the lock, so that a bad value is reported to the thread that gave it.
@@ -106,7 +108,7 @@ class Batch:
             raise BadArgumentError(
                 f"{name} has shape {list(self.data.shape)}; expected 2 or 3 axes"
             )
-        self.single = self.data.ndim == 2 and lengths is None and not self.on_device
+        self.single = self.data.ndim == 2 and lengths is None
         if self.single:
             lengths = self.data.shape[:1]
         elif self.data.ndim == 2 and not (self.ragged or isinstance(lengths, Tensor | None)):

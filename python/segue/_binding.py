@@ -47,6 +47,8 @@ NUMPY_TYPES: dict[str, np.dtype[Any]] = {
 
 def as_array(value: Any, dtype: DTypeLike, name: str, rank: int | None = None) -> Array:
     """An aligned row-major array, copied only if need be. No integer is rounded or wrapped."""
+    if isinstance(value, np.ma.MaskedArray) and np.any(value.mask):
+        raise BadArgumentError(f"{name} has masked elements; fill them, or leave them out")
     try:
         array = np.asarray(value)
     except ValueError as error:

@@ -32,6 +32,7 @@ EXCEPTIONS = {
     lib.SEGUE_DEVICE_FAILED: errors.DeviceFailedError,
     lib.SEGUE_BAD_FILE: errors.BadFileError,
 }
+FORKED = "the drivers do not survive a fork; start processes by the 'spawn' method"
 
 
 class Function:
@@ -111,9 +112,7 @@ class Session:
     def invoke(self, address: Any, *arguments: Any) -> Any:
         """Calls with C's values. The caller holds the lock, and goes on to check and collect."""
         if self.forked:
-            raise errors.DeviceFailedError(
-                "a context does not survive a fork; start processes by the 'spawn' method"
-            )
+            raise errors.DeviceFailedError(FORKED)
         self._calls += 1
         try:
             return address(*arguments)
@@ -306,6 +305,15 @@ class Saved(Resource):
 
 
 device_sessions: weakref.WeakSet[Session] = weakref.WeakSet()
+_drivers_process: int | None = None
+
+
+def claim_drivers() -> None:
+    """A child inherits started drivers without their threads, and would wait for those for ever."""
+    global _drivers_process
+    if _drivers_process not in (None, os.getpid()):
+        raise errors.DeviceFailedError(FORKED)
+    _drivers_process = os.getpid()
 
 
 @atexit.register

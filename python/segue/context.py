@@ -26,7 +26,7 @@ from ._binding import (
     to_shape,
     to_sizes,
 )
-from ._resource import Resource, Session, call, device_sessions
+from ._resource import Resource, Session, call, claim_drivers, device_sessions
 from .errors import BadArgumentError, Error
 
 FLOAT32, INT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.int32), np.dtype(np.float64)
@@ -62,6 +62,7 @@ class Usage:
 
 def devices() -> list[Device]:
     """The usable devices, the one that "auto" takes first."""
+    claim_drivers()
     capacity, count = 0, ffi.new("size_t *", 16)
     while capacity < count[0]:
         capacity = count[0]
@@ -94,6 +95,7 @@ class Context(Resource, c_type="context"):
         progress: Callable[[str, int, int], object] | None = None,
         gemm: str = "auto",
     ) -> None:
+        claim_drivers()
         session = Session()
         params = {"device": device, "cache_folder": cache_folder, "limits": limits, "gemm": gemm}
 
@@ -131,6 +133,10 @@ class Context(Resource, c_type="context"):
         """Waits for all queued work, and raises BadValueError if a kernel met a bad value."""
         self.call("wait")
 
+    def submit(self) -> None:
+        """Starts the queued work without waiting for it."""
+        self.call("submit")
+
     def trim(self) -> None:
         """Waits, and hands free memory back to the driver."""
         self.call("context_trim")
@@ -157,8 +163,10 @@ class Context(Resource, c_type="context"):
 
     def tensor(self, data: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
         """A copy on the device: by default float32 of floats, and int32 of the rest."""
+        if isinstance(data, Tensor):
+            data = data.numpy()
         if dtype is None:
-            data = np.asarray(data)
+            data = np.asanyarray(data)
             dtype = FLOAT32 if data.dtype.kind == "f" else INT32
         return self._upload(data, _known_dtype(dtype), "data")
 
@@ -171,8 +179,8 @@ class Context(Resource, c_type="context"):
 
         Operations that allow it move it through the device a part at a time.
         """
-        if not array.flags.c_contiguous:
-            raise BadArgumentError("a hosted array must be contiguous, in row-major order")
+        if not (isinstance(array, np.ndarray) and array.flags.c_contiguous):
+            raise BadArgumentError("only a contiguous array in row-major order can be hosted")
         known = _known_dtype(dtype or (FLOAT32 if array.dtype.kind == "f" else INT32))
         flat = array.reshape(-1)
 
@@ -182,8 +190,8 @@ class Context(Resource, c_type="context"):
             return 0
 
         def write(user: object, first: int, count: int, data: Any, error: object) -> int:
-            part = ffi.buffer(data, count * known.itemsize)
-            flat[first : first + count] = np.frombuffer(part, known)
+            part = np.frombuffer(ffi.buffer(data, count * known.itemsize), known)
+            flat[first : first + count] = as_array(part, flat.dtype, f"the results from {first} on")
             return 0
 
         store = {
@@ -324,13 +332,17 @@ def default_context() -> Context:
 def set_default_context(context: Context | str | None) -> None:
     """Takes a context, or a device's name; or None, to let go of the present one."""
     global _default
-    _default = Context(context) if isinstance(context, str) else context
+    if isinstance(context, str):
+        context = Context(context)
+    _default = None if context is None else choose_context(context)
 
 
 def choose_context(context: Context | None, *arrays: object) -> Context:
     """The one given, or that of the first tensor, or the default."""
-    if context is not None:
+    if isinstance(context, Context):
         return context
+    if context is not None:
+        raise TypeError(f"context must be a Context, not {type(context).__name__}")
     for array in arrays:
         if isinstance(array, Tensor):
             return array.context

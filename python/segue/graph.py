@@ -22,7 +22,7 @@ Precision = Literal["fp32", "mixed"]
 OPERATIONS = {
     name.removeprefix("nn_"): name
     for name, parameters in PARAMETERS.items()
-    if parameters[:1] == ("graph",) and not name.startswith("graph_")
+    if parameters[:1] == ("graph",) and not name.startswith(("graph_", "cascade_"))
 }
 # Of the parameters that are not pointers, those that may be left out.
 DEFAULTS = {"reversed": False, "base": 0, "shift": 0}
@@ -140,7 +140,7 @@ class Graph(Resource, c_type="graph"):
         self.weights = (
             Weights(seed, context=choose_context(context)) if weights is None else weights
         )
-        self.context = context or self.weights.context
+        self.context = choose_context(context or self.weights.context)
         params = {
             "weights": self.weights,
             "precision": precision,

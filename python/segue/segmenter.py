@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Number
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -100,12 +101,10 @@ def _data(name: str, record: Any, kind: str, columns: int | None) -> Any:
 def _records(
     data: Records, known: Records | None, kind: str, columns: int | None
 ) -> list[dict[str, Any]]:
-    if isinstance(data, str | bytes) or any(
-        np.isscalar(each) and kind == "values" for each in data
-    ):
-        raise BadArgumentError("expected a list of records; put a single one in a list")
     records: list[dict[str, Any]] = []
     for index, each in enumerate(data):
+        if isinstance(data, str | bytes) or isinstance(each, Number):
+            raise BadArgumentError("expected a list of records; put a single one in a list")
         values = _data(f"records[{index}]", each, kind, columns)
         if isinstance(values, np.ndarray):
             columns = values.shape[1]
@@ -242,7 +241,8 @@ def scores(known: Records, predicted: Records, *, background: int | None = None)
     tally.labels = 1 + max([*seen, background or 0])
     tally.background = lib.SEGUE_NONE if background is None else background
     tally.has_posteriors = any(guess["posterior"].any() for _, guess in both)
-    for truth, guess in both:
+    # Adding checks the labels, which must be done even for no records.
+    for truth, guess in both or [(np.empty(0, SEGMENT),) * 2]:
         length = max(each["end"].max(initial=0) for each in (truth, guess))
         record = {"length": length} | _as_known(truth)
         call("segment_tally_add", tally, record, *_as_known(guess).values())

@@ -27,6 +27,8 @@ def test_devices_are_listed_and_chosen(any_context):
         segue.Context("vulkan:99")
     with segue.Context(any_context.device.id, limits={"threads": 128}) as lowered:
         assert lowered.device.limits.threads == 128
+    with pytest.raises(TypeError, match="must be a Context, not str"):
+        segue.Weights(context="auto")
 
 
 def test_any_layout_and_type_reaches_the_device(any_context):
@@ -39,6 +41,7 @@ def test_any_layout_and_type_reaches_the_device(any_context):
         assert_array_equal(found, array)
     assert_array_equal(any_context.tensor(unaligned), values.ravel())
     assert any_context.tensor(0.1, "f8").numpy()[()] == 0.1
+    assert any_context.tensor(any_context.zeros(1), "f8").numpy().dtype == "f8"
     assert any_context.tensor([-1e300]).numpy()[0] == -np.inf
 
 
@@ -51,6 +54,7 @@ def test_any_layout_and_type_reaches_the_device(any_context):
         ([1j], "f4", "complex"),
         (["1"], "f4", "real numbers"),
         ([1], "i8", "dtype is int64"),
+        (np.ma.masked_less([1, 2], 2), None, "masked elements"),
         (np.zeros([1] * 7), "f4", "7 axes"),
     ],
 )
@@ -84,6 +88,7 @@ def test_a_recording_replays_on_new_contents(any_context):
         log_z = model.log_z()
     emission.write(PROBLEM["emission"])
     recording.replay()
+    any_context.submit()
     assert_allclose(log_z, LOG_Z, rtol=1e-5)
     with pytest.raises(segue.BadArgumentError, match="record"), any_context.record() as failed:
         log_z.numpy()
@@ -103,6 +108,9 @@ def test_hosted_arrays_and_their_callbacks(one_context, tmp_path):
         model.marginals("emission", out={"emission": context.hosted(marginals)})
         assert_allclose(marginals, solve(PROBLEM)["marginals"]["emission"], atol=1e-5)
         assert isinstance(heard[-1][0], str) and heard[-1][1] == heard[-1][2]
+        too_narrow = context.hosted(np.zeros(emission.shape, "u1"), "f4")
+        with pytest.raises(segue.BadValueError, match="which uint8 cannot hold"):
+            model.marginals("emission", out={"emission": too_narrow})
         marginals.flags.writeable = False
         with pytest.raises(ValueError, match="read-only"):
             model.marginals("emission", out={"emission": context.hosted(marginals)})
@@ -161,18 +169,19 @@ import os, sys, segue
 context = segue.Context({any_context.device.id!r})
 graph, tensor = segue.Graph(context=context), context.tensor([1, 2])
 if os.fork() == 0:
-    try:
-        tensor.numpy()
-    except segue.DeviceFailedError as error:
-        del tensor, graph, context
-        print(error, flush=True)
+    for use in tensor.numpy, segue.Context, segue.devices:
+        try:
+            use()
+        except segue.DeviceFailedError as error:
+            print(error, flush=True)
+    del tensor, graph, context
     os._exit(0)
 os.wait()
 print(tensor.numpy())
 """
     command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", script]
     result = subprocess.run(command, capture_output=True, text=True, timeout=60, check=True)
-    assert "'spawn' method\n[1 2]" in result.stdout
+    assert result.stdout.count("'spawn' method") == 3 and result.stdout.endswith("[1 2]\n")
     assert "Exception" not in result.stderr
 
 

@@ -81,6 +81,10 @@ def test_every_form_of_batch(one_context):
     doubled = single.marginals("emission", weights=2)
     expect(doubled, {"logz": expected["logz"][0], "emission": 2 * expected["emission"][0]})
     assert doubled.duration is None
+    on_device = with_positions(lambda array: one_context.tensor(array[0]))
+    expect(
+        segue.SemiCRF(**on_device | {"lengths": None}).marginals(), {"logz": expected["logz"][:1]}
+    )
 
 
 def test_runs_of_a_label_are_segments_by_default(one_context):
@@ -101,6 +105,8 @@ def test_tensors_give_tensors_and_fill_those_given(one_context):
     )
     with pytest.raises(segue.BadArgumentError, match="out has 'logz'"):
         model.log_z(out={"logz": total})
+    with pytest.raises(TypeError, match="must be a Tensor, not ndarray"):
+        model.log_z(out={"log_z": np.zeros(B)})
 
 
 @pytest.mark.parametrize(

@@ -117,7 +117,7 @@ def test_a_segmenter_reads_tokens_and_letters(one_context, kind):
     records = labels if kind == "tokens" else ["".join("AcG"[i] for i in each) for each in labels]
     model = segue.Segmenter(records, labels, kind, width=16, layers=1, durations=8)
     model.trainer(records, labels, steps=60, batch=512, learning_rate=0.02).run()
-    assert segmenter.scores(labels, model.predict(records, posteriors=False)).segment_f1 > 0.9
+    assert segmenter.scores(labels, model.predict(iter(records), posteriors=False)).segment_f1 > 0.9
 
 
 @pytest.mark.parametrize(
@@ -152,3 +152,5 @@ def test_scores_of_segments_follow_their_definitions():
     packed = np.array([(0, 2, 1, 0, 0.75)], [(name, "f8") for name in segmenter.SEGMENT.names])
     assert segmenter.scores([[1, 1]], [packed]).ece == pytest.approx(0.25)
     assert segmenter.scores([[1, 1, -1, 2]], [[1, 1, 0, 2]]).accuracy == 1
+    with pytest.raises(segue.BadArgumentError, match="labels"):
+        segmenter.scores([], [], background=10**9)

@@ -24,6 +24,8 @@ def test_every_public_function_can_be_called():
     for name in segue._declarations.PARAMETERS:
         find_function(name)
     assert {"linear", "layer_dense", "transformer_stack", "insertion_elbo"} < OPERATIONS.keys()
+    for name in OPERATIONS.values():
+        assert find_function(name).inputs[0][1].cname == "struct segue_graph *"
 
 
 def test_arithmetic_and_its_gradient(context):
