@@ -10,7 +10,7 @@ build_packages=(
     gcc="${CC:-cc}" libc6-dev meson=meson ninja-build=ninja pkg-config=pkg-config python3=python3
     opencl-c-headers ocl-icd-libopencl1 libclblast-dev pocl-opencl-icd
     libvulkan-dev glslc=glslc mesa-vulkan-drivers
-    libxxhash-dev libzip-dev libjansson-dev libcsv-dev zlib1g-dev libhts-dev
+    libxxhash-dev libzip-dev libjansson-dev libcsv-dev zlib1g-dev libminimap2-dev
 )
 
 say() {
@@ -47,7 +47,8 @@ apt_install() {
             say "this release has no package $package"
         fi
     done
-    ((${#offered[@]})) && as_root "${apt[@]}" install -y --no-install-recommends "${offered[@]}"
+    # With -y alone, apt would remove the user's packages that conflict with these.
+    ((${#offered[@]})) && as_root "${apt[@]}" install -y --no-remove --no-install-recommends "${offered[@]}"
 }
 
 # A failure is not final: the build finds out whether what is missing was installed another way.

@@ -108,6 +108,12 @@ def test_lines_longer_than_a_block(expect):
     expect(annotation, fasta=">s\n" + "C" * 400_000, expected=labels((10, 40), (399_000, 399_030)))
 
 
+def test_blocks_that_line_ends_shorten(expect):
+    fasta = "\ufeff>s\r\n" + ("C" * 60 + "\r\n") * 10_000 + ">t\r\nC"
+    scores = expect(cds("ID=a", (10, 40)), fasta=fasta, expected=labels((10, 40)))
+    assert (scores["records"], scores["positions"]) == (2, 600_001)
+
+
 def test_the_longest_isoform_counts_or_else_the_first(expect):
     rows = "".join(gff_row("s", "mRNA", 0, 999, "+", f"ID={name};Parent=g") for name in "abc")
     rows += cds("Parent=a", (700, 730)) + cds("Parent=c,b", (100, 130))

@@ -1,8 +1,8 @@
 libzip = dependency('libzip', required: get_option('tool'))
 libcsv = cc.find_library('csv', has_headers: 'csv.h', required: get_option('tool'))
 zlib = dependency('zlib', required: get_option('tool'))
-# Its FASTA parser is all in a header, so htslib is not linked.
-has_kseq = cc.has_header('htslib/kseq.h', required: get_option('tool'))
+# klib's FASTA parser is all in a header. Debian has it in libminimap2-dev, which is not linked.
+has_kseq = cc.has_header('kseq.h', required: get_option('tool'))
 if not libzip.found() or not libcsv.found() or not zlib.found() or not has_kseq
   subdir_done()
 endif

@@ -3,9 +3,9 @@
 #include "report.h"
 #include "text_file.h"
 
-#include <htslib/kseq.h>
+#include <kseq.h>
 
-KSEQ_INIT(struct text_file *, text_file_read) // NOLINT: htslib's code
+KSEQ_INIT(struct text_file *, text_file_read) // NOLINT: klib's code
 
 /* IUPAC's codes, then masked bases and gaps. */
 #define BASES "ACGTURYSWKMBDHVNacgturyswkmbdhvnXx-.*"
@@ -119,8 +119,8 @@ bool fasta_next(struct fasta *fasta, struct record *record)
         reject_letters(fasta, number);
     record->name = read_name(fasta, number);
     record->length = (int64_t)parser->seq.l;
-    char *letters = ks_release(&parser->seq),
-         *fitted = realloc(letters, (size_t)record->length + 1);
-    record->data = fitted ? fitted : letters;
+    char *fitted = realloc(parser->seq.s, parser->seq.l + 1);
+    record->data = fitted ? fitted : parser->seq.s;
+    parser->seq = (kstring_t){0};
     return true;
 }

@@ -78,8 +78,8 @@ int text_file_peek(struct text_file *file)
 
 int text_file_read(struct text_file *file, void *to, int most)
 {
-    if (text_file_peek(file) == EOF)
-        return 0;
+    while (file->end - file->begin < most && fill(file))
+        continue;
     int bytes = file->end - file->begin < most ? (int)(file->end - file->begin) : most;
     memcpy(to, file->buffer + file->begin, (size_t)bytes);
     file->begin += bytes;

@@ -22,7 +22,7 @@ void text_file_close(struct text_file *file);
 /* The next byte, which stays unread, or EOF. */
 int text_file_peek(struct text_file *file);
 
-/* Returns how many bytes it gave, which is 0 only at the end. */
+/* Returns how many bytes it gave, which is less than `most` only at the end, as kseq needs. */
 int text_file_read(struct text_file *file, void *to, int most);
 
 /* The next line without its end, or NULL. It may be changed, and lasts until the next call. */
