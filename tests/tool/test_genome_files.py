@@ -3,6 +3,7 @@
 import gzip
 import itertools
 import random
+import re
 
 import pytest
 from genomes import (
@@ -20,6 +21,7 @@ from harness import report, segue
 
 SEQUENCES, GENES = make_genome(1, {"Chr1": 12, "Chr2": 8})
 FASTA, GFF3, LABELS = as_fasta(SEQUENCES), as_gff3(GENES), as_labels(GENES)
+GTF = as_gtf(GENES)
 BLANK = ">s\n" + "C" * 1000
 
 
@@ -72,8 +74,14 @@ ANNOTATIONS = {
     "shuffled.GFF": shuffled(GFF3),
     "with_sequences.gff3": f"{GFF3}##FASTA\n{FASTA}",
     "spaces.gff3": GFF3.replace("\t", "  "),
-    "a.gtf": as_gtf(GENES),
-    "pasted.gtf": as_gtf(GENES).replace(" ", "\N{NO-BREAK SPACE}"),
+    "a.gtf": GTF,
+    "ncbi.gtf": re.sub(r'"t\d+"', '"unknown_transcript_1"', GTF),
+    "ucsc.gtf": re.sub(r'"g\d+"', '"one_symbol"', GTF),
+    "genemark.gtf": re.sub(r"(Chr\d)", r"\1 of a test", GTF),
+    "jgi.gff": re.sub(r'gene_id ("g\d+").*', r"name \1; proteinId 7", GTF),
+    "groups.gff": re.sub(r'gene_id "(g\d+)".*', r"\1", GTF),
+    "pseudogene.gff3": GFF3 + gff_row("Chr1", "CDS", 0, 60, "+", "ID=x;Parent=y;pseudo=true"),
+    "pasted.gtf": GTF.replace(" ", "\N{NO-BREAK SPACE}"),
     "without_stops.gtf": as_gtf(GENES, stop_rows=False),
     "a.bed": as_bed12(GENES) + row("Chr1", 0, 90, "noncoding", 0, ".", 0, 0, 0, 1, 90, 0),
 }
@@ -116,9 +124,15 @@ def test_blocks_that_line_ends_shorten(expect):
 
 def test_the_longest_isoform_counts_or_else_the_first(expect):
     rows = "".join(gff_row("s", "mRNA", 0, 999, "+", f"ID={name};Parent=g") for name in "abc")
-    rows += cds("Parent=a", (700, 730)) + cds("Parent=c,b", (100, 130))
+    rows += cds("Parent=a", (320, 350)) + cds("Parent=c,b", (100, 130))
     rows += cds("Parent=c", (300, 330)) + cds("Parent=b", (200, 230))
     expect(rows, fasta=BLANK, expected=labels((100, 130), (300, 330)))
+
+
+def test_no_intron_joins_trans_spliced_parts(expect):
+    rows = cds("ID=a;Parent=g;exception=trans-splicing", (100, 190), (800, 890))
+    expected = labels((100, 190)) + labels((400, 430)) + labels((800, 890))
+    expect(rows + cds("ID=b", (400, 430)), fasta=BLANK, expected=expected)
 
 
 def test_isoforms_are_known_by_their_sites(expect):
@@ -196,6 +210,7 @@ def test_an_annotation_of_more_than_the_fasta(expect, complaint):
     assert "no sequence 'Chr2'" in message
     expect(GFF3, "--clip", fasta=fasta)
     expect(GFF3, "--records", "Chr1", fasta=fasta)
+    expect(GFF3, "--records", "Chr1, Chr2")
 
 
 def test_a_record_without_rows_is_empty_only_if_short(expect):

@@ -8,7 +8,8 @@ from urllib.parse import unquote
 import numpy as np
 import pytest
 from genomes import STOPS, as_fasta, as_gff3, make_genome, reverse_complement, row
-from harness import DEVICES, report
+from harness import DEVICES, report, segue
+from test_insert import with_notes
 
 pytestmark = pytest.mark.slow
 
@@ -102,6 +103,21 @@ def test_bed_and_bedgraph(gene_model):
         values = in_gene[name][int(begin) : int(end)]
         assert (1 - values if strand == "." else values).min() >= int(score) / 1000 - 0.002
     assert max(int(fields[4]) for fields in segments) > 500
+
+
+def test_a_model_without_the_tools_note(gene_model):
+    folder = gene_model[0]
+    bare = with_notes(folder / "model", folder / "bare", files=None)
+    for model in (folder / "model", bare):
+        files = "--input", folder / "test.fa", "--out", model.with_suffix(".gff3")
+        report("segment", "predict", model, *files, "--no-posteriors", *DEVICE)
+    assert rows_of(folder / "bare.gff3") == rows_of(folder / "model.gff3") != []
+
+
+def test_an_unread_annotation_is_not_overwritten(gene_model):
+    words = "predict", "model", "--input", "train.fa", "--annotation", "train.gff3"
+    result = segue("segment", *words, "--out", "train.gff3", *DEVICE, status=1, cwd=gene_model[0])
+    assert "would overwrite an input" in result.stderr
 
 
 def test_labels_of_the_users_own(tmp_path):

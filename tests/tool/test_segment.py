@@ -93,6 +93,17 @@ def test_a_signal_is_learned_without_its_clock(signal_training, tmp_path):
     assert sum(row["segments"] for row in scores["calibration"]) > 100
 
 
+def test_a_model_without_the_tools_note_takes_columns_in_order(signal_model, tmp_path):
+    data, out = write_signal(tmp_path / "new.csv", 1), tmp_path / "out.csv"
+    named = rows_of(predict(signal_model, data, out))
+    bare = with_notes(signal_model, tmp_path / "bare", files=None)
+    numbers = {"low": "0", 'a,"<b>&': "1", "'=high": "2"}
+    assert rows_of(predict(bare, data, out)) == [r | {"label": numbers[r["label"]]} for r in named]
+    write_signal(data, 1, ("time", "x"))
+    words = "segment", "predict", bare, "--input", data, "--out", out
+    assert "takes 2; choose them with --columns" in segue(*words, status=1).stderr
+
+
 def test_segments_track_and_picture_agree(signal_model, tmp_path):
     data = write_signal(tmp_path / "new.csv", 1)
     track, picture = tmp_path / "track.csv", tmp_path / "region.svg"
@@ -177,6 +188,13 @@ def test_a_model_must_say_how_to_read_files(tmp_path, note, message):
     model = with_notes(SAVED_MODEL, tmp_path / "model", files=note)
     data = write_text(tmp_path / "new.conll", 1, 1)
     assert message in segue("segment", "eval", model, "--input", data, status=1).stderr
+
+
+def test_chunks_are_not_taken_for_names_that_are_absent(tmp_path):
+    data = tmp_path / "new.conll"
+    data.write_text("to TO B-PP O\nto TO B-PP O\n")
+    scores = report("segment", "eval", SAVED_MODEL, "--input", data)
+    assert scores["by_label"]["O"]["positions"] == 2
 
 
 def test_a_model_of_version_1_still_reads_text(tmp_path):

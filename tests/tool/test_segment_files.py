@@ -1,5 +1,7 @@
 """How text and signals are read, as `segment check` shows it. Nothing here needs a device."""
 
+import gzip
+
 import pytest
 from harness import report, segue
 
@@ -63,6 +65,7 @@ SAME_TEXTS = {
     "lower case": TEXT.replace("B-", "b-").replace("\tO", "\to"),
     "windows": "\ufeff" + TEXT.replace("\n", "\r\n").rstrip(),
     "utf-16": TEXT.encode("utf-16"),
+    "gzip": gzip.compress(TEXT.encode("utf-16")),
     "latin-1": TEXT.replace("Ann", "Änn").encode("latin-1"),
 }
 
@@ -78,6 +81,13 @@ def test_text_is_the_same_however_it_is_saved(check, name):
 def test_unknown_tags_are_left_out(check, mark):
     scores = check(TEXT.replace("saw\tO", f"saw\t{mark}"), TEXT.replace("saw\tO", "saw\tB-l"))
     assert (scores["known_positions"], scores["accuracy"], scores["segment_f1"]) == (8, 1, 1)
+
+
+def test_a_second_column_of_tags_is_mentioned(tmp_path):
+    data = tmp_path / "nested.conll"
+    data.write_text(conll(SCHEMES["BIO"], "{token} {tag} {tag}"))
+    notes = segue("segment", "check", data, "--input", data).stderr
+    assert "taken from column 3; for those in column 2" in notes
 
 
 def test_predictions_may_be_empty_or_beside_the_truth(check):
@@ -118,6 +128,11 @@ SAME_SIGNALS = {
     "dates": signal(form="2024-01-02 10:00:{time:02},{x},{label}"),
     "missing values": signal().replace(",0.5,", ",NA,").replace("\n3,0.0", "\n3,"),
     "missing at first": signal(header="x,label\n,a", form="{x},{label}", labels=LABELS[1:]),
+    "missing for long": signal(
+        header="time,x,label" + "\nearly,,a" * 4, form="later,{x},{label}", labels=LABELS[4:]
+    ),
+    "gzip": gzip.compress(signal().encode()),
+    "state of charge": signal(header="x,state_of_charge,mode", form="{x},90,{label}"),
     "units": signal(header="time,x,label\ns,m,"),
     "no units": signal(header="time,x,label\n-,-,-"),
 }
@@ -147,6 +162,50 @@ def test_rows_are_grouped_by_their_record(check):
     assert (scores["records"], scores["accuracy"], scores["by_label"]["a"]["segments"]) == (2, 1, 4)
     named = apart.replace("unit", "subject_id")
     assert check(named, named, "--records", "v", suffix=".csv")["positions"] == len(LABELS)
+
+
+def test_records_are_named_by_all_their_columns_and_matched_by_name(check):
+    def trials(*order):
+        rows = (
+            f"{subject},{trial},{t % 3},{label}{subject}"
+            for subject, trial in order
+            for t, label in enumerate(LABELS)
+        )
+        return "\n".join(["User,trial no.,x,label", *rows])
+
+    truth = trials("u1", "u2", "v1")
+    scores = check(truth, trials("v1", "u1", "u2"), suffix=".csv")
+    assert (scores["records"], scores["accuracy"]) == (3, 1)
+    assert check(truth, truth, "--records", "u/2", suffix=".csv")["records"] == 1
+    assert check(truth, truth, "--record-column", "user", suffix=".csv")["records"] == 2
+    assert "the record 'v/1', but" in check(
+        truth, trials("u1", "u2", "w1"), suffix=".csv", status=1
+    )
+
+
+@pytest.mark.parametrize("name", ["sequence", "file_size", "device_status"])
+def test_not_every_column_that_recurs_names_records(check, name):
+    rows = (f"{t % 4},{t % 3},{label}" for t, label in enumerate(LABELS))
+    table = "\n".join([f"{name},x,label", *rows])
+    assert check(table, table, suffix=".csv")["records"] == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "field", "remark"),
+    [
+        ("activity_id", lambda t: int(LABELS[t] == "a"), "gives the labels away"),
+        ("state", lambda t: t % 2, None),
+        ("index_x", lambda t: t % 3, None),
+        ("Time (s)", lambda t: -t, "the time goes back"),
+        ("date", lambda t: f"2024-01-{30 - t:02}", "the time goes back"),
+    ],
+)
+def test_what_is_no_value_is_told_apart(tmp_path, name, field, remark):
+    rows = (f"{field(t)},{t % 3},{label}" for t, label in enumerate(LABELS))
+    data = tmp_path / "a.csv"
+    data.write_text("\n".join([f"{name},x,label", *rows]))
+    notes = segue("segment", "check", data, "--input", data).stderr
+    assert remark in notes if remark else not notes
 
 
 @pytest.mark.parametrize(

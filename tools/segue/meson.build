@@ -24,7 +24,7 @@ segue_tool = executable(
     'crf_paths.c', 'demo.c', 'device.c', 'devices.c', 'inputs.c', 'job.c', 'known_answers.c',
     'main.c', 'mapping.c', 'outputs.c', 'problem.c', 'problem_load.c', 'progress.c', 'random.c',
     'curves.c', 'hysteresis.c', 'hysteresis_plots.c', 'plot.c', 'rows.c', 'table.c',
-    'frontier.c', 'goal.c', 'split.c',
+    'frontier.c', 'goal.c', 'gzip.c', 'split.c',
     'encode.c', 'encoder_inputs.c',
     'bench_pal.c', 'bench_pal_layer.c', 'pal_apply.c', 'selftest_pal.c',
     'report.c', 'segments.c', 'selftest.c', 'selftest_nn.c',

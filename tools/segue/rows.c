@@ -1,6 +1,6 @@
 #include "rows.h"
 
-#include "inputs.h"
+#include "gzip.h"
 #include "report.h"
 
 #include <csv.h>
@@ -14,34 +14,45 @@
 
 enum { SAMPLED_LINES = 2000 };
 
-/* Returns the number of bytes written. */
-static size_t convert_utf16(const char *path, struct mapping file, char *text, size_t capacity)
+/* Frees `data`. Like that, the result has a zero after its `bytes`. */
+static char *convert_utf16(const char *path, char *data, size_t *bytes)
 {
-    char *from = file.data, *to = text;
+    size_t capacity = 2 * *bytes;
+    char *text = allocate((int64_t)capacity + 1, 1), *from = data, *to = text;
     iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    if ((intptr_t)converter == -1 ||
-        iconv(converter, &from, &file.bytes, &to, &capacity) == (size_t)-1)
+    if ((intptr_t)converter == -1 || iconv(converter, &from, bytes, &to, &capacity) == (size_t)-1)
         fail("cannot read %s as UTF-16; save it as UTF-8", path);
     iconv_close(converter);
-    return (size_t)(to - text);
+    free(data);
+    *bytes = (size_t)(to - text);
+    return text;
+}
+
+static char *read_bytes(const char *path, size_t *bytes)
+{
+    gzFile file = gzip_open(path);
+    char *data = NULL;
+    int64_t count = 0, capacity = 0;
+    for (int added = 1; added > 0; count += added) {
+        data = make_room(data, count + GZIP_BLOCK_BYTES, &capacity, 1);
+        added = gzip_read(file, data + count);
+    }
+    gzclose(file);
+    data[count] = '\0';
+    *bytes = (size_t)count;
+    return data;
 }
 
 char *read_text(const char *path)
 {
-    struct mapping file = map_file(path);
-    remember_read(path);
-    size_t bytes = file.bytes;
-    bool utf16 =
-        bytes >= 2 && (!memcmp(file.data, "\xFF\xFE", 2) || !memcmp(file.data, "\xFE\xFF", 2));
-    char *text = allocate((int64_t)bytes + 1, utf16 ? 2 : 1), *to = text;
-    if (utf16)
-        bytes = convert_utf16(path, file, text, 2 * bytes);
-    else
-        memcpy(text, file.data, bytes);
-    mapping_close(&file);
+    size_t bytes;
+    char *text = read_bytes(path, &bytes);
+    if (strncmp(text, "\xFF\xFE", 2) == 0 || strncmp(text, "\xFE\xFF", 2) == 0)
+        text = convert_utf16(path, text, &bytes);
     if (strlen(text) != bytes)
         fail("%s is not text, as it holds a zero byte; save it as CSV or plain text, in UTF-8",
              path);
+    char *to = text;
     for (const char *from = text + (strncmp(text, UTF8_MARK, 3) ? 0 : 3); *from; from++) {
         if (*from != '\r')
             *to++ = *from;

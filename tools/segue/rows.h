@@ -21,7 +21,8 @@ struct rows {
     char **fields, *characters; /* of all the rows */
 };
 
-/* A file's text, to be freed, without a byte order mark and with \n for every kind of line end. */
+/* A file's text, to be freed, without a byte order mark and with \n for every kind of line end. The
+ * file may be gzipped. */
 char *read_text(const char *path);
 
 /* The likeliest of tab, semicolon, bar, comma and space, for a table that holds numbers. */

@@ -50,8 +50,28 @@ static void mark_comments(struct rows *rows, bool of_records)
                           !(usual && !(usual & 1) && (numbers_in(row) & usual) == usual);
 }
 
+/* Whether it has no value where others have numbers. A dash stands for no unit, though. */
+static bool is_all_missing(const struct row *row, uint64_t usual)
+{
+    for (size_t i = 0; i < row->count && i < SURVEYED_COLUMNS; i++)
+        if (usual >> i & 1 && (!is_missing(row->fields[i]) || strcmp(row->fields[i], "-") == 0))
+            return false;
+    return true;
+}
+
+/* A log may begin before its sensors answer. Such rows are data if a header is above them. */
+static size_t include_missing(const struct table *table, size_t first, uint64_t usual)
+{
+    const struct row *rows = table->rows.items;
+    size_t row = first;
+    while (row > 0 && is_all_missing(&rows[row - 1], usual))
+        row--;
+    bool has_header = row > 0 && rows[row - 1].count >= table->columns;
+    return has_header ? row : first;
+}
+
 /* Returns the first row of data, and sets the number of columns from the first complete one. */
-static size_t find_data(struct table *table)
+static size_t find_data(struct table *table, bool of_records)
 {
     const struct rows *rows = &table->rows;
     uint64_t usual = usual_numbers(rows);
@@ -71,7 +91,7 @@ static size_t find_data(struct table *table)
         if (!numbers || (apart && !(numbers & 1 && above->count == table->columns)))
             break;
     }
-    return first;
+    return of_records ? include_missing(table, first, usual) : first;
 }
 
 /* NumPy and gnuplot put the names in a comment. */
@@ -152,7 +172,7 @@ static struct table parse(const char *path, const char *text, bool of_records)
 {
     struct table table = {.rows = rows_split(path, text, find_separator(text))};
     mark_comments(&table.rows, of_records);
-    size_t first = find_data(&table);
+    size_t first = find_data(&table, of_records);
     find_headers(&table, first);
     struct row *data = table.rows.items + first;
     for (const struct row *row = data; row < table.rows.items + table.rows.count; row++) {

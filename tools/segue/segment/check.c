@@ -24,20 +24,41 @@ static struct record *read_labels(struct reading *reading)
     }
 }
 
-static void check_alike(const struct reading *known, const struct record *truths,
-                        const struct reading *guessed, const struct record *guesses,
-                        const char *path)
+/* A table of one record need not name it. */
+static const struct record *find_guess(const struct record *truth, const struct reading *guessed,
+                                       const struct record *guesses, const json_t *numbers)
+{
+    const json_t *number = json_object_get(numbers, truth->name);
+    return number ? &guesses[json_integer_value(number)] : guessed->records == 1 ? guesses : NULL;
+}
+
+static segue_segment_tally compare(const struct reading *known, const struct record *truths,
+                                   const struct reading *guessed, const struct record *guesses,
+                                   const char *path)
 {
     const struct format *format = known->format;
     const char *input = known->inputs.items[0];
-    for (int64_t i = 0; i < known->records && i < guessed->records; i++)
-        if (truths[i].length != guesses[i].length)
-            fail("%s %s has %" PRId64 " %ss in %s, but %" PRId64 " in %s", format->record_noun,
-                 truths[i].name, truths[i].length, format->position_noun, input, guesses[i].length,
+    json_t *numbers = json_object();
+    for (int64_t i = 0; i < guessed->records; i++)
+        json_object_set_new_nocheck(numbers, guesses[i].name, json_integer(i));
+    segue_segment_tally tally = {0};
+    for (const struct record *truth = truths; truth < truths + known->records; truth++) {
+        const struct record *guess = find_guess(truth, guessed, guesses, numbers);
+        if (!guess && known->records != guessed->records)
+            break;
+        if (!guess)
+            fail("%s has the %s '%s', but %s does not", input, format->record_noun, truth->name,
                  path);
+        if (truth->length != guess->length)
+            fail("%s %s has %" PRId64 " %ss in %s, but %" PRId64 " in %s", format->record_noun,
+                 truth->name, truth->length, format->position_noun, input, guess->length, path);
+        tally_record(&tally, known->schema, truth, guess->truth.items, guess->truth.count);
+    }
     if (known->records != guessed->records)
         fail("%s has %" PRId64 " %ss, but %s has %" PRId64, input, known->records,
              format->record_noun, path, guessed->records);
+    json_decref(numbers);
+    return tally;
 }
 
 int run_segment_check(const struct invocation *call)
@@ -58,11 +79,9 @@ int run_segment_check(const struct invocation *call)
     struct record *truths = read_labels(&known);
     struct reading guessed = reading_of_predictions(&known, path);
     struct record *guesses = read_labels(&guessed);
-    check_alike(&known, truths, &guessed, guesses, path);
     apply_background(&schema, background);
-    segue_segment_tally tally = {0};
+    segue_segment_tally tally = compare(&known, truths, &guessed, guesses, path);
     for (int64_t i = 0; i < known.records; i++) {
-        tally_record(&tally, &schema, &truths[i], guesses[i].truth.items, guesses[i].truth.count);
         record_free(&truths[i]);
         record_free(&guesses[i]);
     }

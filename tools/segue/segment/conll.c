@@ -31,30 +31,69 @@ static bool ends_sentence(const struct sheet_line *line)
     return line->kind != LINE_TOKEN && line->kind != LINE_COMMENT;
 }
 
-/* The last column that is mostly tags. One that marks segments comes before one that marks none. */
-static size_t find_tags(const struct sheet *sheet, bool must_mark)
+/* Foreign tags mark segments, but none with a label that is known, as chunks are to a model of
+ * names. */
+enum tags { NO_TAGS, ONLY_OUTSIDE, FOREIGN_TAGS, MARKING_TAGS };
+
+/* What a column mostly holds. Without `known`, no tags are foreign. */
+static enum tags tags_in(const struct sheet *sheet, size_t column, const struct schema *known)
 {
-    size_t unmarked = NO_COLUMN;
-    for (size_t column = sheet->columns; column-- > 1;) {
-        size_t counts[TAG_SINGLE + 1] = {0}, known = 0;
-        for (size_t i = 0; i < sheet->count; i++)
-            if (sheet->lines[i].kind == LINE_TOKEN)
-                counts[tag_parse(sheet_field(&sheet->lines[i], column)).role]++;
-        for (int role = TAG_OUTSIDE; role <= TAG_SINGLE; role++)
-            known += counts[role];
-        if (known <= counts[TAG_INVALID])
+    size_t invalid = 0, outside = 0, marking = 0;
+    bool is_foreign = known != NULL;
+    for (size_t i = 0; i < sheet->count; i++) {
+        if (sheet->lines[i].kind != LINE_TOKEN)
             continue;
-        if (!must_mark || known > counts[TAG_OUTSIDE])
-            return column;
-        unmarked = unmarked == NO_COLUMN ? column : unmarked;
+        struct tag tag = tag_parse(sheet_field(&sheet->lines[i], column));
+        invalid += tag.role == TAG_INVALID;
+        outside += tag.role == TAG_OUTSIDE;
+        marking += tag.role >= TAG_BEGIN;
+        if (is_foreign && tag.role >= TAG_BEGIN)
+            is_foreign = schema_find_label(known, tag.label) == NO_LABEL;
     }
-    return unmarked;
+    if (outside + marking <= invalid)
+        return NO_TAGS;
+    return marking == 0 ? ONLY_OUTSIDE : is_foreign ? FOREIGN_TAGS : MARKING_TAGS;
+}
+
+/* The last column before `end` that holds these, or NO_COLUMN. */
+static size_t find_tags(const struct sheet *sheet, size_t end, enum tags wanted,
+                        const struct schema *known)
+{
+    for (size_t column = end; column-- > 1;)
+        if (tags_in(sheet, column, known) == wanted)
+            return column;
+    return NO_COLUMN;
+}
+
+static size_t guess_tags(const struct sheet *sheet, const struct schema *schema, enum truth truth)
+{
+    size_t column = sheet->columns;
+    if (truth == TRUTH_PREDICTED) {
+        while (--column > 0 && tags_in(sheet, column, NULL) == NO_TAGS)
+            continue;
+        return column > 0 ? column : NO_COLUMN;
+    }
+    const struct schema *known = schema->is_settled ? schema : NULL;
+    column = find_tags(sheet, sheet->columns, MARKING_TAGS, known);
+    size_t rival = column == NO_COLUMN || truth == TRUTH_UNUSED
+                       ? NO_COLUMN
+                       : find_tags(sheet, column, MARKING_TAGS, known);
+    if (rival != NO_COLUMN)
+        note("%s: the tags are taken from column %zu; for those in column %zu, use --label-column",
+             sheet->path, column + 1, rival + 1);
+    if (column == NO_COLUMN)
+        column = find_tags(sheet, sheet->columns, ONLY_OUTSIDE, known);
+    if (column == NO_COLUMN && truth == TRUTH_REQUIRED)
+        column = find_tags(sheet, sheet->columns, FOREIGN_TAGS, known);
+    return column;
 }
 
 bool looks_like_conll(const char *path)
 {
     struct sheet sheet = sheet_read(path);
-    size_t column = find_tags(&sheet, true), words = 0, numbers = 0;
+    size_t column = find_tags(&sheet, sheet.columns, MARKING_TAGS, NULL), words = 0, numbers = 0;
+    if (column == NO_COLUMN)
+        column = find_tags(&sheet, sheet.columns, ONLY_OUTSIDE, NULL);
     for (size_t i = 0; i < sheet.count && column != NO_COLUMN; i++)
         for (size_t field = 0; field < column && field < sheet.lines[i].count; field++)
             ++*(parse_number(sheet.lines[i].fields[field], &(double){0}) ? &numbers : &words);
@@ -127,7 +166,7 @@ static void choose_tags(struct conll *conll, const struct source *source)
     const char *choice =
         is_required ? choice_of(conll->schema, "tags", source->label_column) : source->label_column;
     conll->tag_column = choice ? parse_column(sheet, "label-column", &choice)
-                               : find_tags(sheet, source->truth != TRUTH_PREDICTED);
+                               : guess_tags(sheet, conll->schema, source->truth);
     if (conll->tag_column == NO_COLUMN && source->truth != TRUTH_UNUSED) {
         if (sheet->columns == 1)
             fail("%s has one column; expected a token and its tag on each line", sheet->path);

@@ -134,6 +134,15 @@ static int64_t batch_positions(const struct pass *pass)
     return BATCH_BYTES / (1 + floats * (int64_t)sizeof(float));
 }
 
+/* They add nothing to the scores. So an annotation with other names than the FASTA's is also found
+ * out at the speed of reading. */
+static void skip_unlabelled(struct batch *batch)
+{
+    for (int64_t i = 0; i < batch->count; i++)
+        if (batch->views[i].segment_count == 0)
+            batch->views[i].length = 0;
+}
+
 static void predict_all(struct pass *pass)
 {
     struct segmenter *segmenter = &pass->segmenter;
@@ -148,6 +157,8 @@ static void predict_all(struct pass *pass)
         segmenter_prepare(segmenter, batch->records, batch->count);
         if (pass->track.path || pass->plot)
             request_marginals(pass);
+        else if (!pass->out.path)
+            skip_unlabelled(batch);
         segue_segmenter_prediction_params params = {.no_posteriors = pass->no_posteriors,
                                                     .requests = pass->requests,
                                                     .receive = receive,

@@ -1,5 +1,6 @@
 #include "reading.h"
 
+#include "inputs.h"
 #include "report.h"
 
 #include <inttypes.h>
@@ -27,7 +28,8 @@ size_t reading_options(struct reading *reading, struct command_option *options, 
         {"label-column", "C", "by its name or its number from 1", .text = &source->label_column},
         {"time-column", "C", "of a signal; it is copied, and is no input",
          .text = &source->time_column},
-        {"record-column", "C", "names the recording of each row", .text = &source->record_column},
+        {"record-column", "C", "names each row's recording; or several: subject,trial",
+         .text = &source->record_column},
     };
     memcpy(options + count, own, sizeof own);
     return count + READING_OPTIONS;
@@ -58,8 +60,10 @@ static json_t *parse_names(const char *list)
 {
     json_t *names = json_object();
     char *copy = format_text("%s", list);
-    for (char *rest = copy; rest;)
+    for (char *rest = copy; rest;) {
+        rest += strspn(rest, " ");
         json_object_set_new_nocheck(names, strsep(&rest, ","), json_false());
+    }
     free(copy);
     return names;
 }
@@ -81,6 +85,10 @@ void reading_open(struct reading *reading, const struct format *expected, struct
         source->input = reading->inputs.items[file];
         source->annotation = reading->annotations.count ? reading->annotations.items[file] : NULL;
         format_choose(reading->format_name, source->input, reading->format);
+        /* Outputs are opened before these are read, if they ever are. */
+        remember_read(source->input);
+        if (source->annotation)
+            remember_read(source->annotation);
     }
     reading->chosen = reading->record_names ? parse_names(reading->record_names) : NULL;
     reading->readers[0] = reading->format->open(reading->sources, schema);

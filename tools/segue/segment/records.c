@@ -41,6 +41,17 @@ int32_t schema_add_label(struct schema *schema, const char *name, const char *pa
     return schema->label_count++;
 }
 
+void schema_name_labels(struct schema *schema, int32_t count)
+{
+    static const char *const GENES[SEGUE_GENE_LABELS] = {"intergenic", "coding+", "intron+",
+                                                         "coding-", "intron-"};
+    for (int32_t label = schema->label_count; label < count; label++)
+        schema->labels[schema->label_count++] = schema->input == SEGUE_INPUT_GENES
+                                                    ? format_text("%s", GENES[label])
+                                                    : format_text("%d", (int)label);
+    schema->background = schema->input == SEGUE_INPUT_VALUES ? NO_LABEL : 0;
+}
+
 int32_t schema_choose_label(const struct schema *schema, const char *option, const char *name)
 {
     int32_t label = schema_find_label(schema, name);

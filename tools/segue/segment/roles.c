@@ -13,52 +13,44 @@
 static const char *const LABEL_NAMES[] = {"label",      "labels", "class", "state", "activity",
                                           "annotation", "target", "tag",   "stage", NULL};
 static const char *const PREDICTION_NAMES[] = {"predicted", "prediction", "pred", NULL};
-static const char *const RECORD_NAMES[] = {"record", "recording", "sequence", "session", "series",
-                                           "trial",  "subject",   "file",     "id",      NULL};
+static const char *const RECORD_NAMES[] = {
+    "record",  "recording",   "sequence", "session", "series", "trial", "subject",
+    "patient", "participant", "user",     "device",  "file",   "id",    NULL};
+/* With other endings, a name may well be a measurement's: state_of_charge, file_size. */
+static const char *const ENDINGS[] = {"",       "id",   "no",   "no.",   "nr", "num",
+                                      "number", "name", "code", "index", NULL};
 static const char *const TIME_NAMES[] = {"time",  "timestamp", "datetime", "date",
                                          "index", "unnamed",   NULL};
 /* These name a clock only if it never goes back: t may be a temperature. */
 static const char *const COUNTER_NAMES[] = {"t",     "ts",  "seconds", "ms", "sample",   "step",
                                             "frame", "row", "idx",     "id", "position", NULL};
 
-/* Fewer rows than this may rise by chance. */
-enum { RISING_ROWS = 20 };
+enum {
+    RISING_ROWS = 20, /* fewer may rise by chance */
+    STEPS_FOR_A_SLIP = 10
+};
 
-static bool is_named(const struct table *table, size_t column, const char *word)
+/* What follows `word` in a column's name, or NULL if the name does not begin with that word. */
+static const char *name_after(const struct table *table, size_t column, const char *word)
 {
-    const char *name = table_name(table, column);
-    size_t length = strlen(word);
-    if (strncasecmp(name, word, length) != 0)
-        return false;
-    return !isalnum((unsigned char)name[length]) || strcasecmp(name + length, "id") == 0;
+    const char *name = table_name(table, column), *rest = name + strnlen(name, strlen(word));
+    if (strncasecmp(name, word, strlen(word)) != 0)
+        return NULL;
+    return !isalnum((unsigned char)*rest) || strcasecmp(rest, "id") == 0 ? rest : NULL;
 }
 
 static bool has_name_among(const struct table *table, size_t column, const char *const *words)
 {
-    while (*words && !is_named(table, column, *words))
+    while (*words && !name_after(table, column, *words))
         words++;
     return *words != NULL;
 }
 
-/* An empty field goes on with the group above. Without a column, all rows are one group. */
-static struct groups group_by(const struct table *table, size_t column)
+static bool is_among(const char *text, const char *const *words)
 {
-    struct groups groups = {allocate((int64_t)table->count, sizeof *groups.numbers), 1};
-    json_t *known = json_object();
-    for (size_t row = 0; row < table->count && column != NO_COLUMN; row++) {
-        const char *name = table_field(table, row, column);
-        if (row > 0 && !*name) {
-            groups.numbers[row] = groups.numbers[row - 1];
-            continue;
-        }
-        if (!json_object_get(known, name))
-            json_object_set_new_nocheck(known, name,
-                                        json_integer((json_int_t)json_object_size(known)));
-        groups.numbers[row] = (size_t)json_integer_value(json_object_get(known, name));
-        groups.count = json_object_size(known);
-    }
-    json_decref(known);
-    return groups;
+    while (*words && strcasecmp(text, *words) != 0)
+        words++;
+    return *words != NULL;
 }
 
 struct contents {
@@ -85,36 +77,81 @@ static struct contents survey(const struct table *table, size_t column)
 }
 
 /* As labels and records' names do: they recur, and are no fractions. */
-static bool names_groups(const struct table *table, size_t column)
+static bool names_groups(const struct table *table, size_t column, bool must_run)
 {
-    struct groups groups = group_by(table, column);
-    free(groups.numbers);
-    return 2 * groups.count <= table->count && !survey(table, column).has_fractions;
+    struct groups groups = group_by(table, &column, 1);
+    size_t count = must_run ? groups.runs : groups.count;
+    groups_free(&groups);
+    return 2 * count <= table->count && !survey(table, column).has_fractions;
+}
+
+static bool is_plain_ending(const char *rest)
+{
+    return is_among(rest + strspn(rest, " _-.#"), ENDINGS);
+}
+
+static bool names_labels(const struct table *table, size_t column, const char *word)
+{
+    const char *rest = name_after(table, column, word);
+    if (!rest || !names_groups(table, column, false))
+        return false;
+    struct contents contents = survey(table, column);
+    return contents.texts > contents.numbers || is_plain_ending(rest) ||
+           strcmp(word, LABEL_NAMES[0]) == 0 || is_among(word, PREDICTION_NAMES) ||
+           is_among(rest + 1, LABEL_NAMES);
+}
+
+/* A sequence that comes in no runs is a counter of packets, which wraps round. */
+static bool names_records(const struct table *table, size_t column, const char *word)
+{
+    const char *rest = name_after(table, column, word);
+    return rest && is_plain_ending(rest) &&
+           names_groups(table, column, strcmp(word, "sequence") == 0);
+}
+
+static bool holds(struct columns columns, size_t column)
+{
+    for (size_t i = 0; i < columns.count; i++)
+        if (columns.items[i] == column)
+            return true;
+    return false;
 }
 
 static bool is_taken(const struct roles *roles, size_t column)
 {
-    for (size_t i = 0; i < roles->value_count; i++)
-        if (roles->values[i] == column)
-            return true;
-    return column == roles->label || column == roles->time || column == roles->record;
+    return column == roles->label || column == roles->time || holds(roles->values, column) ||
+           holds(roles->records, column);
+}
+
+static size_t find_whole_name(const struct table *table, const struct roles *roles,
+                              const char *const *words)
+{
+    for (; *words; words++)
+        for (size_t column = 0; column < table->columns; column++)
+            if (strcasecmp(table_name(table, column), *words) == 0 && !is_taken(roles, column))
+                return column;
+    return NO_COLUMN;
 }
 
 /* A whole name comes before one that only begins so. */
-static size_t find_named(const struct table *table, const struct roles *roles,
-                         const char *const *words)
+static size_t find_labels(const struct table *table, const struct roles *roles,
+                          const char *const *words)
 {
-    for (int whole = 1; whole >= 0; whole--)
-        for (const char *const *word = words; *word; word++)
-            for (size_t column = 0; column < table->columns; column++) {
-                if (is_taken(roles, column) || !is_named(table, column, *word) ||
-                    (whole && strcasecmp(table_name(table, column), *word) != 0))
-                    continue;
-                if (words == TIME_NAMES || (words != RECORD_NAMES && whole) ||
-                    names_groups(table, column))
-                    return column;
-            }
-    return NO_COLUMN;
+    size_t found = find_whole_name(table, roles, words);
+    for (; *words && found == NO_COLUMN; words++)
+        for (size_t column = 0; column < table->columns; column++)
+            if (!is_taken(roles, column) && names_labels(table, column, *words))
+                return column;
+    return found;
+}
+
+/* All of them, as each subject's trials may count from 1. */
+static void find_records(const struct table *table, struct roles *roles)
+{
+    for (size_t column = 0; column < table->columns; column++)
+        for (const char *const *word = RECORD_NAMES; *word; word++)
+            if (names_records(table, column, *word) && !is_taken(roles, column))
+                roles->records.items[roles->records.count++] = column;
 }
 
 /* The one column of text that comes in runs, as dates and remarks do not. */
@@ -135,25 +172,57 @@ static size_t find_unnamed_labels(const struct table *table, const struct roles 
     return found;
 }
 
-static bool is_clock(const struct table *table, size_t column, struct groups records)
+/* A name that only begins as a clock's does may be a measurement's, such as a hand's index_x. */
+static bool is_clock(const struct table *table, size_t column, const struct groups *records)
 {
-    if (has_name_among(table, column, TIME_NAMES))
+    if (is_among(table_name(table, column), TIME_NAMES))
         return true;
-    double *latest = allocate((int64_t)records.count, sizeof *latest), number;
-    for (size_t record = 0; record < records.count; record++)
+    bool may_slip = has_name_among(table, column, TIME_NAMES);
+    double *latest = allocate((int64_t)records->count, sizeof *latest), number;
+    for (size_t record = 0; record < records->count; record++)
         latest[record] = NAN;
     size_t rises = 0, falls = 0;
-    for (size_t row = 0; row < table->count && falls == 0; row++) {
+    for (size_t row = 0; row < table->count && (falls == 0 || may_slip); row++) {
         if (!parse_number(table_field(table, row, column), &number))
             continue;
-        double *before = &latest[records.numbers[row]];
+        double *before = &latest[records->numbers[row]];
         rises += number > *before;
         falls += number < *before;
         *before = number;
     }
     free(latest);
+    if (may_slip)
+        return STEPS_FOR_A_SLIP * (rises < falls ? rises : falls) <= rises + falls;
     return falls == 0 && (has_name_among(table, column, COUNTER_NAMES) ||
-                          (rises == table->count - records.count && rises >= RISING_ROWS));
+                          (rises == table->count - records->count && rises >= RISING_ROWS));
+}
+
+static size_t find_time(const struct table *table, const struct roles *roles)
+{
+    size_t found = find_whole_name(table, roles, TIME_NAMES);
+    for (const char *const *word = TIME_NAMES; *word && found == NO_COLUMN; word++)
+        for (size_t column = 0; column < table->columns; column++)
+            if (name_after(table, column, *word) && !is_taken(roles, column) &&
+                is_clock(table, column, &roles->groups))
+                return column;
+    return found;
+}
+
+/* As activity_id does beside activity. A model would learn nothing but to read it. */
+static bool repeats_labels(const struct table *table, size_t column, size_t label)
+{
+    const char *label_name = label == NO_COLUMN ? "" : table_name(table, label);
+    if (is_among(table_name(table, column), PREDICTION_NAMES))
+        return true;
+    if (label == NO_COLUMN || !(has_name_among(table, column, LABEL_NAMES) ||
+                                (*label_name && name_after(table, column, label_name))))
+        return false;
+    struct groups labels = group_by(table, &label, 1);
+    struct groups pairs = group_by(table, (size_t[]){label, column}, 2);
+    bool repeats = labels.count == pairs.count;
+    groups_free(&labels);
+    groups_free(&pairs);
+    return repeats;
 }
 
 /* A clock would let the model learn when things happened in training, which never recurs. */
@@ -163,28 +232,35 @@ static void find_values(const struct table *table, struct roles *roles)
         if (is_taken(roles, column))
             continue;
         struct contents contents = survey(table, column);
-        bool counts = is_clock(table, column, roles->groups);
+        bool counts = is_clock(table, column, &roles->groups);
+        const char *fault = counts                                        ? "counts time or rows"
+                            : contents.numbers <= contents.texts          ? "holds text"
+                            : repeats_labels(table, column, roles->label) ? "gives the labels away"
+                                                                          : NULL;
         if (counts && roles->time == NO_COLUMN)
             roles->time = column;
-        else if (!counts && contents.numbers > contents.texts)
-            roles->values[roles->value_count++] = column;
+        else if (!fault)
+            roles->values.items[roles->values.count++] = column;
         else if (contents.numbers + contents.texts > 0)
             note("%s: column %zu, '%.40s', is left out, as it %s", table->rows.path, column + 1,
-                 table_name(table, column), counts ? "counts time or rows" : "holds text");
+                 table_name(table, column), fault);
     }
-    if (roles->value_count == 0)
+    if (roles->values.count == 0)
         table_reject(table, "no column holds a signal's values; choose some with --columns");
 }
 
-static void choose_values(const struct table *table, struct roles *roles, const char *list)
+/* `chosen` is one of the roles' own. */
+static void choose_columns(const struct table *table, const struct roles *roles, const char *option,
+                           const char *list, struct columns *chosen)
 {
     char *copy = format_text("%s", list);
     for (char *rest = copy; rest;) {
+        rest += strspn(rest, " ");
         const char *choice = strsep(&rest, ",");
-        size_t column = table_choose(table, "columns", choice);
+        size_t column = table_choose(table, option, choice);
         if (is_taken(roles, column))
-            fail_usage("--columns lists '%s', which is already in use", choice);
-        roles->values[roles->value_count++] = column;
+            fail_usage("--%s lists '%s', which is already in use", option, choice);
+        chosen->items[chosen->count++] = column;
     }
     free(copy);
 }
@@ -200,6 +276,14 @@ static json_t *remember(const struct table *table, size_t column)
         namesakes += strcmp(table_name(table, other), name) == 0;
     json_t *text = *name && namesakes == 1 ? json_string(name) : NULL;
     return text ? text : json_integer((json_int_t)column + 1);
+}
+
+static json_t *remember_all(const struct table *table, struct columns columns)
+{
+    json_t *memories = json_array();
+    for (size_t i = 0; i < columns.count; i++)
+        json_array_append_new(memories, remember(table, columns.items[i]));
+    return memories;
 }
 
 static size_t recall(const struct table *table, const json_t *memory)
@@ -220,52 +304,46 @@ static void recall_values(const struct table *table, struct roles *roles, const 
                          format_text("the model takes its values from the columns %.200s; name "
                                      "them so, or choose others with --columns",
                                      json_dumps(memories, 0)));
-        roles->values[roles->value_count++] = column;
+        roles->values.items[roles->values.count++] = column;
+    }
+}
+
+/* Those that this table has. The memory is one column's, or an array of them. */
+static void recall_records(const struct table *table, struct roles *roles, const json_t *memory)
+{
+    for (size_t i = 0; i < (json_is_array(memory) ? json_array_size(memory) : 1); i++) {
+        size_t column = recall(table, json_is_array(memory) ? json_array_get(memory, i) : memory);
+        if (column != NO_COLUMN && !is_taken(roles, column))
+            roles->records.items[roles->records.count++] = column;
     }
 }
 
 static void settle(const struct table *table, const struct roles *roles, struct schema *schema)
 {
-    if (roles->value_count > SEGUE_SEGMENTER_MAX_COLUMNS)
-        fail("%s has %zu columns of values; the limit is %d", table->rows.path, roles->value_count,
+    if (roles->values.count > SEGUE_SEGMENTER_MAX_COLUMNS)
+        fail("%s has %zu columns of values; the limit is %d", table->rows.path, roles->values.count,
              SEGUE_SEGMENTER_MAX_COLUMNS);
     schema->input = SEGUE_INPUT_VALUES;
-    schema->columns = (int64_t)roles->value_count;
-    json_t *values = json_array();
-    for (size_t i = 0; i < roles->value_count; i++)
-        json_array_append_new(values, remember(table, roles->values[i]));
-    json_object_set_new(schema->details, "values", values);
+    schema->columns = (int64_t)roles->values.count;
+    json_object_set_new(schema->details, "values", remember_all(table, roles->values));
     json_object_set_new(schema->details, "label", remember(table, roles->label));
     json_object_set_new(schema->details, "time", remember(table, roles->time));
-    json_object_set_new(schema->details, "record", remember(table, roles->record));
+    json_object_set_new(schema->details, "record",
+                        roles->records.count ? remember_all(table, roles->records) : json_null());
 }
 
-/* A table's data begins at its first row with numbers. But pandas names columns by numbers, and a
- * first row whose values are all missing passes for a row of units, in which a dash means none. */
+/* A table's data begins at its first row with numbers, but pandas names columns by numbers. */
 static void correct_header(struct table *table)
 {
-    if (table->header_count == 0 && table->count > 1) {
-        bool names_labels = false;
-        for (size_t column = 0; column < table->columns; column++)
-            names_labels |= strcasecmp(table_field(table, 0, column), LABEL_NAMES[0]) == 0;
-        if (names_labels) {
+    if (table->header_count > 0 || table->count == 1)
+        return;
+    for (size_t column = 0; column < table->columns; column++)
+        if (strcasecmp(table_field(table, 0, column), LABEL_NAMES[0]) == 0) {
             table->headers = table->data++;
             table->header_count = 1;
             table->count--;
+            return;
         }
-    } else if (table->header_count == 2 && table->headers + 2 == table->data) {
-        const struct row *row = &table->headers[1];
-        bool has_units = false;
-        for (size_t column = 0; column < row->count; column++)
-            has_units |=
-                parse_number(table_field(table, 0, column), &(double){0}) &&
-                (!is_missing(row->fields[column]) || strcmp(row->fields[column], "-") == 0);
-        if (!has_units) {
-            table->header_count--;
-            table->data--;
-            table->count++;
-        }
-    }
 }
 
 static size_t choose(const struct table *table, const char *option, const char *choice,
@@ -277,48 +355,53 @@ static size_t choose(const struct table *table, const char *option, const char *
 struct roles roles_find(struct table *table, const struct source *source, struct schema *schema)
 {
     correct_header(table);
-    const json_t *details = schema->details;
+    const json_t *details = schema->details, *values = json_object_get(details, "values");
     struct roles roles = {
         choose(table, "label-column", source->label_column, json_object_get(details, "label")),
         choose(table, "time-column", source->time_column, json_object_get(details, "time")),
-        choose(table, "record-column", source->record_column, json_object_get(details, "record")),
-        .values = allocate((int64_t)table->columns, sizeof *roles.values)};
+        .values = {allocate((int64_t)table->columns, sizeof(size_t))},
+        .records = {allocate((int64_t)table->columns, sizeof(size_t))}};
+    if (source->record_column)
+        choose_columns(table, &roles, "record-column", source->record_column, &roles.records);
+    else
+        recall_records(table, &roles, json_object_get(details, "record"));
     bool needs_values = source->truth != TRUTH_PREDICTED;
     if (needs_values && source->columns)
-        choose_values(table, &roles, source->columns);
-    else if (needs_values && schema->is_settled)
-        recall_values(table, &roles, json_object_get(details, "values"));
+        choose_columns(table, &roles, "columns", source->columns, &roles.values);
+    else if (needs_values)
+        recall_values(table, &roles, values);
 
     /* Predictions are often saved beside the truth. */
-    size_t predicted = needs_values ? NO_COLUMN : find_named(table, &roles, PREDICTION_NAMES);
+    size_t predicted = needs_values ? NO_COLUMN : find_labels(table, &roles, PREDICTION_NAMES);
     if (predicted != NO_COLUMN)
         roles.label = predicted;
     if (roles.label == NO_COLUMN)
-        roles.label = find_named(table, &roles, LABEL_NAMES);
-    if (roles.record == NO_COLUMN)
-        roles.record = find_named(table, &roles, RECORD_NAMES);
-    roles.groups = group_by(table, roles.record);
+        roles.label = find_labels(table, &roles, LABEL_NAMES);
+    if (roles.records.count == 0)
+        find_records(table, &roles);
+    roles.groups = group_by(table, roles.records.items, roles.records.count);
     if (roles.time == NO_COLUMN)
-        roles.time = find_named(table, &roles, TIME_NAMES);
+        roles.time = find_time(table, &roles);
     if (roles.label == NO_COLUMN && source->truth != TRUTH_UNUSED)
         roles.label = find_unnamed_labels(table, &roles);
     if (roles.label == NO_COLUMN && source->truth != TRUTH_UNUSED)
         table_reject(table, "cannot tell which column holds the labels; name it 'label', or choose "
                             "it with --label-column");
-    if (!schema->is_settled) {
-        if (!source->columns)
-            find_values(table, &roles);
+    if (needs_values && roles.values.count == 0)
+        find_values(table, &roles);
+    if (!schema->is_settled)
         settle(table, &roles, schema);
-    }
     if (needs_values &&
-        (schema->input != SEGUE_INPUT_VALUES || (int64_t)roles.value_count != schema->columns))
-        fail("%s gives %zu columns of values, but the model takes %" PRId64, table->rows.path,
-             roles.value_count, schema->columns);
+        (schema->input != SEGUE_INPUT_VALUES || (int64_t)roles.values.count != schema->columns))
+        fail("%s gives %zu columns of values, but the model takes %" PRId64
+             "; choose them with --columns",
+             table->rows.path, roles.values.count, schema->columns);
     return roles;
 }
 
 void roles_free(struct roles *roles)
 {
-    free(roles->values);
-    free(roles->groups.numbers);
+    free(roles->values.items);
+    free(roles->records.items);
+    groups_free(&roles->groups);
 }

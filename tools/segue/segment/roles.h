@@ -4,22 +4,20 @@
 #define SEGUE_TOOL_SEGMENT_ROLES_H
 
 #include "formats.h"
-#include "table.h"
+#include "groups.h"
 
-/* The rows that have the same text in some column. */
-struct groups {
-    size_t *numbers; /* for each row, in the order of their first rows */
-    size_t count;
+struct columns {
+    size_t *items, count;
 };
 
 struct roles {
-    size_t label, time, record; /* or NO_COLUMN */
-    size_t *values, value_count;
+    size_t label, time; /* or NO_COLUMN */
+    struct columns values, records;
     struct groups groups; /* the records */
 };
 
 /* By the options; then by what a settled schema remembers; then by names and contents. An unsettled
- * schema gets the result. It may find that the table's first row is a header, or is not. */
+ * schema gets the result. It may find that the table's first row is a header. */
 struct roles roles_find(struct table *table, const struct source *source, struct schema *schema);
 void roles_free(struct roles *roles);
 

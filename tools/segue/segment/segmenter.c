@@ -34,10 +34,6 @@ static bool read_description(struct segmenter *segmenter, json_t *description, c
 {
     const segue_segmenter_config *config = segue_segmenter_describe(segmenter->model);
     struct schema *schema = &segmenter->schema;
-    *schema = (struct schema){.is_settled = true,
-                              .input = config->input,
-                              .columns = config->columns,
-                              .whole_ends = config->whole_ends};
     const char *format;
     json_t *labels, *lexicon;
     if (json_unpack(description, "{ss so si sO so}", "format", &format, "labels", &labels,
@@ -56,21 +52,44 @@ static bool read_description(struct segmenter *segmenter, json_t *description, c
            segmenter->lexicon.count <= config->vocabulary;
 }
 
+static void read_note(struct segmenter *segmenter, const char *text, const char *path)
+{
+    json_t *description = json_loads(text, 0, NULL);
+    if (json_integer_value(json_object_get(description, "version")) > NOTE_VERSION)
+        fail("%s was made by a newer version of segue", path);
+    if (!read_description(segmenter, description, path))
+        fail("%s is damaged: its note '" NOTE_KEY "' does not fit its model", path);
+    json_decref(description);
+}
+
+/* For a model that was trained through the library. */
+static void do_without_note(struct segmenter *segmenter, int64_t labels, const char *path)
+{
+    struct schema *schema = &segmenter->schema;
+    if (schema->input == SEGUE_INPUT_TOKENS)
+        fail("%s does not say which words have which ids, as 'segue segment train' did not make it",
+             path);
+    segmenter->format = schema->input == SEGUE_INPUT_VALUES ? &SIGNAL_FORMAT : &GENOME_FORMAT;
+    schema->details = json_object();
+    schema_name_labels(schema, (int32_t)labels);
+}
+
 struct segmenter segmenter_load(segue_context *context, const char *path)
 {
     struct segmenter segmenter = {.context = context};
     segue_note *notes;
     check(context, segue_segmenter_load(context, path, &segmenter.model, &notes));
     remember_read(path);
+    const segue_segmenter_config *config = segue_segmenter_describe(segmenter.model);
+    segmenter.schema = (struct schema){.is_settled = true,
+                                       .input = config->input,
+                                       .columns = config->columns,
+                                       .whole_ends = config->whole_ends};
     const char *text = segue_notes_find(notes, NOTE_KEY);
-    if (!text)
-        fail("%s does not say how to read files, as 'segue segment train' did not make it", path);
-    json_t *description = json_loads(text, 0, NULL);
-    if (json_integer_value(json_object_get(description, "version")) > NOTE_VERSION)
-        fail("%s was made by a newer version of segue", path);
-    if (!read_description(&segmenter, description, path))
-        fail("%s is damaged: its note '" NOTE_KEY "' does not fit its model", path);
-    json_decref(description);
+    if (text)
+        read_note(&segmenter, text, path);
+    else
+        do_without_note(&segmenter, config->labels, path);
     segue_notes_destroy(notes);
     return segmenter;
 }

@@ -15,20 +15,20 @@ struct signals {
     struct table table;
     struct roles roles;
     bool reads_labels, is_disordered;
-    float *values; /* [rows, value_count] */
+    float *values; /* [rows, columns of values] */
     /* The rows, record after record, and where in that order each record ends. */
     size_t *order, *ends, next_record;
 };
 
 static float *read_values(const struct table *table, const struct roles *roles)
 {
-    float *values = allocate((int64_t)(table->count * roles->value_count), sizeof *values);
-    for (size_t i = 0; i < roles->value_count; i++) {
-        double *numbers = table_measurements(table, roles->values[i]);
+    float *values = allocate((int64_t)(table->count * roles->values.count), sizeof *values);
+    for (size_t i = 0; i < roles->values.count; i++) {
+        double *numbers = table_measurements(table, roles->values.items[i]);
         for (size_t row = 0; row < table->count; row++) {
             if (fabs(numbers[row]) > FLT_MAX)
-                table_reject_field(table, row, roles->values[i], "is too large for a float");
-            values[row * roles->value_count + i] = (float)numbers[row];
+                table_reject_field(table, row, roles->values.items[i], "is too large for a float");
+            values[row * roles->values.count + i] = (float)numbers[row];
         }
         free(numbers);
     }
@@ -114,18 +114,24 @@ static void read_truth(struct signals *signals, const size_t *rows, struct recor
     }
 }
 
+/* Of numbers, and of dates that are written as in 2024-01-31 and so sort as text. */
+static bool goes_back(const char *before, const char *after)
+{
+    double first, second;
+    if (parse_number(before, &first) && parse_number(after, &second))
+        return second < first;
+    return strspn(before, "0123456789") == 4 && before[4] == '-' &&
+           strlen(before) == strlen(after) && strcmp(after, before) < 0;
+}
+
 static void check_times(struct signals *signals, const size_t *rows, const struct record *record)
 {
-    double before = NAN, time;
-    for (int64_t at = 0; at < record->length && !signals->is_disordered; at++) {
-        if (!parse_number(record->marks[at], &time))
-            continue;
-        signals->is_disordered = time < before;
+    for (int64_t at = 1; at < record->length && !signals->is_disordered; at++) {
+        signals->is_disordered = goes_back(record->marks[at - 1], record->marks[at]);
         if (signals->is_disordered)
             note("%s, line %zu: the time goes back, but rows are taken in the file's order; sort "
                  "them, or name the recordings with --record-column",
                  signals->table.rows.path, signals->table.data[rows[at]].line);
-        before = time;
     }
 }
 
@@ -137,10 +143,10 @@ static bool next_signal(void *reader, struct record *record)
     const struct table *table = &signals->table;
     const struct roles *roles = &signals->roles;
     size_t first = signals->next_record ? signals->ends[signals->next_record - 1] : 0;
-    size_t length = signals->ends[signals->next_record++] - first, columns = roles->value_count;
+    size_t length = signals->ends[signals->next_record++] - first, columns = roles->values.count;
     const size_t *rows = signals->order + first;
-    record->name = format_text(
-        "%s", roles->record == NO_COLUMN ? "1" : table_field(table, rows[0], roles->record));
+    const json_t *name = json_array_get(roles->groups.names, roles->groups.numbers[rows[0]]);
+    record->name = format_text("%s", json_string_value(name));
     record->length = (int64_t)length;
     float *values = record->data = allocate((int64_t)(length * columns), sizeof *values);
     for (size_t at = 0; at < length; at++)

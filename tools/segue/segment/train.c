@@ -83,6 +83,16 @@ static void note_rare_labels(const struct run *run)
             note("only one %s has the label '%s'; is it misspelt?", noun, schema->labels[label]);
 }
 
+/* As in collections of trials, each of one activity. */
+static void note_missing_changes(const struct run *run)
+{
+    for (int64_t i = 0; i < run->batch.count; i++)
+        if (run->batch.records[i].truth.count > 1)
+            return;
+    note("the label changes within no %s, so the model cannot learn where segments end",
+         run->reading.format->record_noun);
+}
+
 static void read_data(struct run *run)
 {
     struct segmenter *segmenter = &run->segmenter;
@@ -94,6 +104,7 @@ static void read_data(struct run *run)
     if (is_input_path(run->training.out))
         fail("%s would overwrite an input; choose another --out", run->training.out);
     note_rare_labels(run);
+    note_missing_changes(run);
     apply_background(schema, run->background);
     if (schema->input == SEGUE_INPUT_TOKENS) {
         segmenter->lexicon =
@@ -107,6 +118,20 @@ static void read_data(struct run *run)
     run->config.whole_ends = schema->whole_ends;
 }
 
+static void print_columns(const json_t *details)
+{
+    static const char *const ROLES[] = {"values", "label", "record", "time"};
+    printf("columns ");
+    for (size_t i = 0; i < COUNT_OF(ROLES); i++) {
+        const json_t *columns = json_object_get(details, ROLES[i]);
+        char *text = json_is_null(columns) ? NULL : json_dumps(columns, JSON_ENCODE_ANY);
+        if (text)
+            printf("%s %s %s", i ? "," : "", ROLES[i], text);
+        free(text);
+    }
+    printf("\n");
+}
+
 static void print_text(const struct run *run, const segue_training_progress *end, double seconds)
 {
     const struct segmenter *segmenter = &run->segmenter;
@@ -118,11 +143,8 @@ static void print_text(const struct run *run, const segue_training_progress *end
     printf("data     %" PRId64 " %ss, %" PRId64 " of them labelled, in %" PRId64 " %s%s\n",
            reading->positions, reading->format->position_noun, reading->known_positions,
            reading->records, reading->format->record_noun, reading->records == 1 ? "" : "s");
-    const json_t *values = json_object_get(segmenter->schema.details, "values");
-    char *columns = values ? json_dumps(values, 0) : NULL;
-    if (columns)
-        printf("columns  %s\n", columns);
-    free(columns);
+    if (config->input == SEGUE_INPUT_VALUES)
+        print_columns(segmenter->schema.details);
     printf("labels  ");
     for (int32_t label = 0; label < segmenter->schema.label_count; label++)
         printf("%s %s", label ? "," : "", segmenter->schema.labels[label]);

@@ -1,4 +1,4 @@
-/* An annotation's rows, by the sequence that they describe. gff.c and bed.c read them. */
+/* An annotation's rows, by the sequence that they describe. gff_read.c and bed_read.c read them. */
 #ifndef SEGUE_TOOL_GENOME_ANNOTATION_H
 #define SEGUE_TOOL_GENOME_ANNOTATION_H
 

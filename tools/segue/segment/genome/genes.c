@@ -213,9 +213,13 @@ static bool share_a_site(const struct transcript *a, const struct transcript *b)
 static int64_t decide_fates(struct transcripts list)
 {
     qsort(list.items, (size_t)list.count, sizeof *list.items, by_gene);
-    for (int64_t i = 1; i < list.count; i++)
-        if (list.items[i].gene == list.items[i - 1].gene)
-            list.items[i].fate = ISOFORM;
+    /* UCSC gives one name to the copies of a gene, so those that lie apart count too. */
+    for (struct transcript *best = list.items, *next = best + 1; next < list.items + list.count;
+         next++)
+        if (next->gene != best->gene)
+            best = next;
+        else if (by_overlap(next, best) == 0)
+            next->fate = ISOFORM;
     qsort(list.items, (size_t)list.count, sizeof *list.items, by_merit);
     void *kept = NULL;
     int64_t overlapped = 0;
@@ -226,7 +230,8 @@ static int64_t decide_fates(struct transcripts list)
         if (!rival)
             fail("out of host memory for the genes");
         if (*rival != next)
-            next->fate = share_a_site(next, *rival) ? ISOFORM : OVERLAPPED;
+            next->fate =
+                next->gene == (*rival)->gene || share_a_site(next, *rival) ? ISOFORM : OVERLAPPED;
         overlapped += next->fate == OVERLAPPED;
     }
     while (kept)

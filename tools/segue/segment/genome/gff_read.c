@@ -1,5 +1,7 @@
 #include "gff.h"
 
+#include "report.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -10,10 +12,10 @@
 
 enum { SEQID, SOURCE, TYPE, START, END, SCORE, STRAND, PHASE, ATTRIBUTES, COLUMNS };
 
-/* Each may be NULL. GTF's transcript_id serves as the parent. */
+/* Each may be NULL. `transcript` is for rows without parents: GTF's name, or GFF2's group. */
 struct attributes {
-    char *id, *parents, *gene;
-    bool is_circular;
+    char *id, *parents, *transcript, *gene;
+    bool is_circular, is_pseudogene, is_trans_spliced;
 };
 
 static bool is(const char *text, const char *word)
@@ -47,29 +49,47 @@ static char *next_attribute(char **text, char **value)
     return key;
 }
 
+/* GFF2 names a row's group first: by a lone word, or after one of these keys. */
+static char *group_of(char *key, char *value, bool is_last)
+{
+    if (!*value)
+        return is_last && *key && !is(key, ".") ? key : NULL;
+    bool is_group = is(key, "name") || is(key, "Transcript") || is(key, "mRNA") || is(key, "CDS") ||
+                    is(key, "Sequence");
+    return is_group ? value : NULL;
+}
+
 static struct attributes parse_attributes(char *text)
 {
     struct attributes found = {0};
-    char *stand_in = NULL;
+    char *group = NULL, *origin = NULL;
     for (char *space = text; (space = strstr(space, NO_BREAK_SPACE));)
         space[0] = space[1] = ' ';
-    while (*text) {
-        char *value;
-        const char *key = next_attribute(&text, &value);
+    for (bool may_be_group = text[strcspn(text, "=; ")] != '='; *text; may_be_group = false) {
+        char *value, *key = next_attribute(&text, &value);
+        if (may_be_group)
+            group = group_of(key, value, !*text);
+        if (is(key, "pseudo"))
+            found.is_pseudogene = !is(value, "false");
         if (!*value)
             continue;
         if (is(key, "ID"))
             found.id = unescape(value);
         else if (is(key, "Parent"))
             found.parents = value;
-        else if (is(key, "transcript_id") || is(key, "transcriptId") || is(key, "Derives_from"))
-            stand_in = value;
+        else if (is(key, "Derives_from"))
+            origin = value;
+        else if (is(key, "transcript_id") || is(key, "transcriptId"))
+            found.transcript = value;
         else if (is(key, "gene_id"))
             found.gene = value;
         else if (is(key, "Is_circular"))
             found.is_circular = is(value, "true");
+        else if (is(key, "exception"))
+            found.is_trans_spliced |= strstr(value, "trans-splicing") != NULL;
     }
-    found.parents = found.parents ? found.parents : stand_in;
+    found.parents = found.parents ? found.parents : origin;
+    found.transcript = found.transcript ? found.transcript : group;
     return found;
 }
 
@@ -78,23 +98,35 @@ static int64_t next_parent(struct annotation *annotation, char **parents)
     return annotation_name(annotation, unescape(trim(strsep(parents, ","))));
 }
 
+/* A GTF's transcripts are named within their genes: NCBI's may all be unknown_transcript_1. */
+static int64_t name_transcript(struct annotation *annotation, struct attributes attributes)
+{
+    if (!attributes.transcript)
+        return annotation_name(annotation, attributes.id ? attributes.id : attributes.gene);
+    if (!attributes.gene)
+        return annotation_name(annotation, attributes.transcript);
+    char *name = format_text("%s\t%s", attributes.gene, attributes.transcript);
+    int64_t transcript = annotation_name(annotation, name);
+    int64_t gene = annotation_name(annotation, attributes.gene);
+    annotation->parents[transcript] = gene;
+    free(name);
+    return transcript;
+}
+
 static void add_part(struct annotation *annotation, struct annotated_sequence *sequence,
                      struct feature part, struct attributes attributes)
 {
+    if (attributes.is_pseudogene)
+        return;
+    /* What lies between such parts is no intron, and may be a whole organelle's genes. */
+    if (attributes.is_trans_spliced)
+        attributes = (struct attributes){0};
     part.id = attributes.id ? annotation_name(annotation, attributes.id) : NO_NAME;
-    if (!attributes.parents) {
-        part.transcript =
-            annotation_name(annotation, attributes.id ? attributes.id : attributes.gene);
+    do {
+        part.transcript = attributes.parents ? next_parent(annotation, &attributes.parents)
+                                             : name_transcript(annotation, attributes);
         add_feature(sequence, part);
-    }
-    while (attributes.parents) {
-        part.transcript = next_parent(annotation, &attributes.parents);
-        add_feature(sequence, part);
-        if (attributes.gene && !attributes.id) {
-            int64_t gene = annotation_name(annotation, attributes.gene);
-            annotation->parents[part.transcript] = gene;
-        }
-    }
+    } while (attributes.parents);
 }
 
 static void read_gene_row(struct annotation *annotation, const struct text_file *file,
@@ -138,6 +170,7 @@ static void read_row(struct annotation *annotation, const struct text_file *file
     if (row.end <= row.begin)
         text_file_reject(file, "the end, %" PRId64 ", is before the start, %" PRId64, row.end,
                          row.begin + 1);
+    fields[SEQID][strcspn(fields[SEQID], " ")] = '\0'; /* GeneMark copies the whole header */
     struct annotated_sequence *sequence =
         annotation_add_row(annotation, file, unescape(fields[SEQID]), row.end);
     struct attributes attributes = parse_attributes(fields[ATTRIBUTES]);

@@ -1,14 +1,11 @@
 #include "text_file.h"
 
-#include "inputs.h"
+#include "gzip.h"
 #include "report.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <zlib.h>
-
-enum { BLOCK_BYTES = 1 << 17 };
 
 /* Returns the text's new end. */
 static char *unify_line_ends(struct text_file *file, char *text, char *end)
@@ -31,14 +28,11 @@ static char *unify_line_ends(struct text_file *file, char *text, char *end)
 static bool fill(struct text_file *file)
 {
     int64_t unread = file->end - file->begin;
-    file->buffer = make_room(file->buffer, file->end + BLOCK_BYTES + 1, &file->capacity, 1);
+    file->buffer = make_room(file->buffer, file->end + GZIP_BLOCK_BYTES + 1, &file->capacity, 1);
     if (file->begin)
         memmove(file->buffer, file->buffer + file->begin, (size_t)unread);
     char *block = file->buffer + unread;
-    int bytes = gzread(file->gzip, block, BLOCK_BYTES), error;
-    const char *cause = gzerror(file->gzip, &error);
-    if (error != Z_OK)
-        fail("cannot read %s", cause); /* which begins with the path */
+    int bytes = gzip_read(file->gzip, block);
     if (memchr(block, 0, (size_t)bytes))
         fail("%s is not text, as it holds a zero byte; save it in UTF-8, plain or with gzip",
              file->path);
@@ -49,13 +43,7 @@ static bool fill(struct text_file *file)
 
 struct text_file text_file_open(const char *path)
 {
-    struct mapping checked = map_file(path);
-    mapping_close(&checked);
-    remember_read(path);
-    struct text_file file = {.path = path, .gzip = gzopen(path, "rbe")};
-    if (!file.gzip)
-        fail("cannot read %s", path);
-    gzbuffer(file.gzip, BLOCK_BYTES / 2);
+    struct text_file file = {.path = path, .gzip = gzip_open(path)};
     fill(&file);
     if (file.end >= 3 && memcmp(file.buffer, "\xEF\xBB\xBF", 3) == 0)
         file.begin = 3;

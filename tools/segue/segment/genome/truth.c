@@ -16,9 +16,6 @@
  * the density of the others, it would have fewer genes or stretches than this. */
 enum { FEW_FEATURES = 10 };
 
-static const char *const GENE_LABELS[SEGUE_GENE_LABELS] = {"intergenic", "coding+", "intron+",
-                                                           "coding-", "intron-"};
-
 struct genome_truth {
     const struct source *source;
     struct schema *schema;
@@ -71,14 +68,14 @@ static struct annotation read_annotation(const struct source *source, const stru
 /* The first of an annotation's labels that is not a gene label, or NULL. */
 static const char *find_other_label(const struct schema *labels)
 {
-    for (int32_t label = 0; label < labels->label_count; label++) {
-        int known = 0;
-        while (known < SEGUE_GENE_LABELS && strcmp(GENE_LABELS[known], labels->labels[label]) != 0)
-            known++;
-        if (known == SEGUE_GENE_LABELS)
-            return labels->labels[label];
-    }
-    return NULL;
+    struct schema genes = {.input = SEGUE_INPUT_GENES};
+    schema_name_labels(&genes, SEGUE_GENE_LABELS);
+    const char *other = NULL;
+    for (int32_t label = 0; label < labels->label_count && !other; label++)
+        if (schema_find_label(&genes, labels->labels[label]) == NO_LABEL)
+            other = labels->labels[label];
+    schema_free(&genes);
+    return other;
 }
 
 static void settle_labels(struct genome_truth *truth)
@@ -92,9 +89,7 @@ static void settle_labels(struct genome_truth *truth)
         if (other)
             fail("%s gives the label '%s', but genes are needed, from GFF3, GTF or BED12%s",
                  annotation->path, other, truth->source->feature ? ", without --feature" : "");
-        for (int label = 0; label < SEGUE_GENE_LABELS; label++)
-            schema_add_label(schema, GENE_LABELS[label], annotation->path, 1);
-        schema->background = SEGUE_GENE_NONE;
+        schema_name_labels(schema, SEGUE_GENE_LABELS);
     }
     for (int32_t label = 0; label < annotation->labels.label_count; label++)
         truth->labels[label] =
