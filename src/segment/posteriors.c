@@ -1,15 +1,17 @@
 /* A segment that a record's end cuts stands for all the hidden ones that reach into the margin
- * there, so its posterior is the sum of theirs. They are listed only as the scan asks for them. */
+ * there, so its posterior is the sum of theirs. They are listed only as the scan asks for them. If
+ * both ends are cut they are K * K, and a scan that is constrained to them is far cheaper. */
 #include "prediction.h"
 
 #include <math.h>
 #include <segue/uncertainty.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { MOST_STATES = 18 /* of one label */, MOST_QUERIES = 1 << 30 /* in a call */ };
 
 typedef struct query_family {
-    int64_t first; /* among the queries of a call */
+    int64_t first; /* among the queries of a call, or the steps of a constrained scan */
     float *posterior;
     hidden_segment least; /* with the first of the begins and of the ends */
     int32_t begins, ends, state_count;
@@ -141,26 +143,121 @@ static segue_status ask(const segment_problem *problem, query_list *list)
     return status == SEGUE_OK ? segue_wait(context) : status;
 }
 
+/* The steps of a constrained scan. */
+typedef struct constrained_steps {
+    const query_list *list;
+    int32_t states;
+} constrained_steps;
+
+static segue_status read_allowed(void *user, int64_t first, int64_t count, void *to,
+                                 segue_error *error)
+{
+    (void)error;
+    const constrained_steps *steps = user;
+    int32_t *allowed = to;
+    for (int64_t index = 0; index < count;) {
+        const int64_t step = (first + index) / steps->states;
+        const query_family *family = find_family(steps->list, step);
+        const int64_t own = step - family->first;
+        const bool is_free = own < family->begins - 1 || own >= family->least.end;
+        for (int64_t state = (first + index) % steps->states;
+             state < steps->states && index < count; state++)
+            allowed[index++] = is_free || memchr(family->states, (int)state, family->state_count);
+    }
+    return SEGUE_OK;
+}
+
+static segue_status read_boundaries(void *user, int64_t first, int64_t count, void *to,
+                                    segue_error *error)
+{
+    (void)error;
+    for (int64_t index = 0; index < count; index++) {
+        const query_family *family = find_family(user, first + index);
+        const int64_t own = first + index - family->first;
+        ((int32_t *)to)[index] = own >= family->begins && own < family->least.end ? -1 : 0;
+    }
+    return SEGUE_OK;
+}
+
+/* The problem has a sequence for each family. */
+static segue_status find_losses(const segment_problem *problem, query_list *list, double *losses)
+{
+    segue_context *context = problem->model->context;
+    const segue_shape cells = segue_tensor_shape(problem->crf.emission);
+    constrained_steps steps = {list, problem->model->grammar.states};
+    segue_tensor *allowed = NULL, *boundaries = NULL, *loss = NULL;
+    segue_status status = segue_tensor_create_hosted(
+        context, SEGUE_INT32, cells, (segue_host_store){read_allowed, .user = &steps}, &allowed);
+    if (status == SEGUE_OK)
+        status = segue_tensor_create_hosted(context, SEGUE_INT32, SEGUE_SHAPE(cells.size[0]),
+                                            (segue_host_store){read_boundaries, .user = list},
+                                            &boundaries);
+    if (status == SEGUE_OK)
+        status = segue_tensor_create(context, SEGUE_FLOAT64, SEGUE_SHAPE(list->count), NULL, &loss);
+    if (status == SEGUE_OK)
+        status = segue_semicrf_partial_loss(
+            context, &problem->crf,
+            &(segue_semicrf_constraints){.allowed = allowed, .boundaries = boundaries}, NULL, loss,
+            NULL);
+    if (status == SEGUE_OK)
+        status = segue_tensor_read(loss, losses, list->count * sizeof *losses);
+    segue_tensor_destroy(allowed);
+    segue_tensor_destroy(boundaries);
+    segue_tensor_destroy(loss);
+    return status;
+}
+
+static segue_status constrain(const segment_problem *whole, query_list *list)
+{
+    segment_sequence *sequences = malloc(list->count * sizeof *sequences);
+    double *losses = calloc(list->count, sizeof *losses);
+    segment_problem problem = {whole->model, sequences, .count = list->count};
+    for (int64_t index = 0; index < list->count && sequences; index++) {
+        query_family *family = &list->families[index];
+        sequences[index] = whole->sequences[family->least.sequence];
+        sequences[index].row = problem.rows;
+        family->first = problem.rows / whole->model->grammar.stride;
+        problem.rows += sequences[index].stretch.end - sequences[index].stretch.begin;
+    }
+    segue_status status = sequences && losses ? segue_segment_open_problem(&problem)
+                                              : segue_error_no_host_memory(whole->model->error);
+    if (status == SEGUE_OK)
+        status = find_losses(&problem, list, losses);
+    for (int64_t index = 0; index < list->count && losses; index++)
+        *list->families[index].posterior = (float)fmin(exp(-losses[index]), 1);
+    segue_segment_close_problem(&problem);
+    free(sequences);
+    free(losses);
+    return status;
+}
+
 segue_status segue_segment_add_posteriors(const segment_problem *problem, segment_path *path)
 {
-    query_list list = {.families = malloc((path->count + 1) * sizeof *list.families)};
+    query_list list = {.families = malloc((path->count + problem->count) * sizeof *list.families)};
     if (!list.families)
         return segue_error_no_host_memory(problem->model->error);
+    query_list cut_twice = {.families = list.families + path->count};
     segue_status status = SEGUE_OK;
     for (int64_t index = 0; index < path->count && status == SEGUE_OK; index++) {
         const segue_segment *visible = &path->visible[index];
         if (visible->begin >= visible->end ||
             (problem->model->grammar.of_genes && visible->label == SEGUE_GENE_NONE))
             continue;
-        query_family *family = &list.families[list.count++];
-        *family = family_of(problem, path, index);
-        family->first = list.queries;
-        list.queries += size_of(family);
+        query_family family = family_of(problem, path, index);
+        if (family.begins > 1 && family.ends > 1) {
+            cut_twice.families[cut_twice.count++] = family;
+            continue;
+        }
+        family.first = list.queries;
+        list.families[list.count++] = family;
+        list.queries += size_of(&family);
         if (list.queries > MOST_QUERIES)
             status = ask(problem, &list);
     }
     if (status == SEGUE_OK && list.count > 0)
         status = ask(problem, &list);
+    if (status == SEGUE_OK && cut_twice.count > 0)
+        status = constrain(problem, &cut_twice);
     free(list.families);
     return status;
 }
