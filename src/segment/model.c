@@ -63,6 +63,10 @@ static segue_status begin_model(segue_context *context, const segue_segmenter_co
     **model = (segue_segmenter){context, error, *config, .weights = weights};
     const nn_settings settings = settings_of(config, smallest);
     SEGUE_TRY(segue_nn_check_settings(&settings, error));
+    if (config->encoder == SEGUE_ENCODER_ATTENTION && config->width % 2 != 0)
+        return segue_error_set(error, SEGUE_BAD_ARGUMENT,
+                               "width is %d; expected an even one, for attention",
+                               (int)config->width);
     segue_segment_grammar(config, &(*model)->grammar);
     return SEGUE_OK;
 }

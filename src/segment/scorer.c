@@ -233,7 +233,8 @@ static void share_memory(segment_problem *problem)
     if (problem->piece_count > 1)
         problem->kept_count =
             (int64_t)(least(quarter, is_on_cpu(model) ? 1024 * MEBIBYTE : quarter) / piece_bytes);
-    if (!is_on_cpu(model))
+    /* Left to itself in a small memory, the scan would take what the pieces need later. */
+    if (!is_on_cpu(model) || quarter < 512 * MEBIBYTE)
         problem->crf.options.working_bytes = least(quarter, 6144 * MEBIBYTE);
 }
 
