@@ -3,6 +3,7 @@ insertion_tests = executable(
   '../devices.c',
   '../frequencies.c',
   '../io/files.c',
+  '../nn/changed_file.c',
   '../nn/harness.c',
   '../nn/layers.c',
   '../tensors.c',

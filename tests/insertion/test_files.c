@@ -1,7 +1,6 @@
-#include "../io/files.h"
+#include "../nn/changed_file.h"
 #include "toy.h"
 
-#include <segue/weights_file.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -65,22 +64,6 @@ static void expect_refusal(segue_context *context, path file, const char *cause)
     FAILS(segue_insertion_load(context, file.text, &model, &notes), SEGUE_BAD_FILE, cause);
     cr_expect(strstr(segue_context_error(context), file.text), "%s", segue_context_error(context));
     cr_expect(!model && !notes);
-}
-
-/* Saves a model's weights again, with one note changed or, if `value` is NULL, renamed. */
-static path with_note(segue_context *context, path original, const char *key, const char *value)
-{
-    const path changed = path_of("changed");
-    segue_weights *weights = make_weights(context, 0);
-    segue_note *notes;
-    OK(segue_weights_load(weights, original.text, &notes));
-    for (segue_note *note = notes; note->key; note++)
-        if (strcmp(note->key, key) == 0)
-            *note = value ? (segue_note){key, value} : (segue_note){"other", ""};
-    OK(segue_weights_save(weights, changed.text, notes));
-    segue_notes_destroy(notes);
-    segue_weights_destroy(weights);
-    return changed;
 }
 
 DEVICE_TEST(model_file, refuses_what_is_newer_or_does_not_add_up)

@@ -1,0 +1,32 @@
+segment_tests = executable(
+  'test_segment',
+  '../devices.c',
+  '../io/files.c',
+  '../nn/changed_file.c',
+  '../nn/harness.c',
+  '../nn/layers.c',
+  '../tensors.c',
+  'corpus.c',
+  'gene_rules.c',
+  'lattice.c',
+  'models.c',
+  'network.c',
+  'paths.c',
+  'test_bad_arguments.c',
+  'test_files.c',
+  'test_loss.c',
+  'test_pieces.c',
+  'test_prediction.c',
+  'test_priors.c',
+  'test_reference.c',
+  'test_training.c',
+  c_args: '-DFIXTURES="@0@"'.format(meson.current_source_dir()),
+  dependencies: [segue_dep, criterion],
+  include_directories: private_includes,
+)
+
+test_programs += {
+  'name': 'segment',
+  'program': segment_tests,
+  'kinds': ['first-device', 'other-devices', 'checked', 'slow'],
+}
