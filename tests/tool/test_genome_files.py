@@ -74,6 +74,7 @@ ANNOTATIONS = {
     "shuffled.GFF": shuffled(GFF3),
     "with_sequences.gff3": f"{GFF3}##FASTA\n{FASTA}",
     "spaces.gff3": GFF3.replace("\t", "  "),
+    "a.gff3.bgz": gzip.compress(GFF3.encode()),
     "a.gtf": GTF,
     "ncbi.gtf": re.sub(r'"t\d+"', '"unknown_transcript_1"', GTF),
     "ucsc.gtf": re.sub(r'"g\d+"', '"one_symbol"', GTF),
@@ -168,6 +169,13 @@ def test_genes_cut_by_an_end(expect, complaint):
         assert f"a.gff3, line 4: the end, {last[1]}, is past that of s" in complaint(cut, **files)
         expect(cut, "--clip", **files)
         expect(cut + gff_row("s", "region", 0, 1000, "+", "Is_circular=true"), **files)
+
+
+def test_a_gene_across_a_circles_origin(expect):
+    rows = gff_row("s", "region", 0, 1000, "+", "Is_circular=true") + cds("ID=b", (400, 430))
+    rows += cds("ID=a", (800, 830), (910, 1000), (0, 60), (100, 130))
+    expected = labels((0, 60), (100, 130)) + labels((400, 430)) + labels((800, 830), (910, 1000))
+    expect(rows, fasta=BLANK, expected=expected)
 
 
 def test_a_record_within_an_intron(expect):

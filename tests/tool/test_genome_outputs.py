@@ -129,3 +129,6 @@ def test_labels_of_the_users_own(tmp_path):
     rows = predict(tmp_path, "out.gff3", "--no-posteriors")
     assert {(fields[2], fields[5]) for fields in rows} == {("GC%20rich%3B%C3%A9", ".")}
     assert {fields[3] for fields in predict(tmp_path, "out.bed")} == {"background", label}
+    with_notes(tmp_path / "model", tmp_path / "model", files=None)
+    assert {fields[3] for fields in predict(tmp_path, "out.bed")} == {"0", "1"}
+    assert {fields[2] for fields in predict(tmp_path, "out.gff3")} == {"1"}

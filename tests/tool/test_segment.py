@@ -170,6 +170,7 @@ def test_eval_and_check_agree_on_a_label_that_the_model_lacks(tmp_path):
         ("--track new.csv", 1, "would overwrite an input"),
         ("--columns x", 1, "the model takes 2"),
         ("--format text", 1, "the model's is 'signal'"),
+        ("--plot a.svg.gz", 2, "are not compressed"),
         ("--plot a.png", 2, "expected the extension .svg"),
     ],
 )
@@ -209,6 +210,14 @@ def test_other_encoders_learn_from_chosen_records(tmp_path, options):
     model, summary = train(data, *SMALL, "--steps", 60, "--records", "u,v", *options.split())
     assert (summary["records"], summary["model"]["encoder"]) == (2, options.split()[1])
     assert report("segment", "eval", model, "--input", data, "--records", "w")["accuracy"] > 0.9
+
+
+@pytest.mark.slow
+def test_records_of_one_label_each_are_mentioned(tmp_path):
+    data = tmp_path / "trials.csv"
+    data.write_text("trial,x,y,label\n" + "".join(f"{n},1,2,{n}\n" * 30 for n in range(3)))
+    words = "segment", "train", "--input", data, "--out", tmp_path / "model", *SMALL, "--steps", 1
+    assert "the label changes within no record" in segue(*words).stderr
 
 
 @pytest.mark.slow

@@ -19,11 +19,23 @@ static bool ends_with(const char *text, size_t length, const char *end)
     return length >= bytes && strncasecmp(text + length - bytes, end, bytes) == 0;
 }
 
+/* Without the extension that gzip or bgzip adds. */
+static size_t plain_length(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    bool is_compressed = dot && (strcasecmp(dot, ".gz") == 0 || strcasecmp(dot, ".bgz") == 0);
+    return is_compressed ? (size_t)(dot - path) : strlen(path);
+}
+
+void refuse_compression(const char *option, const char *path)
+{
+    if (path[plain_length(path)])
+        fail_usage("--%s is '%s', but outputs are not compressed", option, path);
+}
+
 bool has_extension(const char *path, const char *const *extensions)
 {
-    size_t length = strlen(path);
-    if (ends_with(path, length, ".gz"))
-        length -= strlen(".gz");
+    size_t length = plain_length(path);
     while (*extensions && !ends_with(path, length, *extensions))
         extensions++;
     return *extensions != NULL;
@@ -82,8 +94,7 @@ const struct format *format_choose(const char *choice, const char *input,
 const struct writer *writer_choose(const struct writer *const *writers, const char *option,
                                    const char *path)
 {
-    if (ends_with(path, strlen(path), ".gz"))
-        fail_usage("--%s is '%s', but outputs are not compressed", option, path);
+    refuse_compression(option, path);
     for (const struct writer *const *writer = writers; *writer; writer++)
         if (has_extension(path, (*writer)->extensions))
             return *writer;

@@ -69,8 +69,11 @@ struct format {
 
 extern const struct format GENOME_FORMAT, CONLL_FORMAT, SIGNAL_FORMAT;
 
-/* In any letter case, and with or without a last ".gz". */
+/* In any letter case, and with or without a last ".gz" or ".bgz". */
 bool has_extension(const char *path, const char *const *extensions);
+
+/* Fails if the output that `option` names ends in one of those two. */
+void refuse_compression(const char *option, const char *path);
 
 /* NULL if there is none of this name. */
 const struct format *format_named(const char *name);

@@ -34,6 +34,8 @@ void picture_check_path(const char *path)
 {
     if (path && !has_extension(path, (const char *const[]){".svg", NULL}))
         fail_usage("--plot is '%s'; expected the extension .svg", path);
+    if (path)
+        refuse_compression("plot", path);
 }
 
 int64_t picture_default_length(const struct schema *schema, const struct record *record)

@@ -14,7 +14,7 @@ size_t reading_options(struct reading *reading, struct command_option *options, 
 {
     struct source *source = &reading->source;
     const struct command_option own[READING_OPTIONS] = {
-        {"input", "FILE", "FASTA, CoNLL, CSV or TSV; may be repeated", true,
+        {"input", "FILE", "FASTA, CoNLL, CSV or TSV; train and eval take several", true,
          .list = &reading->inputs},
         {"annotation", "FILE", "GFF3, GTF or BED, for each FASTA", .list = &reading->annotations},
         {"format", "NAME", "genome, text or signal (default: by the extension)",

@@ -44,8 +44,7 @@ static void close_genome(void *reader)
 
 const struct format GENOME_FORMAT = {
     .name = "genome",
-    .extensions = (const char *const[]){".fa", ".fasta", ".fna", ".fas", ".fsa", ".mfa", ".fa.bgz",
-                                        ".fasta.bgz", NULL},
+    .extensions = (const char *const[]){".fa", ".fasta", ".fna", ".fas", ".fsa", ".mfa", NULL},
     .record_noun = "sequence",
     .position_noun = "base",
     .is_annotated_apart = true,

@@ -145,6 +145,19 @@ static void add_transcript(struct transcripts *list, const struct record *record
     list->items[list->count++] = made;
 }
 
+/* Where a gene crosses a circle's origin, its widest gap is the rest of the circle and no intron.
+ * Returns the part after that gap, or NULL. */
+static const struct feature *find_far_side(const struct feature *parts, int64_t count,
+                                           int64_t length)
+{
+    if (count < 2 || parts->begin != 0 || parts[count - 1].end != length)
+        return NULL;
+    const struct feature *after = parts + 1;
+    for (const struct feature *part = after; part < parts + count; part++)
+        after = part->begin - part[-1].end > after->begin - after[-1].end ? part : after;
+    return after;
+}
+
 static struct transcripts gather(const struct annotation *annotation,
                                  struct annotated_sequence *sequence, const struct record *record)
 {
@@ -159,8 +172,10 @@ static struct transcripts gather(const struct annotation *annotation,
         bool several = has_several_cds(first, next - first);
         if (several)
             qsort(first, (size_t)(next - first), sizeof *first, by_id);
+        const struct feature *far_side =
+            sequence->is_circular ? find_far_side(first, next - first, record->length) : NULL;
         for (struct feature *part = first + 1; first < next; part++) {
-            if (part < next && (!several || part->id == first->id))
+            if (part < next && part != far_side && (!several || part->id == first->id))
                 continue;
             add_transcript(&list, record, first, part - first,
                            gene_of(annotation, first->transcript));
