@@ -8,6 +8,9 @@ from ._calls import Integers
 
 
 def _as_mask(mask: Tensor, device: torch.device) -> Tensor:
+    # In an attention mask that is added to the scores, 0 keeps a position: the opposite.
+    if isinstance(mask, Tensor) and mask.is_floating_point():
+        raise TypeError(f"mask is {mask.dtype}; expected booleans or integers, 1 to keep")
     kept = torch.as_tensor(mask, dtype=torch.bool, device=device)
     if kept.dim() != 2:
         raise BadArgumentError(f"mask has shape {list(kept.shape)}; expected [B, T]")

@@ -239,6 +239,7 @@ def test_bad_values_are_raised_by_their_own_call(device):
         ({"lengths": torch.ones(B)}, TypeError, "lengths"),
         ({"lengths": LENGTHS, "mask": prefix_mask()}, ValueError, "not both"),
         ({"mask": prefix_mask()[:, 1:]}, ValueError, "mask"),
+        ({"mask": prefix_mask().float().log()}, TypeError, "mask"),
         ({"reduction": "max"}, ValueError, "reduction"),
         ({"length": LENGTHS}, TypeError, "length"),
     ],
