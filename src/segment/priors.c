@@ -3,6 +3,23 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* Of a label that occurs only in records of its own, as in trials of one activity each, nothing
+ * tells what it can meet. So it may meet any other that occurs. */
+static void connect_lone_labels(int32_t labels, const segment_targets *targets, float *counts)
+{
+    bool occurs[SEGUE_SEGMENTER_MAX_LABELS] = {0}, meets[SEGUE_SEGMENTER_MAX_LABELS] = {0};
+    for (int64_t index = 0; index < targets->firsts[targets->record_count]; index++)
+        occurs[targets->list[index].class_id] = true;
+    for (int32_t from = 0; from < labels; from++)
+        for (int32_t to = 0; to < labels; to++)
+            if (from != to && counts[from * labels + to] > 0)
+                meets[from] = meets[to] = true;
+    for (int32_t from = 0; from < labels; from++)
+        for (int32_t to = 0; to < labels; to++)
+            if (from != to && occurs[from] && occurs[to] && !(meets[from] && meets[to]))
+                counts[from * labels + to] = 1;
+}
+
 /* Transitions that are never seen are forbidden. Labels with an unknown stretch between them may
  * have met there, so they count. */
 static segue_status count_junctions(segue_segmenter *model, const segment_targets *targets)
@@ -18,6 +35,8 @@ static segue_status count_junctions(segue_segmenter *model, const segment_target
             if (may_meet(from, to))
                 scores[segue_segment_junction(grammar, from->class_id, to->class_id)]++;
         }
+    if (!grammar->of_genes)
+        connect_lone_labels(grammar->labels, targets, scores);
     for (int32_t from = 0; from < grammar->labels && !grammar->of_genes; from++) {
         float *row = scores + (int64_t)from * grammar->labels, total = 0;
         for (int32_t to = 0; to < grammar->labels; to++)

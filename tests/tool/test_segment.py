@@ -213,11 +213,21 @@ def test_other_encoders_learn_from_chosen_records(tmp_path, options):
 
 
 @pytest.mark.slow
-def test_records_of_one_label_each_are_mentioned(tmp_path):
-    data = tmp_path / "trials.csv"
-    data.write_text("trial,x,y,label\n" + "".join(f"{n},1,2,{n}\n" * 30 for n in range(3)))
-    words = "segment", "train", "--input", data, "--out", tmp_path / "model", *SMALL, "--steps", 1
-    assert "the label changes within no record" in segue(*words).stderr
+def test_trials_of_one_label_each_teach_it_to_cut_a_recording(tmp_path):
+    random = np.random.default_rng(0)
+
+    def write(name, trials):
+        rows = [
+            f"t{trial},{random.normal(3 * label, 0.3)},{random.normal()},state{label}\n"
+            for trial, label in zip(trials, [0, 1, 2] * 3, strict=True)
+            for _ in range(40)
+        ]
+        (tmp_path / name).write_text("trial,x,y,label\n" + "".join(rows))
+        return tmp_path / name
+
+    model, _ = train(write("trials.csv", range(9)), *SMALL, "--steps", 40)
+    scores = report("segment", "eval", model, "--input", write("joined.csv", [0] * 9))
+    assert scores["accuracy"] > 0.9
 
 
 @pytest.mark.slow

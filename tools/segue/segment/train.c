@@ -83,16 +83,6 @@ static void note_rare_labels(const struct run *run)
             note("only one %s has the label '%s'; is it misspelt?", noun, schema->labels[label]);
 }
 
-/* As in collections of trials, each of one activity. */
-static void note_missing_changes(const struct run *run)
-{
-    for (int64_t i = 0; i < run->batch.count; i++)
-        if (run->batch.records[i].truth.count > 1)
-            return;
-    note("the label changes within no %s, so the model cannot learn where segments end",
-         run->reading.format->record_noun);
-}
-
 static void read_data(struct run *run)
 {
     struct segmenter *segmenter = &run->segmenter;
@@ -104,7 +94,6 @@ static void read_data(struct run *run)
     if (is_input_path(run->training.out))
         fail("%s would overwrite an input; choose another --out", run->training.out);
     note_rare_labels(run);
-    note_missing_changes(run);
     apply_background(schema, run->background);
     if (schema->input == SEGUE_INPUT_TOKENS) {
         segmenter->lexicon =
