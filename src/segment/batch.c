@@ -66,8 +66,8 @@ segue_status segue_segment_create_batch(const segue_segmenter *model,
                                                          ? shortest
                                                          : (uint64_t)stride),
                                batch->longest),
-                   sequences =
-                       least(rows / shortest, 2 * rows / (total / most(batch->tile_count, 1)) + 4);
+                   sequences = least(rows / shortest,
+                                     2 * rows / most(total / most(batch->tile_count, 1), 1) + 4);
     SEGUE_TRY(segue_segment_create_rows(model, (int64_t)rows, (int64_t)sequences, &batch->rows));
     for (int array = 0; array < BATCH_ARRAYS; array++) {
         const int64_t count = array == BATCH_LENGTHS ? (int64_t)sequences : (int64_t)rows / stride;

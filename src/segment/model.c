@@ -50,24 +50,30 @@ static segue_segmenter_config config_of(const nn_settings *settings)
     };
 }
 
-/* The model owns the weights, even after a failure. */
-static segue_status begin_model(segue_context *context, const segue_segmenter_config *config,
-                                int64_t smallest, segue_weights *weights, segue_segmenter **model)
+/* It owns the weights, even if it is NULL for lack of memory. */
+static segue_segmenter *new_model(segue_context *context, segue_segmenter_config config,
+                                  segue_weights *weights)
 {
-    segue_error *error = segue_context_message(context);
-    *model = malloc(sizeof **model);
-    if (!*model) {
+    segue_segmenter *model = malloc(sizeof *model);
+    if (model)
+        *model =
+            (segue_segmenter){context, segue_context_message(context), config, .weights = weights};
+    else
         segue_weights_destroy(weights);
-        return segue_error_no_host_memory(error);
-    }
-    **model = (segue_segmenter){context, error, *config, .weights = weights};
+    return model;
+}
+
+static segue_status begin_model(segue_segmenter *model, int64_t smallest)
+{
+    const segue_segmenter_config *config = &model->config;
+    segue_error *error = model->error;
     const nn_settings settings = settings_of(config, smallest);
     SEGUE_TRY(segue_nn_check_settings(&settings, error));
     if (config->encoder == SEGUE_ENCODER_ATTENTION && config->width % 2 != 0)
         return segue_error_set(error, SEGUE_BAD_ARGUMENT,
                                "width is %d; expected an even one, for attention",
                                (int)config->width);
-    segue_segment_grammar(config, &(*model)->grammar);
+    segue_segment_grammar(config, &model->grammar);
     return SEGUE_OK;
 }
 
@@ -138,7 +144,10 @@ segue_status segue_segmenter_create(segue_context *context, const segue_segmente
         given.vocabulary = 0;
     segue_weights *weights;
     SEGUE_TRY(segue_weights_create(context, seed, &weights));
-    segue_status status = begin_model(context, &given, 0, weights, model);
+    *model = new_model(context, given, weights);
+    if (!*model)
+        return segue_error_no_host_memory(segue_context_message(context));
+    segue_status status = begin_model(*model, 0);
     return end_model(status == SEGUE_OK ? fit_to_records(*model, records, count) : status, model);
 }
 
@@ -146,8 +155,10 @@ static segue_status restore(segue_context *context, const nn_settings *settings,
                             segue_weights *weights, void *result)
 {
     segue_segmenter **model = result;
-    const segue_segmenter_config config = config_of(settings);
-    segue_status status = begin_model(context, &config, 1, weights, model);
+    *model = new_model(context, config_of(settings), weights);
+    if (!*model)
+        return segue_error_no_host_memory(segue_context_message(context));
+    segue_status status = begin_model(*model, 1);
     return end_model(status == SEGUE_OK ? declare_parameters(*model, true) : status, model);
 }
 
