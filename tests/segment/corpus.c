@@ -107,7 +107,8 @@ void add_gene(segue_segmenter_record *genome, const char *letters, bool on_minus
     const int64_t length = (int64_t)strlen(letters);
     char *data = (char *)genome->data + genome->length;
     for (int64_t index = 0; index < length; index++)
-        data[index] = on_minus ? opposite_letter(letters[length - 1 - index]) : letters[index];
+        data[index] =
+            (char)(on_minus ? opposite_letter(letters[length - 1 - index]) : letters[index]);
     for (int64_t first = 0, last = 0; first < length; first = last) {
         const bool is_intron = islower(data[first]);
         while (last < length && (bool)islower(data[last]) == is_intron)
@@ -132,10 +133,12 @@ static void draw_gene(char *to, uint64_t *random)
                              *const STOPS[] = {"TAA", "TAG", "TGA"};
     const int64_t parts = random_between(random, 1, 3), length = 45 * parts;
     char coding[200] = "ATG";
-    for (int64_t at = 3; at < length; at += 3)
-        memcpy(coding + at,
-               at + 3 < length ? CODONS[random_bits(random) % 8] : STOPS[random_bits(random) % 3],
-               3);
+    for (int64_t at = 3; at < length; at += 3) {
+        const char *codon =
+            at + 3 < length ? CODONS[random_bits(random) % 8] : STOPS[random_bits(random) % 3];
+        for (int index = 0; index < 3; index++)
+            coding[at + index] = codon[index];
+    }
     for (int64_t part = 1, used = 0; part <= parts; part++) {
         const int64_t cut = part < parts ? 45 * part + random_between(random, -10, 10) : length;
         to += sprintf(to, "%.*s", (int)(cut - used), coding + used);

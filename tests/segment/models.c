@@ -166,7 +166,8 @@ double accuracy_of(segue_segmenter *model, const corpus *set)
     double right = 0, total = 0;
     for (int64_t index = 0; index < set->count; index++) {
         const segue_segment *truth = set->records[index].segments, *guess = found[index].segments;
-        for (int64_t position = 0; position < set->records[index].length; position++, total++) {
+        for (int64_t position = 0; position < set->records[index].length; position++) {
+            total++;
             truth += truth->end == position;
             guess += guess->end == position;
             right += truth->label == guess->label;

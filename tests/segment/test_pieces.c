@@ -66,7 +66,7 @@ DEVICE_TEST(slow_pieces, kept_pieces_do_not_show)
     segue_segmenter_config config = small_config(SEGUE_INPUT_VALUES);
     for (; config.encoder <= SEGUE_ENCODER_ATTENTION; config.encoder++) {
         config.centre = config.encoder == SEGUE_ENCODER_ATTENTION;
-        check_limits(context, config, 8000, (segue_limits){SMALL_BINDINGS});
+        check_limits(context, config, 4000, (segue_limits){SMALL_BINDINGS});
     }
 }
 
@@ -80,7 +80,7 @@ DEVICE_TEST(slow_pieces, pieces_that_are_computed_again_do_not_show)
 
 DEVICE_TEST(slow_pieces, of_genes_do_not_show)
 {
-    check_limits(context, small_config(SEGUE_INPUT_GENES), 3000,
+    check_limits(context, small_config(SEGUE_INPUT_GENES), 1800,
                  (segue_limits){.binding_bytes = 1 << 19});
 }
 

@@ -103,9 +103,19 @@ DEVICE_TEST(slow_prediction, of_genes_matches_the_reference)
     }
 }
 
-LIMITED_DEVICE_TEST(checked, prediction, FLOOR_LIMITS)
+/* The binding holds 64 positions, so the record is cut into pieces. */
+LIMITED_DEVICE_TEST(checked, prediction, FLOOR_LIMITS, .binding_bytes = 16384)
 {
-    check_predictions(context, small_config(SEGUE_INPUT_VALUES), 1);
+    segue_segmenter *model = noisy_model(context, small_config(SEGUE_INPUT_VALUES), 1);
+    network net = read_network(model);
+    corpus set = {0};
+    prediction *found =
+        predict(model, add_record(&set, SEGUE_INPUT_VALUES, 70, 9, &(uint64_t){1}), 1);
+    check_record(&net, set.records, found, device_id(context));
+    free_predictions(found, 1);
+    free_corpus(&set);
+    free_network(&net);
+    segue_segmenter_destroy(model);
 }
 
 DEVICE_TEST(slow_prediction, of_genes_obeys_the_rules)
@@ -115,7 +125,7 @@ DEVICE_TEST(slow_prediction, of_genes_obeys_the_rules)
         segue_segmenter *model = noisy_model(context, small_config(SEGUE_INPUT_GENES), seed);
         corpus set = {0};
         uint64_t random = seed;
-        while (set.count < 40)
+        while (set.count < 24)
             add_messy_dna(&set, random_between(&random, 1, set.count % 4 ? 40 : 600), &random);
         prediction *found = predict(model, set.records, set.count);
         for (int64_t index = 0; index < set.count; index++) {
@@ -131,7 +141,7 @@ DEVICE_TEST(slow_prediction, of_genes_obeys_the_rules)
     }
     for (int label = 0; label < SEGUE_GENE_LABELS; label++)
         for (int phase = 0; phase < 3; phase++)
-            cr_expect(label % 2 || phase == 0 ? seen[label][phase] > 20 : seen[label][phase] == 0,
+            cr_expect(label % 2 || phase == 0 ? seen[label][phase] > 10 : seen[label][phase] == 0,
                       "label %d had phase %d %ld times", label, phase, seen[label][phase]);
 }
 

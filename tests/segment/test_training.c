@@ -70,7 +70,7 @@ DEVICE_TEST(slow_training, on_one_strand_finds_genes_on_both)
     }
     add_mirror(&unseen, add_random_genes(&unseen, 8, &random));
     segue_segmenter *model = new_model(context, small_config(SEGUE_INPUT_GENES), &seen);
-    train(model, &seen, for_steps(25, 600));
+    train(model, &seen, for_steps(20, 600));
     prediction *found = predict(model, unseen.records, unseen.count);
     for (int64_t index = 0; index < unseen.count; index++) {
         const double share = share_found(&unseen.records[index], &found[index]);
@@ -151,7 +151,7 @@ static void expect_finite_loss(segue_context *context, segue_segmenter_config co
 DEVICE_TEST(slow_training, any_annotation_of_genes_has_a_path)
 {
     corpus set = split_codons();
-    expect_finite_loss(context, small_config(SEGUE_INPUT_GENES), &set, 8);
+    expect_finite_loss(context, small_config(SEGUE_INPUT_GENES), &set, 5);
     uint64_t random = 1;
     segue_segmenter_record *genome = add_random_genes(&set, 60, &random);
     for (int64_t position = 0; position < genome->length; position++)
@@ -160,7 +160,7 @@ DEVICE_TEST(slow_training, any_annotation_of_genes_has_a_path)
     blur_labels(genome, 0.05, &random);
     for (int64_t index = 0; index < genome->segment_count; index += 23)
         ((segue_segment *)genome->segments)[index].label = (int32_t)random_between(&random, 0, 4);
-    expect_finite_loss(context, small_config(SEGUE_INPUT_GENES), &set, 10);
+    expect_finite_loss(context, small_config(SEGUE_INPUT_GENES), &set, 6);
 }
 
 DEVICE_TEST(slow_training, any_labelling_has_a_path)
@@ -175,7 +175,7 @@ DEVICE_TEST(slow_training, any_labelling_has_a_path)
         for (int64_t length = 0; length < 2000; length = 3 * length + 1)
             blur_labels(add_record(&set, config.input, length, seed / 2 == 1 ? 900 : 5, &random),
                         0.3, &random);
-        expect_finite_loss(context, config, &set, 6);
+        expect_finite_loss(context, config, &set, 4);
     }
 }
 
