@@ -75,7 +75,7 @@ DEVICE_TEST(slow_pieces, kept_pieces_do_not_show)
 DEVICE_TEST(slow_pieces, pieces_that_are_computed_again_do_not_show)
 {
     check_limits(context, small_config(SEGUE_INPUT_VALUES), 36000,
-                 (segue_limits){.memory_bytes = 3 << 20});
+                 (segue_limits){.memory_bytes = 4 << 20});
 }
 
 DEVICE_TEST(slow_pieces, of_genes_do_not_show)

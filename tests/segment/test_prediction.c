@@ -45,6 +45,13 @@ static void check_predictions(segue_context *context, segue_segmenter_config con
 {
     static const int64_t LENGTHS[] = {1, 0, 2, 3, 5, 7, 11, 22, 0, 36, 47, 61, 90};
     segue_segmenter *model = noisy_model(context, config, seed);
+    /* So that many a record is one segment, with both ends cut. */
+    if (seed % 4 == 2) {
+        fill_parameter(model, "tables.junctions", -5);
+        fill_parameter(model, "tables.durations", 0);
+        fill_parameter(model, "tables.decays", -3);
+        fill_parameter(model, "head.bias", 1);
+    }
     corpus set = {0};
     uint64_t random = ~seed;
     for (int64_t index = 0; index < COUNT(LENGTHS); index++)
@@ -96,7 +103,7 @@ DEVICE_TEST(slow_prediction, of_every_input_matches_the_reference)
 
 DEVICE_TEST(slow_prediction, of_genes_matches_the_reference)
 {
-    for (uint64_t seed = 0; seed < 6; seed++) {
+    for (uint64_t seed = 0; seed < 7; seed++) {
         segue_segmenter_config config = small_config(SEGUE_INPUT_GENES);
         config.centre = seed == 1;
         check_predictions(context, config, seed);

@@ -151,7 +151,7 @@ static void expect_finite_loss(segue_context *context, segue_segmenter_config co
 DEVICE_TEST(slow_training, any_annotation_of_genes_has_a_path)
 {
     corpus set = split_codons();
-    expect_finite_loss(context, small_config(SEGUE_INPUT_GENES), &set, 5);
+    expect_finite_loss(context, small_config(SEGUE_INPUT_GENES), &set, 4);
     uint64_t random = 1;
     segue_segmenter_record *genome = add_random_genes(&set, 60, &random);
     for (int64_t position = 0; position < genome->length; position++)
@@ -160,7 +160,19 @@ DEVICE_TEST(slow_training, any_annotation_of_genes_has_a_path)
     blur_labels(genome, 0.05, &random);
     for (int64_t index = 0; index < genome->segment_count; index += 23)
         ((segue_segment *)genome->segments)[index].label = (int32_t)random_between(&random, 0, 4);
-    expect_finite_loss(context, small_config(SEGUE_INPUT_GENES), &set, 6);
+    expect_finite_loss(context, small_config(SEGUE_INPUT_GENES), &set, 4);
+
+    /* Windows begin inside these genes, in every frame. */
+    char gene[3001] = "ATG";
+    memset(gene + 3, 'C', sizeof gene - 7);
+    memcpy(gene + sizeof gene - 4, "TAA", 4);
+    genome = add_genome(&set, 3 * (int64_t)sizeof gene);
+    for (int on_minus = 0; on_minus < 2; on_minus++) {
+        add_spacer(genome, "CCCCCCCCCC");
+        add_gene(genome, gene, on_minus);
+    }
+    add_spacer(genome, "CCCCCCCCCC");
+    expect_finite_loss(context, small_config(SEGUE_INPUT_GENES), &set, 4);
 }
 
 DEVICE_TEST(slow_training, any_labelling_has_a_path)
