@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._binding import Array, as_array, ffi, unpack
+from ._binding import Array, as_array, ffi, lib, unpack
 from .context import FLOAT32, FLOAT64, INT32, Context, Tensor
 from .errors import BadArgumentError
 
@@ -25,15 +25,11 @@ class Output:
     """Stands for a tensor in a call's arguments, until all the outputs are given memory."""
 
     _c_type = Tensor._c_type
-    tensor: Tensor
+    pointer: Any
 
     def __init__(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
         self.shape = shape
         self.dtype = dtype
-
-    @property
-    def pointer(self) -> Any:
-        return self.tensor.pointer
 
 
 class Results:
@@ -55,41 +51,51 @@ class Results:
     def run(self, function: str, *arguments: Any) -> dict[str, Any]:
         if unknown := self.given.keys() - self.outputs.keys():
             raise BadArgumentError(f"out has {min(unknown)!r}; expected {', '.join(self.outputs)}")
-        for name, tensor in self.given.items():
-            if not isinstance(tensor, Tensor):
-                raise TypeError(f"out[{name!r}] must be a Tensor, not {type(tensor).__name__}")
-            self.outputs[name].tensor = tensor
         new = {name: each for name, each in self.outputs.items() if name not in self.given}
-        # One turn at the lock, so that a bad value is reported to the thread that gave it.
-        with self.context.lock:
-            read = self._allocate(list(new.values()))
-            self.context.call(function, *arguments)
-            if self.on_device:
-                return {name: each.tensor for name, each in self.outputs.items()}
-            if not new:
-                self.context.wait()
-            return dict(zip(new, map(self.arrange, new, read()), strict=True), **self.given)
-
-    def _allocate(self, outputs: list[Output]) -> Callable[[], list[Array]]:
-        """Gives what reads them. Each read is a wait, so small outputs share one tensor."""
         starts = [0]
-        for each in outputs:
+        for each in new.values():
             size = math.prod(each.shape) * each.dtype.itemsize
             starts.append(starts[-1] + size + -size % ALIGNMENT)
-        if self.on_device or len(outputs) < 2 or not 0 < starts[-1] <= SHARED_BYTES:
-            for each in outputs:
-                each.tensor = self.context._create(each.dtype, each.shape, ffi.NULL)
-            return lambda: [each.tensor.numpy() for each in outputs]
+        # One turn at the lock, so that a bad value is reported to the thread that gave it.
+        with self.context.lock:
+            for name, tensor in self.given.items():
+                if not isinstance(tensor, Tensor):
+                    raise TypeError(f"out[{name!r}] must be a Tensor, not {type(tensor).__name__}")
+                self.outputs[name].pointer = tensor.pointer
+            if not self.on_device and len(new) > 1 and 0 < starts[-1] <= SHARED_BYTES:
+                arrays = self._run_sharing(list(new.values()), starts, function, arguments)
+                return dict(zip(new, map(self.arrange, new, arrays), strict=True), **self.given)
+            tensors = {}
+            for name, each in new.items():
+                tensors[name] = self.context._create(each.dtype, each.shape, ffi.NULL)
+                each.pointer = tensors[name].pointer
+            self.context.call(function, *arguments)
+            if self.on_device:
+                return {**tensors, **self.given}
+            if not new:
+                self.context.wait()
+            found = {name: self.arrange(name, each.numpy()) for name, each in tensors.items()}
+            return {**found, **self.given}
 
+    def _run_sharing(
+        self, outputs: list[Output], starts: list[int], function: str, arguments: tuple[Any, ...]
+    ) -> list[Array]:
+        """Each read is a wait, so small outputs share one tensor.
+
+        Its views stay C's, as a Tensor for each would be a fifth of a short call's overhead.
+        """
         shared = self.context._create(INT32, (starts.pop() // INT32.itemsize,), ffi.NULL)
-        for each, start in zip(outputs, starts, strict=True):
-            each.tensor = shared._view(start, each.dtype, each.shape)
-
-        def read() -> list[Array]:
-            data, places = shared.numpy(), zip(outputs, starts, strict=True)
-            return [np.ndarray(each.shape, each.dtype, data, start) for each, start in places]
-
-        return read
+        views = []
+        try:
+            for each, start in zip(outputs, starts, strict=True):
+                each.pointer = shared._view_pointer(start, each.dtype, each.shape)
+                views.append(each.pointer)
+            self.context.call(function, *arguments)
+        finally:
+            for view in views:
+                lib.segue_tensor_destroy(view)
+        data, places = shared.numpy(), zip(outputs, starts, strict=True)
+        return [np.ndarray(each.shape, each.dtype, data, start) for each, start in places]
 
 
 class Batch:

@@ -270,16 +270,18 @@ class Tensor(Resource, c_type="tensor"):
         """A tensor that shares this one's memory, from element `offset` on."""
         if operator.index(offset) < 0:
             raise BadArgumentError(f"offset is {offset}; expected at least 0")
-        return self._view(int(offset) * self.dtype.itemsize, self.dtype, to_sizes(shape))
+        sizes = to_sizes(shape)
+        with self._session.lock:
+            pointer = self._view_pointer(int(offset) * self.dtype.itemsize, self.dtype, sizes)
+            keep = self._handle and self._handle.keep
+            return Tensor(self.context, pointer, self.dtype, sizes, keep)
 
-    def _view(self, start: int, dtype: np.dtype[Any], shape: tuple[int, ...]) -> Tensor:
+    def _view_pointer(self, start: int, dtype: np.dtype[Any], shape: tuple[int, ...]) -> Any:
+        """The caller holds the lock, and owns the view."""
         session, created = self._session, ffi.new(TENSOR_OUTPUT)
-        with session.lock:
-            arguments = self.pointer, start, DTYPES[dtype], to_shape(shape), created
-            session.check(session.invoke(lib.segue_tensor_view_as, *arguments))
-            return Tensor(
-                self.context, created[0], dtype, shape, self._handle and self._handle.keep
-            )
+        arguments = self.pointer, start, DTYPES[dtype], to_shape(shape), created
+        session.check(session.invoke(lib.segue_tensor_view_as, *arguments))
+        return created[0]
 
     def __getitem__(self, index: int | slice) -> Tensor:
         """A view of one row, or of a run of rows."""
