@@ -6,6 +6,9 @@
 #include <math.h>
 #include <string.h>
 
+/* All the entries of a step that are less likely than this are lost in rounding a sum near 1. */
+#define NEGLIGIBLE 1e-10F
+
 typedef struct marginal_sink {
     const segment_problem *problem;
     const segue_marginals_request *requests;
@@ -22,6 +25,39 @@ static void add_mass(const segue_marginals_request *request, int32_t labels, int
         request->marginals[(position - request->begin) * labels + label] += mass;
 }
 
+static void add_states(const marginal_sink *sink, const segue_marginals_request *request,
+                       int64_t first)
+{
+    const segment_grammar *grammar = &sink->problem->model->grammar;
+    float by_label[SEGUE_SEGMENTER_MAX_LABELS];
+    for (int32_t label = 0; label < grammar->labels; label++)
+        by_label[label] = 0;
+    for (int32_t class_id = 0; class_id < grammar->classes; class_id++) {
+        float mass = 0;
+        for (int32_t state = class_id; state < grammar->states; state += grammar->classes)
+            mass += sink->row[state];
+        by_label[grammar->class_list[class_id].label] += mass;
+    }
+    for (int32_t label = 0; label < grammar->labels; label++)
+        add_mass(request, grammar->labels, first, first + grammar->stride, label, by_label[label]);
+}
+
+static void move_entries(const marginal_sink *sink, const segue_marginals_request *request,
+                         int64_t first, int64_t length)
+{
+    const segment_grammar *grammar = &sink->problem->model->grammar;
+    for (int32_t state = 0; state < grammar->states && first >= 0; state++) {
+        if (sink->row[state] < NEGLIGIBLE)
+            continue;
+        const segment_class *own = class_of(grammar, state);
+        const int64_t edge = visible_edge(own, first + offset_of(grammar, state), length),
+                      begin = edge < first ? edge : first, end = edge < first ? first : edge;
+        const float gain = edge < first ? sink->row[state] : -sink->row[state];
+        add_mass(request, grammar->labels, begin, end, own->label, gain);
+        add_mass(request, grammar->labels, begin, end, own->label_before, -gain);
+    }
+}
+
 static void take_step(marginal_sink *sink, int64_t step)
 {
     const segment_problem *problem = sink->problem;
@@ -36,23 +72,10 @@ static void take_step(marginal_sink *sink, int64_t step)
     const int64_t first = sequence->stretch.begin + row - sequence->row;
     if (first + 2 * grammar->stride < request->begin || first - grammar->stride > request->end)
         return;
-    for (int32_t class_id = 0; class_id < grammar->classes; class_id++) {
-        const segment_class *own = &grammar->class_list[class_id];
-        float held = 0;
-        for (int32_t offset = 0; offset < grammar->stride; offset++) {
-            const float mass = sink->row[offset * grammar->classes + class_id];
-            held += mass;
-            if (!sink->of_entries || mass == 0 || first < 0)
-                continue;
-            const int64_t edge = visible_edge(own, first + offset, sequence->stretch.scored_end),
-                          begin = edge < first ? edge : first, end = edge < first ? first : edge;
-            add_mass(request, grammar->labels, begin, end, own->label, edge < first ? mass : -mass);
-            add_mass(request, grammar->labels, begin, end, own->label_before,
-                     edge < first ? -mass : mass);
-        }
-        if (!sink->of_entries)
-            add_mass(request, grammar->labels, first, first + grammar->stride, own->label, held);
-    }
+    if (sink->of_entries)
+        move_entries(sink, request, first, sequence->stretch.scored_end);
+    else
+        add_states(sink, request, first);
 }
 
 static segue_status take_states(void *user, int64_t first, int64_t count, const void *from,
