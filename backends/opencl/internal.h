@@ -95,6 +95,10 @@ segue_status segue_opencl_buffer_locate(opencl_device *device, cl_mem memory,
 segue_status segue_opencl_buffer_borrow(opencl_device *device, cl_mem memory,
                                         segue_buffer **created);
 
+/* Makes later commands wait for an application's events, of which there is at least one. */
+segue_status segue_opencl_enqueue_wait(opencl_device *device, cl_uint count,
+                                       const cl_event *events);
+
 /* The event at the end of the submission just made, for the caller to release. */
 cl_event segue_opencl_retain_latest_end(opencl_device *device);
 

@@ -101,6 +101,25 @@ segue_status segue_opencl_submit(segue_device *base)
     return OPENCL_CALL(device, clFlush, device->queue);
 }
 
+static segue_status check_event(opencl_device *device, const cl_event *events, cl_uint index)
+{
+    cl_context owner = NULL;
+    if (events[index])
+        device->cl->clGetEventInfo(events[index], CL_EVENT_CONTEXT, sizeof(cl_context), &owner,
+                                   NULL);
+    if (owner != device->context)
+        return segue_error_set(device->base.error, SEGUE_BAD_ARGUMENT,
+                               "events[%u] is no event of the queue's OpenCL context", index);
+    return SEGUE_OK;
+}
+
+segue_status segue_opencl_enqueue_wait(opencl_device *device, cl_uint count, const cl_event *events)
+{
+    for (cl_uint index = 0; index < count; index++)
+        SEGUE_TRY(check_event(device, events, index));
+    return OPENCL_CALL(device, clEnqueueBarrierWithWaitList, device->queue, count, events, NULL);
+}
+
 cl_event segue_opencl_retain_latest_end(opencl_device *device)
 {
     cl_event end = device->ends[(device->submitted - 1) % SEGUE_MAX_SUBMISSIONS];

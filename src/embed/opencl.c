@@ -59,18 +59,6 @@ static segue_status check_turn(segue_context *context, const char *call)
     return segue_context_check_not_recording(context, call);
 }
 
-static segue_status check_event(opencl_device *device, const cl_event *events, cl_uint index)
-{
-    cl_context owner = NULL;
-    if (events[index])
-        device->cl->clGetEventInfo(events[index], CL_EVENT_CONTEXT, sizeof(cl_context), &owner,
-                                   NULL);
-    if (owner != device->context)
-        return segue_error_set(device->base.error, SEGUE_BAD_ARGUMENT,
-                               "events[%u] is no event of the queue's OpenCL context", index);
-    return SEGUE_OK;
-}
-
 segue_status segue_opencl_wait(segue_context *context, cl_uint count, const cl_event *events)
 {
     SEGUE_TRY(check_turn(context, __func__));
@@ -78,10 +66,7 @@ segue_status segue_opencl_wait(segue_context *context, cl_uint count, const cl_e
         return SEGUE_OK;
     if (!events)
         return segue_error_set(&context->error, SEGUE_BAD_ARGUMENT, "events is NULL");
-    opencl_device *device = (opencl_device *)context->device;
-    for (cl_uint index = 0; index < count; index++)
-        SEGUE_TRY(check_event(device, events, index));
-    return OPENCL_CALL(device, clEnqueueBarrierWithWaitList, device->queue, count, events, NULL);
+    return segue_opencl_enqueue_wait((opencl_device *)context->device, count, events);
 }
 
 segue_status segue_opencl_signal(segue_context *context, cl_event *event)
