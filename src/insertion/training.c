@@ -1,4 +1,5 @@
 #include "defaults.h"
+#include "src/nn/training/own_batches.h"
 #include "step_sizes.h"
 #include "stream.h"
 #include "values.h"
@@ -41,11 +42,7 @@ static segue_status check_params(const segue_insertion_training_params *params, 
         return segue_error_set(
             error, SEGUE_BAD_ARGUMENT,
             "uniform_share is %g; expected at least 0 and below 1, or SEGUE_NONE", share);
-    if (params->optimizer.average_decay != 0 && params->optimizer.average_decay != SEGUE_NONE)
-        return segue_error_set(error, SEGUE_BAD_ARGUMENT,
-                               "average_decay is %g; expected 0, as no moving average is kept",
-                               params->optimizer.average_decay);
-    return SEGUE_OK;
+    return segue_nn_check_no_average(&params->optimizer, error);
 }
 
 /* The loss is the sum of the draws' negative ELBOs, over `tokens`. */
@@ -207,8 +204,9 @@ static phase *phase_of(segue_insertion_trainer *trainer, int64_t step)
 }
 
 /* After a checkpoint is loaded, dealing the earlier batches again finds where it had got to. */
-static void deal_steps(segue_insertion_trainer *trainer, int64_t steps)
+static void deal_steps(void *user, int64_t steps)
 {
+    segue_insertion_trainer *trainer = user;
     if (trainer->dealt > steps) {
         segue_insertion_rewind(&trainer->stream);
         trainer->dealt = 0;
@@ -219,15 +217,10 @@ static void deal_steps(segue_insertion_trainer *trainer, int64_t steps)
     }
 }
 
-typedef struct run_state {
-    segue_insertion_trainer *trainer;
-    segue_training_loop given;
-} run_state;
-
 static segue_status fill(void *user, int64_t step, segue_graph **graph, segue_error *error)
 {
     (void)error; /* the context has the message */
-    segue_insertion_trainer *trainer = ((run_state *)user)->trainer;
+    segue_insertion_trainer *trainer = user;
     deal_steps(trainer, step + 1);
     phase *current = phase_of(trainer, step);
     insertion_batch *batch = &current->draws.batch;
@@ -238,26 +231,12 @@ static segue_status fill(void *user, int64_t step, segue_graph **graph, segue_er
     return segue_insertion_send_batch(batch);
 }
 
-static bool report(void *user, const segue_training_progress *progress)
-{
-    const run_state *run = user;
-    deal_steps(run->trainer, progress->step);
-    return !run->given.report || run->given.report(run->given.user, progress);
-}
-
 segue_status segue_insertion_train(segue_insertion_trainer *trainer,
                                    const segue_training_loop *loop,
                                    segue_training_progress *progress)
 {
     if (!trainer)
         return SEGUE_BAD_ARGUMENT;
-    run_state run = {trainer, loop ? *loop : (segue_training_loop){0}};
-    if (run.given.fill)
-        return segue_error_set(trainer->model->error, SEGUE_BAD_ARGUMENT,
-                               "loop.fill is given; expected NULL");
-    segue_training_loop own = run.given;
-    own.fill = fill;
-    own.report = report;
-    own.user = &run;
-    return segue_trainer_run(trainer->trainer, &own, progress);
+    return segue_nn_train_on(trainer->trainer, (nn_batches){fill, deal_steps, trainer}, loop,
+                             progress, trainer->model->error);
 }

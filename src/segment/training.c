@@ -1,5 +1,6 @@
 #include "batch.h"
 #include "defaults.h"
+#include "src/nn/training/own_batches.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -18,7 +19,6 @@ struct segue_segmenter_trainer {
     segment_batch batch;
     segue_trainer *trainer;
     segue_graph *graph;
-    segue_training_loop loop; /* the caller's, during a run */
 };
 
 static segue_status check_params(const segue_segmenter *model,
@@ -31,11 +31,7 @@ static segue_status check_params(const segue_segmenter *model,
         return segue_error_set(model->error, SEGUE_BAD_ARGUMENT,
                                "dropout is %g; expected at least 0 and below 1, or SEGUE_NONE",
                                params->dropout);
-    if (params->optimizer.average_decay != 0 && params->optimizer.average_decay != SEGUE_NONE)
-        return segue_error_set(model->error, SEGUE_BAD_ARGUMENT,
-                               "average_decay is %g; expected 0, as no moving average is kept",
-                               params->optimizer.average_decay);
-    return SEGUE_OK;
+    return segue_nn_check_no_average(&params->optimizer, model->error);
 }
 
 /* Records other than those that the model was made for may hold what it forbids. */
@@ -187,24 +183,12 @@ static segue_status fill(void *user, int64_t step, segue_graph **graph, segue_er
     return segue_segment_fill_batch(&trainer->batch, trainer->info.params.seed, step);
 }
 
-static bool report(void *user, const segue_training_progress *progress)
-{
-    const segue_training_loop *loop = &((segue_segmenter_trainer *)user)->loop;
-    return !loop->report || loop->report(loop->user, progress);
-}
-
 segue_status segue_segmenter_train(segue_segmenter_trainer *trainer,
                                    const segue_training_loop *loop,
                                    segue_training_progress *progress)
 {
     if (!trainer)
         return SEGUE_BAD_ARGUMENT;
-    segue_training_loop own = trainer->loop = loop ? *loop : (segue_training_loop){0};
-    if (own.fill)
-        return segue_error_set(trainer->model->error, SEGUE_BAD_ARGUMENT,
-                               "loop.fill is given; expected NULL");
-    own.fill = fill;
-    own.report = report;
-    own.user = trainer;
-    return segue_trainer_run(trainer->trainer, &own, progress);
+    return segue_nn_train_on(trainer->trainer, (nn_batches){fill, .user = trainer}, loop, progress,
+                             trainer->model->error);
 }

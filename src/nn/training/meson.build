@@ -1,5 +1,5 @@
 library_sources += files(
-  'checkpoint.c', 'loop.c', 'optimizer.c', 'settings.c', 'trainer.c', 'update.c',
+  'checkpoint.c', 'loop.c', 'optimizer.c', 'own_batches.c', 'settings.c', 'trainer.c', 'update.c',
 )
 library_sources += kernel_compiler.process(
   'kernels/train_decide.kernel',
