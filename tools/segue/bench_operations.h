@@ -3,7 +3,7 @@
 #define SEGUE_TOOL_BENCH_OPERATIONS_H
 
 #include "bench.h"
-#include "problem.h"
+#include "crf/problem.h"
 
 /* Those up to DECODE run by default. */
 enum operation { LOGZ, GRAD, DECODE, LOSS, ENTROPY, POSTERIORS, SAMPLE, NBEST, OPERATIONS };

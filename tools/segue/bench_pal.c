@@ -1,7 +1,7 @@
 /* segue bench pal */
 #include "bench.h"
 #include "device.h"
-#include "pal.h"
+#include "pal/pal.h"
 #include "random.h"
 
 #include <math.h>

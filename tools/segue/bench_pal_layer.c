@@ -1,6 +1,6 @@
 /* segue bench pal --layer */
 #include "bench_graphs.h"
-#include "pal.h"
+#include "pal/pal.h"
 
 #include <segue/pal_layers.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef SEGUE_TOOL_BENCH_SHAPES_H
 #define SEGUE_TOOL_BENCH_SHAPES_H
 
-#include "synthetic.h"
+#include "crf/synthetic.h"
 
 struct shape {
     const char *name; /* NULL if it was spelt out */

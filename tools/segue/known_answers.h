@@ -2,7 +2,7 @@
 #ifndef SEGUE_TOOL_KNOWN_ANSWERS_H
 #define SEGUE_TOOL_KNOWN_ANSWERS_H
 
-#include "synthetic.h"
+#include "crf/synthetic.h"
 
 enum { MAX_ENUMERATED_LENGTH = 8 };
 

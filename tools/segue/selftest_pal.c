@@ -1,6 +1,6 @@
 /* With samples on the edges, both modes equal a grid of relays that are switched one by one. */
 #include "device.h"
-#include "pal.h"
+#include "pal/pal.h"
 #include "random.h"
 #include "report.h"
 #include "selftest.h"

@@ -3,7 +3,7 @@
 #define SEGUE_TOOL_EXIT_TOKEN_SAMPLES_H
 
 #include "command.h"
-#include "encoder_inputs.h"
+#include "nn/encoder_inputs.h"
 #include "report.h"
 
 #include <segue/multi_exit.h>

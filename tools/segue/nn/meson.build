@@ -1,0 +1,3 @@
+nn_sources = files(
+  'demo_train.c', 'encode.c', 'encoder_inputs.c',
+)
