@@ -2,7 +2,6 @@
 #include "src/cascade/policy.h"
 
 #include <math.h>
-#include <string.h>
 
 static const segue_file_format FORMAT = {"cascade", 1};
 
@@ -21,19 +20,6 @@ enum {
 };
 enum { LAMBDA, OBJECTIVE, TOP, BINS_PER_UNIT, NUMBERS };
 
-struct contents {
-    segue_to_store arrays[PARTS + 2];
-    const void *values[PARTS + 2];
-};
-
-static segue_status copy_array(void *user, size_t index, void *values, size_t bytes,
-                               segue_error *error)
-{
-    (void)error;
-    memcpy(values, ((const struct contents *)user)->values[index], bytes);
-    return SEGUE_OK;
-}
-
 segue_status segue_cascade_save(const segue_cascade *policy, const char *path,
                                 const segue_note *notes, segue_error *error)
 {
@@ -45,19 +31,19 @@ segue_status segue_cascade_save(const segue_cascade *policy, const char *path,
         info->bins, info->classes,        info->patience,    policy->stages, policy->first_stage};
     const double numbers[NUMBERS] = {info->lambda, info->objective, policy->binning.top,
                                      policy->binning.bins_per_unit};
-    struct contents contents = {{{"numbers", SEGUE_FLOAT64, SEGUE_SHAPE(NUMBERS)},
-                                 {"settings", SEGUE_INT32, SEGUE_SHAPE(SETTINGS)}},
-                                {numbers, settings}};
+    segue_to_store arrays[PARTS + 2] = {{"numbers", SEGUE_FLOAT64, SEGUE_SHAPE(NUMBERS)},
+                                        {"settings", SEGUE_INT32, SEGUE_SHAPE(SETTINGS)}};
+    const void *values[PARTS + 2] = {numbers, settings};
     size_t count = 2;
     for (segue_policy_part part = 0; part < PARTS; part++)
         if (policy->parts[part]) {
-            contents.arrays[count] = segue_cascade_part(policy, part);
-            contents.values[count++] = policy->parts[part];
+            arrays[count] = segue_cascade_part(policy, part);
+            values[count++] = policy->parts[part];
         }
     return segue_safetensors_write(
         path,
-        &(segue_safetensors_contents){FORMAT, notes, .tensors = contents.arrays, .count = count,
-                                      .fill = copy_array, .user = &contents},
+        &(segue_safetensors_contents){FORMAT, notes, .tensors = arrays, .count = count,
+                                      .fill = segue_safetensors_fill_from, .user = values},
         error);
 }
 
@@ -148,7 +134,6 @@ static segue_status read_plan(const segue_safetensors *file, const char *path, s
 {
     int32_t settings[SETTINGS];
     double numbers[NUMBERS];
-    SEGUE_TRY(segue_safetensors_check_format(file, FORMAT, error));
     SEGUE_TRY(segue_safetensors_read(file, "settings", SEGUE_INT32, SEGUE_SHAPE(SETTINGS), settings,
                                      error));
     SEGUE_TRY(segue_safetensors_read(file, "numbers", SEGUE_FLOAT64, SEGUE_SHAPE(NUMBERS), numbers,
@@ -173,9 +158,10 @@ static segue_status read_plan(const segue_safetensors *file, const char *path, s
     return SEGUE_OK;
 }
 
-static segue_status read_policy(const segue_safetensors *file, const char *path,
-                                segue_cascade **policy, segue_error *error)
+static segue_status read_policy(const segue_safetensors *file, const char *path, void *made,
+                                segue_error *error)
 {
+    segue_cascade **policy = made;
     segue_cascade plan = {0};
     double costs[MAX_NODES], edge_costs[MAX_NODES * MAX_NODES];
     int32_t parents[MAX_NODES];
@@ -207,12 +193,6 @@ segue_status segue_cascade_load(const char *path, segue_cascade **policy, segue_
         *notes = NULL;
     REQUIRE(policy, error);
     *policy = NULL;
-    REQUIRE(path, error);
-    segue_safetensors *file;
-    SEGUE_TRY(segue_safetensors_open(path, &file, error));
-    segue_status status = read_policy(file, path, policy, error);
-    if (status == SEGUE_OK && notes)
-        status = segue_safetensors_copy_notes(file, notes, error);
-    segue_safetensors_close(file);
+    segue_status status = segue_safetensors_load(path, FORMAT, read_policy, policy, notes, error);
     return segue_cascade_keep_if(status, policy);
 }

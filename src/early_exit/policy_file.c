@@ -128,10 +128,10 @@ static segue_status read_gates(const segue_safetensors *file, const char *path,
     return SEGUE_OK;
 }
 
-static segue_status read_policy(const segue_safetensors *file, const char *path,
-                                segue_exit_policy **policy, segue_error *error)
+static segue_status read_policy(const segue_safetensors *file, const char *path, void *made,
+                                segue_error *error)
 {
-    SEGUE_TRY(segue_safetensors_check_format(file, FORMAT, error));
+    segue_exit_policy **policy = made;
     segue_exit_policy head = {.rule = find_rule(segue_safetensors_note(file, RULE_NOTE))};
     if (head.rule == SEGUE_EXIT_BEST)
         return segue_error_set(error, SEGUE_BAD_FILE, "%s names no rule that is known", path);
@@ -149,16 +149,10 @@ segue_status segue_exit_policy_load(const char *path, segue_exit_policy **policy
 {
     if (notes)
         *notes = NULL;
-    if (policy)
-        *policy = NULL;
-    if (!path || !policy)
-        return segue_error_set(error, SEGUE_BAD_ARGUMENT, "%s is NULL", path ? "policy" : "path");
-    segue_safetensors *file;
-    SEGUE_TRY(segue_safetensors_open(path, &file, error));
-    segue_status status = read_policy(file, path, policy, error);
-    if (status == SEGUE_OK && notes)
-        status = segue_safetensors_copy_notes(file, notes, error);
-    segue_safetensors_close(file);
+    if (!policy)
+        return segue_error_set(error, SEGUE_BAD_ARGUMENT, "policy is NULL");
+    *policy = NULL;
+    segue_status status = segue_safetensors_load(path, FORMAT, read_policy, policy, notes, error);
     if (status != SEGUE_OK) {
         segue_exit_policy_destroy(*policy);
         *policy = NULL;

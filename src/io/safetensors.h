@@ -50,6 +50,15 @@ const char *segue_safetensors_note(const segue_safetensors *file, const char *ke
 segue_status segue_safetensors_copy_notes(const segue_safetensors *file, segue_note **notes,
                                           segue_error *error);
 
+typedef segue_status segue_safetensors_reader(const segue_safetensors *file, const char *path,
+                                              void *user, segue_error *error);
+
+/* Opens one of the library's own files, checks its format and hands it to `read`. Then `notes`,
+ * unless NULL, gets the user's notes. What `read` made is the caller's, even after a failure. */
+segue_status segue_safetensors_load(const char *path, segue_file_format format,
+                                    segue_safetensors_reader *read, void *user, segue_note **notes,
+                                    segue_error *error);
+
 /* Tensors are numbered in the header's order. The last two return NULL for what is not there. */
 size_t segue_safetensors_count(const segue_safetensors *file);
 const segue_stored *segue_safetensors_at(const segue_safetensors *file, size_t index);
@@ -83,6 +92,10 @@ typedef struct segue_safetensors_contents {
     segue_status (*fill)(void *user, size_t index, void *values, size_t bytes, segue_error *error);
     void *user;
 } segue_safetensors_contents;
+
+/* A `fill` for tensors that are in memory: `user` is an array with a pointer to each. */
+segue_status segue_safetensors_fill_from(void *user, size_t index, void *values, size_t bytes,
+                                         segue_error *error);
 
 /* Holds one tensor in memory at a time. After a failure or a crash, `path` is as it was. The same
  * contents give the same bytes. */

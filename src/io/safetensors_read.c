@@ -271,6 +271,23 @@ segue_status segue_safetensors_copy_notes(const segue_safetensors *file, segue_n
     return status;
 }
 
+segue_status segue_safetensors_load(const char *path, segue_file_format format,
+                                    segue_safetensors_reader *read, void *user, segue_note **notes,
+                                    segue_error *error)
+{
+    if (!path)
+        return segue_error_set(error, SEGUE_BAD_ARGUMENT, "path is NULL");
+    segue_safetensors *file;
+    SEGUE_TRY(segue_safetensors_open(path, &file, error));
+    segue_status status = segue_safetensors_check_format(file, format, error);
+    if (status == SEGUE_OK)
+        status = read(file, path, user, error);
+    if (status == SEGUE_OK && notes)
+        status = segue_safetensors_copy_notes(file, notes, error);
+    segue_safetensors_close(file);
+    return status;
+}
+
 size_t segue_safetensors_count(const segue_safetensors *file)
 {
     return file->count;

@@ -96,6 +96,14 @@ static segue_status write_header(segue_os_draft *draft, const json_t *header, se
     return status;
 }
 
+segue_status segue_safetensors_fill_from(void *user, size_t index, void *values, size_t bytes,
+                                         segue_error *error)
+{
+    (void)error;
+    memcpy(values, ((const void *const *)user)[index], bytes);
+    return SEGUE_OK;
+}
+
 static segue_status write_tensors(segue_os_draft *draft, const segue_safetensors_contents *contents,
                                   segue_error *error)
 {

@@ -84,11 +84,9 @@ static segue_status write_parameter(segue_weights *weights, const segue_stored *
     return status;
 }
 
-segue_status segue_weights_load_as(segue_weights *weights, const segue_safetensors *file,
-                                   const char *path, segue_file_format format)
+segue_status segue_weights_read_file(const segue_safetensors *file, const char *path, void *weights,
+                                     segue_error *error)
 {
-    segue_error *error = segue_context_message(weights->context);
-    SEGUE_TRY(segue_safetensors_check_format(file, format, error));
     SEGUE_TRY(check_file(weights, file, path, error));
     for (size_t i = 0; i < segue_safetensors_count(file); i++)
         SEGUE_TRY(write_parameter(weights, segue_safetensors_at(file, i), error));
@@ -101,14 +99,6 @@ segue_status segue_weights_load(segue_weights *weights, const char *path, segue_
         *notes = NULL;
     if (!weights)
         return SEGUE_BAD_ARGUMENT;
-    segue_error *error = segue_context_message(weights->context);
-    if (!path)
-        return segue_error_set(error, SEGUE_BAD_ARGUMENT, "path is NULL");
-    segue_safetensors *file;
-    SEGUE_TRY(segue_safetensors_open(path, &file, error));
-    segue_status status = segue_weights_load_as(weights, file, path, FORMAT);
-    if (status == SEGUE_OK && notes)
-        status = segue_safetensors_copy_notes(file, notes, error);
-    segue_safetensors_close(file);
-    return status;
+    return segue_safetensors_load(path, FORMAT, segue_weights_read_file, weights, notes,
+                                  segue_context_message(weights->context));
 }

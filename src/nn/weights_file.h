@@ -15,7 +15,6 @@ segue_status segue_weights_check_fit(const segue_weights *weights, const char *n
 segue_status segue_weights_save_as(segue_weights *weights, const char *path,
                                    segue_file_format format, const segue_note *notes,
                                    const segue_note *own_notes);
-segue_status segue_weights_load_as(segue_weights *weights, const segue_safetensors *file,
-                                   const char *path, segue_file_format format);
+segue_safetensors_reader segue_weights_read_file; /* whose `user` is the weights */
 
 #endif

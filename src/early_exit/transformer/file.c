@@ -85,27 +85,27 @@ static bool read_sizes(json_t *json, segue_multi_exit *model, json_error_t *prob
     return true;
 }
 
-static segue_status read_model(const segue_safetensors *file, const char *path,
-                               segue_multi_exit *model)
+static segue_status read_model(const segue_safetensors *file, const char *path, void *made,
+                               segue_error *error)
 {
+    segue_multi_exit *model = made;
     segue_weights *weights = model->info.weights;
-    SEGUE_TRY(segue_weights_load_as(weights, file, path, FORMAT));
+    SEGUE_TRY(segue_weights_read_file(file, path, weights, error));
     json_error_t problem;
     json_t *json = json_loads(segue_safetensors_note(file, SIZES_NOTE), 0, &problem);
     bool has_sizes = read_sizes(json, model, &problem);
     json_decref(json);
     if (!has_sizes)
-        return segue_error_set(model->error, SEGUE_BAD_FILE,
-                               "%s: the model's sizes are damaged: %s", path, problem.text);
+        return segue_error_set(error, SEGUE_BAD_FILE, "%s: the model's sizes are damaged: %s", path,
+                               problem.text);
     size_t stored = segue_weights_count(weights);
     segue_status status = segue_multi_exit_complete(model);
-    segue_error cause = *model->error;
+    segue_error cause = *error;
     if (status != SEGUE_OK)
-        return segue_error_set(model->error,
-                               status == SEGUE_OUT_OF_MEMORY ? status : SEGUE_BAD_FILE, "%s: %s",
-                               path, cause.message);
+        return segue_error_set(error, status == SEGUE_OUT_OF_MEMORY ? status : SEGUE_BAD_FILE,
+                               "%s: %s", path, cause.message);
     if (segue_weights_count(weights) > stored)
-        return segue_error_set(model->error, SEGUE_BAD_FILE, "%s has no tensor %s", path,
+        return segue_error_set(error, SEGUE_BAD_FILE, "%s has no tensor %s", path,
                                segue_weights_name(weights, stored));
     return SEGUE_OK;
 }
@@ -120,17 +120,12 @@ segue_status segue_multi_exit_load(segue_context *context, const char *path,
     if (!context)
         return SEGUE_BAD_ARGUMENT;
     segue_error *error = segue_context_message(context);
-    if (!path || !model)
-        return segue_error_set(error, SEGUE_BAD_ARGUMENT, "%s is NULL", path ? "model" : "path");
-    segue_safetensors *file;
-    SEGUE_TRY(segue_safetensors_open(path, &file, error));
+    if (!model)
+        return segue_error_set(error, SEGUE_BAD_ARGUMENT, "model is NULL");
     segue_multi_exit *made;
     segue_status status = segue_multi_exit_begin(context, 0, &made);
     if (status == SEGUE_OK)
-        status = read_model(file, path, made);
-    if (status == SEGUE_OK && notes)
-        status = segue_safetensors_copy_notes(file, notes, error);
-    segue_safetensors_close(file);
+        status = segue_safetensors_load(path, FORMAT, read_model, made, notes, error);
     if (status == SEGUE_OK)
         *model = made;
     else

@@ -7,7 +7,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 static const segue_file_format FORMAT = {"hysteresis", 1};
 
@@ -70,7 +69,7 @@ segue_status segue_hysteresis_check(const segue_hysteresis *model, segue_error *
 /* A model's parts as the file holds them. */
 struct layout {
     segue_to_store tensors[3];
-    double *values[3];
+    void *values[3];
 };
 
 static struct layout lay_out(segue_hysteresis *model)
@@ -81,14 +80,6 @@ static struct layout lay_out(segue_hysteresis *model)
          {"offset", SEGUE_FLOAT64, {0}}},
         {model->edges, model->measure, &model->offset},
     };
-}
-
-static segue_status copy_part(void *user, size_t index, void *values, size_t bytes,
-                              segue_error *error)
-{
-    (void)error;
-    memcpy(values, ((const struct layout *)user)->values[index], bytes);
-    return SEGUE_OK;
 }
 
 segue_status segue_hysteresis_save(const segue_hysteresis *model, const char *path,
@@ -104,16 +95,16 @@ segue_status segue_hysteresis_save(const segue_hysteresis *model, const char *pa
         .notes = notes,
         .tensors = layout.tensors,
         .count = COUNT_OF(layout.tensors),
-        .fill = copy_part,
-        .user = &layout,
+        .fill = segue_safetensors_fill_from,
+        .user = layout.values,
     };
     return segue_safetensors_write(path, &contents, error);
 }
 
-static segue_status read_model(const segue_safetensors *file, const char *path,
-                               segue_hysteresis *model, segue_error *error)
+static segue_status read_model(const segue_safetensors *file, const char *path, void *made,
+                               segue_error *error)
 {
-    SEGUE_TRY(segue_safetensors_check_format(file, FORMAT, error));
+    segue_hysteresis *model = made;
     const segue_stored *edges = segue_safetensors_find(file, "edges");
     if (!edges)
         return segue_error_set(error, SEGUE_BAD_FILE, "%s has no tensor edges", path);
@@ -136,16 +127,10 @@ segue_status segue_hysteresis_load(const char *path, segue_hysteresis *model, se
 {
     if (notes)
         *notes = NULL;
-    if (model)
-        *model = (segue_hysteresis){0};
-    if (!path || !model)
-        return segue_error_set(error, SEGUE_BAD_ARGUMENT, "%s is NULL", path ? "model" : "path");
-    segue_safetensors *file;
-    SEGUE_TRY(segue_safetensors_open(path, &file, error));
-    segue_status status = read_model(file, path, model, error);
-    if (status == SEGUE_OK && notes)
-        status = segue_safetensors_copy_notes(file, notes, error);
-    segue_safetensors_close(file);
+    if (!model)
+        return segue_error_set(error, SEGUE_BAD_ARGUMENT, "model is NULL");
+    *model = (segue_hysteresis){0};
+    segue_status status = segue_safetensors_load(path, FORMAT, read_model, model, notes, error);
     if (status != SEGUE_OK)
         segue_hysteresis_free(model);
     return status;
