@@ -6,6 +6,8 @@ endif
 # Each folder adds its Criterion program, with the kinds of test that it has.
 test_programs = []
 
+subdir('tour') # for other tests to link
+
 subdir('cascade')
 subdir('core')
 subdir('durations')
