@@ -3,7 +3,7 @@
 #define SEGUE_TOOL_CASCADE_SETUP_H
 
 #include "log.h"
-#include "outputs.h"
+#include "staging.h"
 
 enum { MAX_MODELS = SEGUE_CASCADE_MAX_NODES };
 

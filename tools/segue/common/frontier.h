@@ -3,7 +3,7 @@
 #define SEGUE_TOOL_FRONTIER_H
 
 #include "command.h"
-#include "outputs.h"
+#include "staging.h"
 
 #include <jansson.h>
 #include <segue/cascade.h>

@@ -1,9 +1,9 @@
 /* segue exit fit, and segue exit replay. */
 #include "device.h"
 #include "goal.h"
-#include "outputs.h"
 #include "report.h"
 #include "setup.h"
+#include "staging.h"
 #include "temporaries.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 /* segue insert sample */
 #include "generation.h"
 #include "order_view.h"
-#include "outputs.h"
 #include "report.h"
+#include "staging.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* segue insert task */
 #include "mazes.h"
-#include "outputs.h"
 #include "random.h"
 #include "report.h"
+#include "staging.h"
 #include "stars.h"
 #include "temporaries.h"
 

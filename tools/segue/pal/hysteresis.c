@@ -2,11 +2,11 @@
 #include "device.h"
 #include "hysteresis_plots.h"
 #include "inputs.h"
-#include "outputs.h"
 #include "plot.h"
 #include "progress.h"
 #include "report.h"
 #include "rows.h"
+#include "staging.h"
 #include "temporaries.h"
 
 #include <inttypes.h>

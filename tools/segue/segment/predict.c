@@ -1,11 +1,11 @@
 /* segue segment predict, and segue segment eval */
 #include "device.h"
-#include "outputs.h"
 #include "picture.h"
 #include "region.h"
 #include "report.h"
 #include "scores.h"
 #include "segmenter.h"
+#include "staging.h"
 #include "temporaries.h"
 
 #include <inttypes.h>
