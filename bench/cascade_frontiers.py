@@ -7,7 +7,6 @@ shuffle holds out half of all the rows, drawn from the other two thirds.
 
 import argparse
 import csv
-import json
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from commands import CommandError, output_of
+from commands import CommandError, json_of
 from numpy.typing import NDArray
 from tables import print_cells, print_heading
 
@@ -39,7 +38,7 @@ class Shuffle:
 
 def cascade(tool: str, *words: str | Path) -> Any:
     """The report of `segue cascade ...`."""
-    return json.loads(output_of(tool, "cascade", *words, "--json"))
+    return json_of(tool, "cascade", *words, "--json")
 
 
 def write_split(lines: list[str], seed: int, folder: Path) -> None:

@@ -35,6 +35,11 @@ def output_of(*command: str | Path, show_errors: bool = False, timeout: float | 
     return done.stdout
 
 
+def json_of(*command: str | Path, show_errors: bool = False, timeout: float | None = None) -> Any:
+    """The same, parsed."""
+    return json.loads(output_of(*command, show_errors=show_errors, timeout=timeout))
+
+
 def shape_options(shapes: Iterable[tuple[int, ...]]) -> list[str]:
     """As `segue bench` takes them."""
     return ["--shape=" + ",".join(map(str, shape)) for shape in shapes]
@@ -45,7 +50,7 @@ def run_bench(
 ) -> Any:
     """The rows that `segue bench PART` reports."""
     words = [tool, "bench", part, *options, "--device", device, "--json"]
-    return json.loads(output_of(*words, timeout=timeout))
+    return json_of(*words, timeout=timeout)
 
 
 def load_arrays(folder: Path) -> Arrays:

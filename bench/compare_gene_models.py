@@ -16,7 +16,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from commands import CommandError, output_of
+from commands import CommandError, json_of, output_of
 from compare_segmenters import VARIANTS, Report, print_calibration, print_scores, spread
 from numpy.typing import NDArray
 from tables import figure, print_cells, print_heading
@@ -43,9 +43,7 @@ def measure(arguments: argparse.Namespace, variant: str, seed: int, model: Path)
     began = time.monotonic()
     trained = output_of(*segment, "train", *shared, "--records", arguments.train, *options)
     seconds = time.monotonic() - began
-    scores: Report = json.loads(
-        output_of(*segment, "eval", model, *shared, "--records", arguments.test)
-    )
+    scores: Report = json_of(*segment, "eval", model, *shared, "--records", arguments.test)
     print(
         f"{variant}, seed {seed}: accuracy {scores['accuracy']}, coding-exon F1",
         f"{scores['coding_exon_f1']}, trained in {seconds:.1f} s",

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from commands import CommandError, output_of, run_bench
+from commands import CommandError, json_of, output_of, run_bench
 from insertion_peer import Model, Rows, Trainer, load_model, random_weights, torch
 from tables import figure, print_cells, print_heading
 
@@ -129,9 +129,7 @@ def peer_elbo(model: Model, prompt: list[int], target: list[int]) -> tuple[float
 def compare_results(options: argparse.Namespace) -> bool:
     def ask(command: str, *words: str | Path) -> Any:
         shared = ("--device", options.device, "--precision=fp32", "--json")
-        return json.loads(
-            output_of(options.segue, "insert", command, options.model, *words, *shared)
-        )
+        return json_of(options.segue, "insert", command, options.model, *words, *shared)
 
     config, weights, notes = load_model(options.model)
     if notes["tokens"] != "spaces":

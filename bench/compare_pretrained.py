@@ -8,7 +8,6 @@ over the norm of transformers' result, without padding. The exit status is 1 if 
 
 import argparse
 import importlib
-import json
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from commands import CommandError, output_of
+from commands import CommandError, json_of
 from numpy.typing import NDArray
 from tables import print_cells, print_heading
 
@@ -96,7 +95,7 @@ def encode(tool: str, arguments: list[str | Path], device: str, precision: str) 
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch) / "hidden.npy"
         options = ["--device", device, "--precision", precision, "--json"]
-        summary = json.loads(output_of(tool, "encode", *arguments, "--out", out, *options))
+        summary = json_of(tool, "encode", *arguments, "--out", out, *options)
         if summary["precision"] != precision:
             raise CommandError(f"{device} has no tensor cores")
         return np.asarray(np.load(out), dtype=np.float64)

@@ -8,7 +8,6 @@ generated signal with a rare label. A spread is the standard deviation over seed
 """
 
 import argparse
-import json
 import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from commands import output_of
+from commands import json_of
 from tables import print_cells, print_heading
 
 VARIANTS = {
@@ -99,9 +98,9 @@ def measure(arguments: argparse.Namespace, files: dict[str, Path], name: str, se
         model = Path(folder) / "model.safetensors"
         options = [*arguments.options, *VARIANTS[name], "--seed", str(seed), *shared]
         train = [arguments.tool, "segment", "train", "--input", files["train"], "--out", model]
-        trained = json.loads(output_of(*train, *options))
+        trained = json_of(*train, *options)
         evaluate = [arguments.tool, "segment", "eval", model, "--input", files[arguments.part]]
-        scores: Report = json.loads(output_of(*evaluate, *shared))
+        scores: Report = json_of(*evaluate, *shared)
     return scores | {"training_seconds": trained["seconds"], "trained": trained}
 
 

@@ -15,7 +15,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
-from commands import Arrays, CommandError, Shape, load_arrays, output_of, run_bench, run_crf
+from commands import Arrays, CommandError, Shape, json_of, load_arrays, run_bench, run_crf
 from flash_peer import PRECISIONS, Worker
 from tables import figure, print_cells, print_heading
 
@@ -158,7 +158,7 @@ def compare_with_baseline(options: argparse.Namespace, cases: Sequence[Case]) ->
     report = Report("plain C", options.devices, options.json)
     for case in cases:
         try:
-            baseline_ms = json.loads(output_of(options.baseline, case.shape_text))["ms"]
+            baseline_ms = json_of(options.baseline, case.shape_text)["ms"]
         except CommandError as error:
             print(error, file=sys.stderr)
             baseline_ms = None

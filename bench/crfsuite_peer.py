@@ -9,13 +9,12 @@ shapes of two neighbours on each side.
 import argparse
 import importlib
 import itertools
-import json
 import re
 import tempfile
 import time
 from pathlib import Path
 
-from commands import output_of
+from commands import json_of
 from compare_segmenters import Report, print_scores
 
 PENALTIES = list(itertools.product((0.0, 0.05, 0.3), (0.001, 0.01, 0.1)))
@@ -71,9 +70,7 @@ def score(tool: str, model: Path, data: Path) -> Report:
             for row, tag in zip(sentence, tagger.tag(features_of(sentence)), strict=True):
                 print(row[0], tag, sep="\t", file=file)
             print(file=file)
-    report: Report = json.loads(
-        output_of(tool, "segment", "check", predictions, "--input", data, "--json")
-    )
+    report: Report = json_of(tool, "segment", "check", predictions, "--input", data, "--json")
     return report
 
 

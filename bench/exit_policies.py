@@ -7,7 +7,6 @@ log. A spread is the standard deviation over random halves of both logs, each fi
 
 import argparse
 import itertools
-import json
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from commands import output_of
+from commands import json_of
 from numpy.typing import NDArray
 from tables import print_cells, print_heading
 
@@ -71,9 +70,7 @@ class Tool:
 
     def score(self, log: Log, *options: str) -> Any:
         """The report of `exit score`."""
-        return json.loads(
-            output_of(self.path, "exit", "score", *self.save(log), *options, "--json")
-        )
+        return json_of(self.path, "exit", "score", *self.save(log), *options, "--json")
 
     def temperatures(self, log: Log) -> Floats:
         """Those that calibrate the log."""
@@ -84,7 +81,7 @@ class Tool:
         words = [*self.save(fit), *self.save(test, "test-"), *options]
         words += [f"--at={share * self.costs[-1]}" for share in shares]
         words += ["--costs=" + ",".join(map(str, self.costs)), "--device", self.device]
-        return json.loads(output_of(self.path, "exit", "eval", *words, "--json"))
+        return json_of(self.path, "exit", "eval", *words, "--json")
 
 
 def accuracies(report: Any, rule: str) -> Floats:

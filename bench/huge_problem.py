@@ -6,14 +6,13 @@ The files take 96 bytes a position, in a temporary folder that is removed at the
 """
 
 import argparse
-import json
 import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from commands import CommandError, output_of
+from commands import CommandError, json_of
 from numpy.typing import NDArray
 
 DURATIONS, LABELS, TYPICAL_LENGTH = 200, 6, 100
@@ -84,9 +83,7 @@ def measure(options: argparse.Namespace, problem: Path, positions: int, device: 
     for name, words in OPERATIONS.items():
         with tempfile.TemporaryDirectory(dir=problem.parent) as out:
             command = [options.tool, "crf", *words, problem, "--out", out, "--device", device]
-            summary = json.loads(
-                output_of(*command, "--memory", options.memory, "--json", show_errors=True)
-            )
+            summary = json_of(*command, "--memory", options.memory, "--json", show_errors=True)
             sound, result = verify(words[0], Path(out), positions, summary)
         all_sound &= sound
         verdict = result if sound else f"WRONG: {result}"

@@ -7,13 +7,12 @@ training's log goes to standard error. A failed run does not stop the others; th
 """
 
 import argparse
-import json
 import shlex
 import sys
 import tempfile
 from pathlib import Path
 
-from commands import CommandError, output_of
+from commands import CommandError, json_of, output_of
 from tables import figure, print_cells, print_heading
 
 TASK_OPTIONS = ("--size", "--min-subgoals", "--max-subgoals", "--train", "--test")
@@ -48,10 +47,10 @@ def measure(options: argparse.Namespace, run: str, folder: Path) -> list[str]:
     model = folder / "model.safetensors"
     output_of(*insert, "task", name, "--out", folder, *of_task)
     train = (*insert, "train", "--data", folder / "train.txt", "--out", model, *shared)
-    trained = json.loads(output_of(*train, *of_training, show_errors=True))
+    trained = json_of(*train, *of_training, show_errors=True)
     checker = ["--star"] if name.startswith("star") else ["--maze", str(folder / "maze.txt")]
     evaluate = (*insert, "eval", model, "--data", folder / "test.txt", *shared)
-    marks = json.loads(output_of(*evaluate, *checker, show_errors=True))
+    marks = json_of(*evaluate, *checker, show_errors=True)
     return [
         "{layers} x {width}".format(**trained["model"]["decoder"]),
         str(trained["batch"]),

@@ -24,7 +24,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-from commands import CommandError, output_of
+from commands import CommandError, json_of
 from tables import figure, print_cells, print_heading
 
 PRECISIONS = ("fp32", "mixed")
@@ -74,9 +74,7 @@ class Experiment:
         try:
             if left <= 0:
                 raise CommandError(f"no time was left for {words[:2]}")
-            return json.loads(
-                output_of(self.arguments.segue, *map(str, words), "--json", timeout=left)
-            )
+            return json_of(self.arguments.segue, *map(str, words), "--json", timeout=left)
         except CommandError as error:
             self.results["failures"].append(str(error))
             print(str(error)[-300:], file=sys.stderr, flush=True)

@@ -6,13 +6,12 @@ work, B T (K C + C C), is the same. Prints a Markdown table for each device.
 """
 
 import argparse
-import json
 import os
 import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from commands import CommandError, Shape, output_of, run_bench, shape_options
+from commands import CommandError, Shape, json_of, run_bench, shape_options
 
 ALLOWED_RATIO = 2
 
@@ -90,7 +89,7 @@ def main() -> int:
 
     try:
         listing = ["--random", str(options.count), "--seed", str(options.seed), "--list", "--json"]
-        shapes = list(map(tuple, json.loads(output_of(options.tool, "bench", "semicrf", *listing))))
+        shapes = list(map(tuple, json_of(options.tool, "bench", "semicrf", *listing)))
         verdicts = [compare(options, device, shapes) for device in options.devices]
     except CommandError as error:
         print(error, file=sys.stderr)
