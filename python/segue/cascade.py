@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from types import SimpleNamespace
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,6 +30,7 @@ from ._resource import Resource, Saved, Session, call
 from .context import FLOAT64, INT32
 from .errors import BadArgumentError
 
+F = TypeVar("F", bound="Fitted")
 Kind = Literal["best", "single", "patience", "thresholds", "no_recall", "index", "agreement"]
 
 
@@ -135,6 +136,19 @@ def read_trials(trials: Any, enum: str) -> dict[str, Trial]:
     }
 
 
+class Fitted(Saved):
+    """What the policies of cascades and of early exit share."""
+
+    @cached_property
+    def trials(self) -> dict[str, Trial]:
+        """How each kind or rule did, if the policy was just fitted."""
+        return {}
+
+    @classmethod
+    def load(cls: type[F], path: FilePath) -> F:
+        return cls._load(path)
+
+
 class Request:
     """One request on its way through a policy."""
 
@@ -162,17 +176,8 @@ class Request:
         return int(self._run.node)
 
 
-class Policy(Saved, c_type="cascade"):
+class Policy(Fitted, c_type="cascade"):
     """It never changes, so threads may share it. Fitter.fit, solve and Policy.load make one."""
-
-    @cached_property
-    def trials(self) -> dict[str, Trial]:
-        """How each kind did, if the policy was just fitted."""
-        return {}
-
-    @classmethod
-    def load(cls, path: FilePath) -> Policy:
-        return cls._load(path)
 
     @cached_property
     def info(self) -> SimpleNamespace:

@@ -11,9 +11,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._binding import Array, FilePath, as_array, converter, enum_values, ffi, lib, shaped
-from ._resource import Resource, Saved, Session, call
-from .cascade import Frontier, Replay, Trial, new_points, read_frontier, read_goal, read_trials
+from ._binding import Array, as_array, converter, enum_values, ffi, lib, shaped
+from ._resource import Resource, Session, call
+from .cascade import Fitted, Frontier, Replay, new_points, read_frontier, read_goal, read_trials
 from .context import FLOAT32, FLOAT64, INT32, Context, choose_context
 
 Rule = Literal[
@@ -95,17 +95,8 @@ class Request:
         return int(self._state.answer)
 
 
-class Policy(Saved, c_type="exit_policy"):
+class Policy(Fitted, c_type="exit_policy"):
     """It never changes, so threads may share it. Fitter.fit and Policy.load make one."""
-
-    @cached_property
-    def trials(self) -> dict[str, Trial]:
-        """How each rule did, if the policy was just fitted."""
-        return {}
-
-    @classmethod
-    def load(cls, path: FilePath) -> Policy:
-        return cls._load(path)
 
     @cached_property
     def info(self) -> SimpleNamespace:
