@@ -16,6 +16,12 @@ static inline int64_t insertion_columns(insertion_sizes sizes)
     return sizes.prompt + sizes.length + INSERTION_FRAME;
 }
 
+/* The rows of a network over a prompt and so many tokens. */
+static inline int64_t insertion_rows_of(segue_tokens prompt, int64_t tokens)
+{
+    return INSERTION_FRAME + prompt.length + tokens;
+}
+
 /* What a network reads. All are int32. */
 typedef struct insertion_sequences {
     segue_value *ids;     /* [B,T]: the prompt, the begin token, the tokens and the end token */

@@ -135,7 +135,8 @@ bool segue_insertion_copy_draws(const insertion_draws *from, insertion_draws *to
         const int32_t *ids = batch->ids + source * insertion_columns(batch->sizes);
         const segue_insertion_example example = {{ids, prompt}, {ids + prompt + 1, length}};
         if (source == to->batch.used)
-            segue_insertion_put_sequence(&to->batch, &example, insertion_rows_of(&example, length));
+            segue_insertion_put_sequence(&to->batch, &example,
+                                         insertion_rows_of(example.prompt, length));
         uint64_t key;
         memcpy(&key, from->keys + 2 * number, sizeof key);
         segue_insertion_put_draw(to, from->steps[number], key);

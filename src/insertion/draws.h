@@ -41,11 +41,6 @@ insertion_terms segue_insertion_add_terms(insertion_draws *draws, segue_insertio
 
 void segue_insertion_clear_draws(insertion_draws *draws);
 
-static inline int64_t insertion_rows_of(const segue_insertion_example *example, int64_t tokens)
-{
-    return INSERTION_FRAME + example->prompt.length + tokens;
-}
-
 static inline bool insertion_draws_fit(const insertion_draws *draws, int64_t count, int64_t rows)
 {
     return draws->used + count <= draws->batch.sizes.draws &&

@@ -133,8 +133,9 @@ static void begin_sample(generation *job)
 /* At its last step of a round. */
 static int64_t rows_of(const generation *job, const growing *sample)
 {
-    return INSERTION_FRAME + request_of(job, sample->index).prompt.length +
-           (int64_t)least(sample->length + ROUND_STEPS - 1, job->params.max_length);
+    return insertion_rows_of(
+        request_of(job, sample->index).prompt,
+        (int64_t)least(sample->length + ROUND_STEPS - 1, job->params.max_length));
 }
 
 /* Sizes are rounded up, so that a graph serves many rounds. */

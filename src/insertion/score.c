@@ -73,8 +73,8 @@ static bool plan(const scoring *job, insertion_sizes *sizes)
         segue_insertion_count(&census, example);
         const double own_draws = (double)draws_of(job, at.example);
         draws += own_draws;
-        rows += own_draws *
-                ((double)insertion_rows_of(example, 0) + (double)example->target.length / 2);
+        rows += own_draws * ((double)insertion_rows_of(example->prompt, 0) +
+                             (double)example->target.length / 2);
     }
     if (census.count == 0)
         return false;
@@ -161,11 +161,12 @@ static void fill(scoring *job, cursor at)
     segue_insertion_clear_draws(draws);
     for (; at.example < job->count; at = after(job, at)) {
         const segue_insertion_example *example = &job->examples[at.example];
-        const int64_t length = example->target.length, rows = insertion_rows_of(example, length);
+        const int64_t length = example->target.length,
+                      rows = insertion_rows_of(example->prompt, length);
         const int64_t steps =
             job->by_subsets ? __builtin_popcountll(at.draw) : at.draw % (length + 1);
         const bool is_new = at.draw == 0 || draws->used == 0;
-        if (!insertion_draws_fit(draws, 1, insertion_rows_of(example, steps)) ||
+        if (!insertion_draws_fit(draws, 1, insertion_rows_of(example->prompt, steps)) ||
             (is_new && !insertion_has_room(&draws->batch, rows)))
             return;
         if (is_new)

@@ -29,7 +29,7 @@ static insertion_census count_up_to(const segue_insertion_example *examples, uin
 {
     insertion_census census = {0};
     for (uint64_t index = 0; index < count; index++)
-        if (insertion_rows_of(&examples[index], examples[index].target.length) <= rows)
+        if (insertion_rows_of(examples[index].prompt, examples[index].target.length) <= rows)
             segue_insertion_count(&census, &examples[index]);
     return census;
 }

@@ -23,11 +23,12 @@ void segue_insertion_deal(insertion_stream *stream, insertion_draws *draws, int6
     for (;;) {
         const segue_insertion_example *example =
             &stream->examples[stream->order[stream->taken % stream->count]];
-        const int64_t length = example->target.length, rows = insertion_rows_of(example, length);
+        const int64_t length = example->target.length,
+                      rows = insertion_rows_of(example->prompt, length);
         const int64_t steps =
             (int64_t)(segue_insertion_random(stream->seed, stream->taken, STEPS) % (length + 1));
         if (!insertion_has_room(&draws->batch, rows) ||
-            !insertion_draws_fit(draws, draws_each, insertion_rows_of(example, steps)))
+            !insertion_draws_fit(draws, draws_each, insertion_rows_of(example->prompt, steps)))
             return;
         segue_insertion_put_sequence(&draws->batch, example, rows);
         for (int64_t draw = 0; draw < draws_each; draw++)

@@ -185,14 +185,6 @@ static segue_status provide(segue_weights *weights, nn_chunk *chunk, nn_plane pl
     return end_setup(&now);
 }
 
-segue_status segue_weights_chunk_span(segue_weights *weights, size_t chunk, nn_plane plane,
-                                      segue_span *span)
-{
-    SEGUE_TRY(provide(weights, &weights->chunks[chunk], plane));
-    *span = part_of(&weights->chunks[chunk], plane, 0, weights->chunks[chunk].bytes);
-    return SEGUE_OK;
-}
-
 segue_status segue_weights_span(segue_weights *weights, size_t index, nn_plane plane,
                                 segue_span *span)
 {

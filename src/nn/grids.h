@@ -4,7 +4,10 @@
 
 #include "src/core/work.h"
 
-/* A thread for each item, in a kernel that only moves `bytes`. */
+/* For a kernel that only moves `bytes`. Past MAX_GROUPS workgroups it has a second axis. */
+segue_grid segue_nn_grid(uint64_t threads, uint32_t group_threads, uint64_t bytes);
+
+/* The same in the largest workgroups, for so few items that one axis holds them. */
 segue_grid segue_nn_flat_grid(const segue_work *work, uint64_t items, uint64_t bytes);
 
 /* The workgroup of a kernel with barriers: a power of two. */

@@ -53,17 +53,13 @@ size_t segue_weights_index(const segue_weights *weights, const char *name);
 segue_status segue_weights_declare(segue_weights *weights, const char *name, segue_shape shape,
                                    segue_initial initial, size_t *index);
 
-/* The next three take effect at once, even during a recording. */
+/* The next two take effect at once, even during a recording. */
 
 /* Gives every parameter memory and its first values, and closes the chunks. The layout depends on
  * which parameters were declared, and which written, in what order. */
 segue_status segue_weights_place(segue_weights *weights);
 
-/* A plane of a closed chunk. New gradients are zeros, and a new shadow is fresh. */
-segue_status segue_weights_chunk_span(segue_weights *weights, size_t chunk, nn_plane plane,
-                                      segue_span *span);
-
-/* A placed parameter's part of that. */
+/* A placed parameter's part of a plane. New gradients are zeros, and a new shadow is fresh. */
 segue_status segue_weights_span(segue_weights *weights, size_t index, nn_plane plane,
                                 segue_span *span);
 

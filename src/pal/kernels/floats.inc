@@ -1,15 +1,11 @@
-// Floats by their bits, as GLSL promises little about NaN.
+// Floats by their bits.
+#include "core/nan.inc"
 
 #define NAN_BITS 0x7fc00000u
 
 FUNCTION uint size_bits(float x)
 {
     return FLOAT_BITS(x) & 0x7fffffffu;
-}
-
-FUNCTION bool is_nan(float x)
-{
-    return size_bits(x) > 0x7f800000u;
 }
 
 // The least power of two above the float with these bits, and at least 2^-95.

@@ -1,15 +1,11 @@
 // Floats told apart by their bits, and an exponential and a logarithm good to a few last places.
+#include "core/nan.inc"
 #include "core/scores.inc"
 #include "nn/kernels/activations.inc"
 
 #define NONE 0xffffffffu
 #define MINUS_INFINITY_BITS 0xff800000u
 #define ALL4(x) FLOAT4(x, x, x, x)
-
-FUNCTION bool is_nan(float x)
-{
-    return (FLOAT_BITS(x) & 0x7fffffffu) > INFINITY_BITS;
-}
 
 FUNCTION bool is_ruled_out(float x)
 {
