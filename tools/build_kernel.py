@@ -7,6 +7,8 @@ declarations; everything else is left to the two preludes.
 
 import argparse
 import array
+import hashlib
+import os
 import re
 import subprocess
 import sys
@@ -164,15 +166,30 @@ def opencl_source(kernel: Kernel, name: str) -> str:
     return kernel.prelude + "\n".join(head) + body + "\n".join(entry)
 
 
+def run_glslc(command: list[str], source: Path) -> bytes:
+    """Several builds of one tree can share the results, in the folder SEGUE_SPIRV_CACHE."""
+    folder = os.environ.get("SEGUE_SPIRV_CACHE")
+    key = repr((command, Path(command[0]).stat().st_mtime_ns, source.read_bytes()))
+    kept = Path(folder, hashlib.sha256(key.encode()).hexdigest()) if folder else None
+    if kept and kept.exists():
+        return kept.read_bytes()
+    result = subprocess.run([*command, str(source), "-o", "-"], stdout=subprocess.PIPE, check=False)
+    if result.returncode:
+        sys.exit(result.returncode)
+    if kept:
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        partial = kept.with_suffix(f".{os.getpid()}")
+        partial.write_bytes(result.stdout)
+        partial.replace(kept)
+    return result.stdout
+
+
 def compile_spirv(options: argparse.Namespace, source: Path, variant: Variant) -> list[int]:
     translates = options.nv_matrices and "TENSOR_CORES" in variant.features
     command = [options.glslc, "-fshader-stage=compute", "--target-env=vulkan1.1", "-O", "-Werror"]
     command += [f"-DHAS_{feature}" for feature in variant.features]
-    command += ["-DNV_MATRICES"] * translates + [str(source), "-o", "-"]
-    result = subprocess.run(command, stdout=subprocess.PIPE, check=False)
-    if result.returncode:
-        sys.exit(result.returncode)
-    words = array.array("I", result.stdout).tolist()
+    command += ["-DNV_MATRICES"] * translates
+    words = array.array("I", run_glslc(command, source)).tolist()
     return khr_matrices.translate(words) if translates else words
 
 
