@@ -31,11 +31,34 @@ typedef struct device_test {
     segue_limits limits;
 } device_test;
 
+static uint32_t lower(uint32_t own, uint32_t asked)
+{
+    return own && (!asked || own < asked) ? own : asked;
+}
+
+static segue_limits in_setting(segue_limits limits)
+{
+    const char *name = getenv("SEGUE_TEST_LIMITS");
+    if (!name || !*name)
+        return limits;
+    bool is_floor = strcmp(name, "floor") == 0;
+    cr_assert(is_floor || strcmp(name, "no-subgroups") == 0,
+              "SEGUE_TEST_LIMITS is '%s'; expected floor or no-subgroups", name);
+    segue_limits asked =
+        is_floor ? (segue_limits){FLOOR_LIMITS} : (segue_limits){.subgroup_size = 1};
+    limits.threads = lower(limits.threads, asked.threads);
+    limits.shared_bytes = lower(limits.shared_bytes, asked.shared_bytes);
+    limits.subgroup_size = lower(limits.subgroup_size, asked.subgroup_size);
+    limits.vector_width = lower(limits.vector_width, asked.vector_width);
+    return limits;
+}
+
 static void run_in_context(const char *device, void *user)
 {
     const device_test *test = user;
-    segue_context_params params = {
-        .device = device, .cache_folder = getenv("SEGUE_TEST_CACHE"), .limits = test->limits};
+    segue_context_params params = {.device = device,
+                                   .cache_folder = getenv("SEGUE_TEST_CACHE"),
+                                   .limits = in_setting(test->limits)};
     segue_context *context;
     segue_error error = {{0}};
     segue_status status = segue_context_create(&params, &context, &error);
@@ -84,6 +107,7 @@ const char *device_id(const segue_context *context)
 segue_context *open_sibling(const segue_context *context, segue_context_params params)
 {
     params.device = device_id(context);
+    params.limits = in_setting(params.limits);
     segue_context *sibling;
     segue_error error = {{0}};
     segue_status status = segue_context_create(&params, &sibling, &error);

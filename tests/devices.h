@@ -1,6 +1,7 @@
 /* One test body for every device in SEGUE_TEST_DEVICES, a comma list. A missing device fails.
  * SEGUE_TEST_SHARE, if it is "first" or "rest", takes only that part of a list of several.
- * SEGUE_TEST_CACHE, if it is set, is the contexts' cache_folder. */
+ * SEGUE_TEST_CACHE, if it is set, is the contexts' cache_folder.
+ * SEGUE_TEST_LIMITS, if it is "floor" or "no-subgroups", lowers every device so. */
 #ifndef TESTS_DEVICES_H
 #define TESTS_DEVICES_H
 
