@@ -1,7 +1,5 @@
 #include "step_sizes.h"
 
-#include "draws.h"
-
 #include <math.h>
 
 enum { ROW_MULTIPLE = 64, LEAST_PADDED = 16 };

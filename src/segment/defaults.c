@@ -3,8 +3,6 @@
 #include "network.h"
 #include "priors.h"
 
-#include <math.h>
-
 /* K times the states, which the cost of a step follows. */
 enum { RING_ENTRIES = 8192, LONGEST_TABLE = 1024 };
 

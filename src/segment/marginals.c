@@ -3,7 +3,6 @@
  * between the step's beginning and where the label really changes. */
 #include "prediction.h"
 
-#include <math.h>
 #include <string.h>
 
 /* All the entries of a step that are less likely than this are lost in rounding a sum near 1. */

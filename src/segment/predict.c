@@ -81,7 +81,6 @@ static segue_status make_visible(const segment_problem *problem, segment_path *p
 }
 
 typedef struct prediction_job {
-    segue_segmenter *model;
     const segue_segmenter_prediction_params *params;
     int64_t delivered; /* records */
     bool is_stopped;
@@ -165,7 +164,7 @@ segue_status segue_segmenter_predict(segue_segmenter *model, const segue_segment
     if (!sequences)
         return segue_error_no_host_memory(model->error);
     const int64_t most_rows = SCORES_TOGETHER[is_on_cpu(model)] / model->grammar.classes;
-    prediction_job job = {model, .params = params};
+    prediction_job job = {.params = params};
     segue_status status = SEGUE_OK;
     for (int64_t next = 0; next < count && status == SEGUE_OK && !job.is_stopped;) {
         segment_problem problem = {model, .sequences = sequences};

@@ -1,6 +1,5 @@
 /* Checkpoints, as docs/training.md lays them out. Saving and loading walk one description. */
 #include "src/core/error.h"
-#include "src/core/sizes.h"
 #include "src/io/safetensors.h"
 #include "src/nn/graph.h"
 #include "src/nn/training/trainer.h"

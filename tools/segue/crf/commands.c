@@ -1,7 +1,6 @@
 /* segue crf logz | marginals | decode | score | loss | entropy | posterior */
 #include "device.h"
 #include "job.h"
-#include "report.h"
 #include "segments.h"
 #include "sources.h"
 

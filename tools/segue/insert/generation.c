@@ -9,7 +9,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 static segue_sample_params parse_choice(const char *temperature, const char *top_p)
 {

@@ -9,7 +9,6 @@
 #include "staging.h"
 #include "training.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 

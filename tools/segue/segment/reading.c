@@ -3,7 +3,6 @@
 #include "inputs.h"
 #include "report.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
