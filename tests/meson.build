@@ -10,6 +10,7 @@ subdir('tour') # for other tests to link
 
 subdir('cascade')
 subdir('core')
+subdir('docs')
 subdir('durations')
 subdir('early_exit')
 subdir('embed')
