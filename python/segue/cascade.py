@@ -26,7 +26,8 @@ from ._binding import (
     shaped,
     to_dataclass,
 )
-from ._resource import Resource, Saved, Session, call
+from ._resource import Resource, Saved
+from ._session import Session, call
 from .context import FLOAT64, INT32
 from .errors import BadArgumentError
 

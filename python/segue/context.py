@@ -26,7 +26,8 @@ from ._binding import (
     to_shape,
     to_sizes,
 )
-from ._resource import Resource, Session, call, claim_drivers, device_sessions
+from ._resource import Resource
+from ._session import Session, call, claim_drivers, device_sessions
 from .errors import BadArgumentError, Error
 
 FLOAT32, INT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.int32), np.dtype(np.float64)

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._binding import Array, as_array, converter, enum_values, ffi, lib, shaped
-from ._resource import Resource, Session, call
+from ._resource import Resource
+from ._session import Session, call
 from .cascade import Fitted, Frontier, Replay, new_points, read_frontier, read_goal, read_trials
 from .context import FLOAT32, FLOAT64, INT32, Context, choose_context
 

@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 from ._batch import Input
 from ._binding import converter, ffi, from_c, is_opaque, lib
 from ._declarations import PARAMETERS
-from ._resource import Function, Resource, find_function
+from ._resource import Resource
+from ._session import Function, find_function
 from .context import FLOAT32, INT32, Context, Tensor, choose_context
 from .weights import Weights
 

@@ -21,7 +21,7 @@ from ._binding import (
     shaped,
     unpack,
 )
-from ._resource import call
+from ._session import call
 from .context import FLOAT64, Context, choose_context
 
 Start = Literal["low", "high", "demagnetised"]

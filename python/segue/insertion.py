@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._binding import Array, FilePath, as_array, converter, copy_array, ffi, lib, pairs
-from ._resource import Saved, call
+from ._resource import Saved
+from ._session import call
 from .context import INT32, Context, choose_context
 from .errors import BadArgumentError
 from .graph import Precision

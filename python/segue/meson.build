@@ -18,6 +18,7 @@ package_sources = files(
   '_batch.py',
   '_binding.py',
   '_resource.py',
+  '_session.py',
   'cascade.py',
   'context.py',
   'durations.py',

@@ -23,7 +23,8 @@ from ._binding import (
     shaped,
     struct_dtype,
 )
-from ._resource import Saved, call
+from ._resource import Saved
+from ._session import call
 from .context import FLOAT32, INT32, Context, choose_context
 from .errors import BadArgumentError
 from .training import Optimizer, Training, true_zeros

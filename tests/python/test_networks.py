@@ -7,7 +7,7 @@ import pytest
 import segue
 from numpy.testing import assert_allclose, assert_array_equal
 from pretrained import BATCH, HEADS, LENGTH, WIDTH, Model, attend
-from segue._resource import find_function
+from segue._session import find_function
 from segue.graph import OPERATIONS
 
 RANDOM = np.random.default_rng(0)
