@@ -1,3 +1,4 @@
 cascade_sources = files(
-  'bench.c', 'classes.c', 'eval.c', 'fit.c', 'log.c', 'replay.c', 'setup.c', 'solve.c',
+  'bench.c', 'classes.c', 'eval.c', 'fit.c', 'log.c', 'problem.c', 'replay.c', 'setup.c',
+  'solve.c',
 )
