@@ -64,7 +64,12 @@ static const struct command COMMANDS[] = {
     {"exit log", "MODEL", "Compute the logits of all its exits", run_exit_log},
     {"exit predict", "MODEL", "Serve it under a policy, so that samples leave early",
      run_exit_predict},
+    {"bench", NULL, "Time every part on every device, and compare with a saved run", run_bench},
     {"bench semicrf", NULL, "Time the Semi-CRF", run_bench_semicrf},
+    {"bench stream", NULL, "Time a push into a Semi-CRF stream", run_bench_stream},
+    {"bench durations", NULL, "Time the making of duration tables", run_bench_durations},
+    {"bench segmenter", NULL, "Time a segmenter's training step and prediction",
+     run_bench_segmenter},
     {"bench gemm", NULL, "Time the matrix product", run_bench_gemm},
     {"bench attention", NULL, "Time attention, and measure its memory", run_bench_attention},
     {"bench transformer", NULL, "Time a transformer encoder", run_bench_transformer},
@@ -75,6 +80,8 @@ static const struct command COMMANDS[] = {
      run_bench_insertion},
     {"bench cascade", NULL, "Time the solving and the serving of cascades", run_bench_cascade},
     {"bench pal", NULL, "Time the Preisach scan, or an MPAL layer", run_bench_pal},
+    {"bench hysteresis", NULL, "Time the fitting and the use of a model of hysteresis",
+     run_bench_hysteresis},
 };
 
 /* What follows `word` in the command's name: its second word, "" if none, or NULL on a mismatch. */

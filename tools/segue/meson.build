@@ -7,6 +7,7 @@ if not libzip.found() or not libcsv.found() or not zlib.found() or not has_kseq
   subdir_done()
 endif
 
+subdir('bench')
 subdir('cascade')
 subdir('common')
 subdir('crf')
@@ -18,6 +19,7 @@ subdir('segment')
 
 segue_tool = executable(
   'segue',
+  bench_sources,
   cascade_sources,
   common_sources,
   crf_sources,
@@ -27,8 +29,6 @@ segue_tool = executable(
   pal_sources,
   segment_sources,
   files(
-    'bench.c', 'bench_graphs.c', 'bench_nn.c', 'bench_operations.c', 'bench_pal.c',
-    'bench_pal_layer.c', 'bench_semicrf.c', 'bench_shapes.c',
     'known_answers.c', 'selftest.c', 'selftest_nn.c', 'selftest_pal.c',
     'devices.c', 'main.c',
   ),

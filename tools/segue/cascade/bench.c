@@ -1,5 +1,5 @@
 /* segue bench cascade */
-#include "bench.h"
+#include "bench/part.h"
 
 #include "device.h"
 #include "random.h"
@@ -54,7 +54,7 @@ static segue_status serve(void *user)
 static void time_op(struct job *job, int op)
 {
     struct timed_call call = {op == SOLVE ? solve : serve, job};
-    struct timing timing = bench_repeat(&job->bench, call, bench_time_once(&job->bench, call));
+    struct timing timing = bench_time(&job->bench, call);
     const segue_cascade_info *info = segue_cascade_describe(job->policy);
     json_t *more =
         json_pack("{ss ss}", "topology", segue_topology_name(info->graph.topology), "policy",

@@ -284,3 +284,12 @@ int find_choice(const char *option, const char *value, const char *const *choice
     }
     fail_usage("--%s is '%s'; expected %s", option, value, expected);
 }
+
+unsigned choose_some(const char *option, struct text_list given, const char *const *names,
+                     size_t count, unsigned by_default)
+{
+    unsigned chosen = 0;
+    for (size_t i = 0; i < given.count; i++)
+        chosen |= 1U << find_choice(option, given.items[i], names, count);
+    return chosen ? chosen : by_default;
+}

@@ -63,6 +63,10 @@ const char *parse_joined_arguments(const struct invocation *call, const struct c
 /* The index of an option's value among the choices. Any other value is bad usage. */
 int find_choice(const char *option, const char *value, const char *const *choices, size_t count);
 
+/* The set of the choices that an option names, a bit for each; or `by_default` if it names none. */
+unsigned choose_some(const char *option, struct text_list given, const char *const *names,
+                     size_t count, unsigned by_default);
+
 /* The finite number above 0 in an option's value; or `absent`, if the value is NULL. */
 double parse_positive(const char *option, const char *value, double absent);
 
@@ -123,9 +127,14 @@ int run_exit_replay(const struct invocation *call);
 int run_exit_train(const struct invocation *call);
 int run_exit_log(const struct invocation *call);
 int run_exit_predict(const struct invocation *call);
+int run_bench(const struct invocation *call);
 int run_bench_exit(const struct invocation *call);
 int run_bench_exit_policy(const struct invocation *call);
 int run_bench_semicrf(const struct invocation *call);
+int run_bench_stream(const struct invocation *call);
+int run_bench_durations(const struct invocation *call);
+int run_bench_segmenter(const struct invocation *call);
+int run_bench_hysteresis(const struct invocation *call);
 int run_bench_gemm(const struct invocation *call);
 int run_bench_attention(const struct invocation *call);
 int run_bench_transformer(const struct invocation *call);

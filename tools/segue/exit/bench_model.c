@@ -1,5 +1,5 @@
 /* segue bench exit: a multi-exit transformer under policies, beside the same model run in full. */
-#include "bench.h"
+#include "bench/part.h"
 #include "device.h"
 #include "random.h"
 #include "token_samples.h"
@@ -99,7 +99,7 @@ static bool time_policy(struct plan *plan, const segue_exit_policy *policy, cons
         segue_multi_exit_server_precision(plan->server) == plan->batching.precision;
     if (has_precision) {
         struct timed_call call = {serve, plan};
-        struct timing timing = bench_repeat(bench, call, bench_time_once(bench, call));
+        struct timing timing = bench_time(bench, call);
         plan->full_ms = policy ? plan->full_ms : timing.median_ms;
         json_t *more = describe_served(plan->model, &plan->samples, plan->served);
         double time_share = timing.median_ms / plan->full_ms;
@@ -282,6 +282,7 @@ int run_bench_exit(const struct invocation *call)
     /* The choices' places, counted from 1, are their sets of bits. */
     plan.precisions = 1 + find_choice("precision", precision, PRECISIONS, COUNT_OF(PRECISIONS));
     check_range("batches", plan.batches, 1, MAX_BATCHES);
+    bench_note_number(&plan.bench, "batches", plan.batches, 1);
     check_range("batch", batch, 1, SEGUE_MULTI_EXIT_MAX_BATCH);
     if (model ? texts.count || !paths.encoder.tokens : plan.policies.count || paths.encoder.tokens)
         fail_usage("give either --shape, or --model and --tokens with any --policy");

@@ -1,5 +1,5 @@
 /* segue bench exit-policy: the decisions of every exit, on the host and on the device. */
-#include "bench.h"
+#include "bench/part.h"
 
 #include "device.h"
 #include "random.h"
@@ -87,7 +87,7 @@ static void build_graph(struct job *job, int64_t batch)
 static struct timing time_call(struct job *job, segue_status (*queue)(void *user))
 {
     struct timed_call call = {queue, job};
-    return bench_repeat(&job->bench, call, bench_time_once(&job->bench, call));
+    return bench_time(&job->bench, call);
 }
 
 static void time_policy(struct job *job, const struct sample_shape *shape)

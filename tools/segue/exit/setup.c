@@ -1,7 +1,7 @@
 #include "setup.h"
 
-#include "bench.h"
 #include "device.h"
+#include "report.h"
 #include "temporaries.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* segue bench insertion */
-#include "../bench.h"
+#include "bench/part.h"
 
 #include "device.h"
 #include "random.h"
@@ -153,10 +153,12 @@ static void time_sampling(struct trial *trial)
     for (int64_t i = 0; i < count; i++)
         trial->requests[i].prompt = trial->examples[i % EXAMPLES].prompt;
     struct timed_call call = {generate, trial};
-    struct timing timing = bench_repeat(&trial->bench, call, bench_time_once(&trial->bench, call));
-    add_row(
-        trial, SAMPLE, timing, (double)count,
-        json_pack("{sf}", "tokens_per_second", 1000 * (double)trial->tokens / timing.median_ms));
+    struct timing timing = bench_time(&trial->bench, call);
+    bool tensor_cores = segue_context_device(trial->bench.context)->limits.tensor_rows > 1;
+    add_row(trial, SAMPLE, timing, (double)count,
+            json_pack("{ss sf}", "precision",
+                      precision_name(tensor_cores ? trial->precision : SEGUE_FP32),
+                      "tokens_per_second", 1000 * (double)trial->tokens / timing.median_ms));
     free(trial->requests);
 }
 

@@ -1,14 +1,14 @@
 /* segue bench semicrf */
-#include "bench_operations.h"
-#include "bench_shapes.h"
 #include "device.h"
+#include "semicrf_operations.h"
+#include "semicrf_shapes.h"
 
 #include <inttypes.h>
 #include <segue/alternatives.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MAX_RANDOM_SHAPES = 10000 };
+enum { MAX_RANDOM_SHAPES = 10000, USUAL_PATHS = 10 };
 
 struct plan {
     struct bench bench;
@@ -111,7 +111,7 @@ static void time_cases(struct plan *plan, const struct cases *cases)
 
 int run_bench_semicrf(const struct invocation *call)
 {
-    struct plan plan = {.paths = 10};
+    struct plan plan = {.paths = USUAL_PATHS};
     struct cases cases = {0};
     struct text_list shape_texts = {0}, operations = {0};
     bool full_model = false, only_list = false;
@@ -142,10 +142,13 @@ int run_bench_semicrf(const struct invocation *call)
     if (plan.paths < 1 || plan.paths > (uint64_t)most_paths)
         fail_usage("--count is %" PRIu64 "; expected 1 to %d", plan.paths, most_paths);
     choose_shapes(&cases, shape_texts, random_count, plan.bench.seed);
-    if (only_list)
-        list_shapes(&cases, plan.bench.json);
-    else
+    if (only_list) {
+        list_shapes(&cases, plan.bench.results.json);
+        free(plan.bench.options);
+    } else {
+        bench_note_number(&plan.bench, "count", plan.paths, USUAL_PATHS);
         time_cases(&plan, &cases);
+    }
 
     free(cases.shapes);
     free(cases.paths.items);

@@ -1,5 +1,5 @@
 /* segue bench pal --layer */
-#include "bench_graphs.h"
+#include "graphs.h"
 #include "pal/pal.h"
 
 #include <segue/pal_layers.h>
@@ -42,7 +42,7 @@ int run_bench_pal_layer(const struct invocation *call)
         {"layer", {5, {1, 65536, 512, 64, 64}}, ON_GPU},
         {"training", {5, {64, 256, 512, 64, 64}}, ON_GPU},
     };
-    bool given;
+    bool given = true;
     const struct command_option selector = pal_layer_option(&given);
     const struct graph_part layer = {
         .axes = "B,T,W,H,L",

@@ -3,7 +3,7 @@
 #ifndef SEGUE_TOOL_BENCH_GRAPHS_H
 #define SEGUE_TOOL_BENCH_GRAPHS_H
 
-#include "bench.h"
+#include "part.h"
 
 #include <segue/graph.h>
 

@@ -1,6 +1,6 @@
 /* The shapes that `bench semicrf` times: named, spelt out or random. */
-#ifndef SEGUE_TOOL_BENCH_SHAPES_H
-#define SEGUE_TOOL_BENCH_SHAPES_H
+#ifndef SEGUE_TOOL_BENCH_SEMICRF_SHAPES_H
+#define SEGUE_TOOL_BENCH_SEMICRF_SHAPES_H
 
 #include "crf/synthetic.h"
 

@@ -1,9 +1,9 @@
 /* The operations that `bench semicrf` times, and the timing of one. */
-#ifndef SEGUE_TOOL_BENCH_OPERATIONS_H
-#define SEGUE_TOOL_BENCH_OPERATIONS_H
+#ifndef SEGUE_TOOL_BENCH_SEMICRF_OPERATIONS_H
+#define SEGUE_TOOL_BENCH_SEMICRF_OPERATIONS_H
 
-#include "bench.h"
 #include "crf/problem.h"
+#include "part.h"
 
 /* Those up to DECODE run by default. */
 enum operation { LOGZ, GRAD, DECODE, LOSS, ENTROPY, POSTERIORS, SAMPLE, NBEST, OPERATIONS };

@@ -1,7 +1,7 @@
 /* segue bench pal */
-#include "bench.h"
 #include "device.h"
 #include "pal/pal.h"
+#include "part.h"
 #include "random.h"
 
 #include <math.h>
@@ -133,7 +133,7 @@ static void time_operation(struct bench *bench, struct trial *trial,
     }
     struct timed_call call = {QUEUE[operation], trial};
     check(trial->context, segue_wait(trial->context));
-    struct timing timing = bench_repeat(bench, call, bench_time_once(bench, call));
+    struct timing timing = bench_time(bench, call);
     double samples = (double)(size[0] * size[1] * size[2]);
     bench_add_row(bench, OPERATION_NAMES[operation], shape->name, shape->sizes, timing,
                   json_pack("{ss ss sf}", "mode", PAL_MODE_NAMES[trial->pal.mode], "signal",

@@ -1,4 +1,4 @@
-#include "bench_graphs.h"
+#include "graphs.h"
 
 #include "device.h"
 #include "random.h"
@@ -55,7 +55,7 @@ static void time_graph(struct plan *plan, const struct trial *trial, const char 
     struct bench *bench = &plan->bench;
     struct timed_call call = {run_graph, trial->graph};
     check(bench->context, segue_wait(bench->context));
-    struct timing timing = bench_repeat(bench, call, bench_time_once(bench, call));
+    struct timing timing = bench_time(bench, call);
 
     uint64_t working_bytes;
     check(bench->context, segue_measure_begin(bench->context));
@@ -152,9 +152,11 @@ int run_graph_bench(const struct invocation *call, const struct graph_part *part
     plan.operations = choose_some("op", operations, OPERATION_NAMES, OPERATIONS,
                                   1U << INFER | (part->only_operation ? 0 : 1U << TRAIN));
     struct shape_list shapes = parse_shapes(texts, part->axes, part->samples, part->sample_count);
+    segue_gemm_choice kernels = find_choice("gemm", gemm, GEMM_NAMES, COUNT_OF(GEMM_NAMES));
+    if (kernels != SEGUE_GEMM_AUTO)
+        bench_note_option(&plan.bench, gemm);
 
-    bench_open(&plan.bench, (segue_context_params){.gemm = find_choice("gemm", gemm, GEMM_NAMES,
-                                                                       COUNT_OF(GEMM_NAMES))});
+    bench_open(&plan.bench, (segue_context_params){.gemm = kernels});
     bench_each_shape(&plan.bench, shapes, time_shape, &plan);
     static const struct column COLUMNS[] = {{"precision", "precision", 0},
                                             {"tflops", "TFLOP/s", 1},

@@ -1,4 +1,4 @@
-#include "bench_operations.h"
+#include "semicrf_operations.h"
 
 #include "device.h"
 #include "report.h"

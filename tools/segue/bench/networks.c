@@ -1,5 +1,5 @@
 /* segue bench gemm | attention | transformer */
-#include "bench_graphs.h"
+#include "graphs.h"
 #include "report.h"
 
 #include <inttypes.h>

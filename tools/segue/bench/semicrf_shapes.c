@@ -1,7 +1,7 @@
-#include "bench_shapes.h"
+#include "semicrf_shapes.h"
 
-#include "bench.h"
 #include "random.h"
+#include "shapes.h"
 
 #include <math.h>
 #include <string.h>
