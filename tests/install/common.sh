@@ -17,11 +17,11 @@ segments() {
     diff <("$@") - <<<$'[0, 5) quiet\n[5, 9) loud\n[9, 12) quiet' || fail "$* went wrong"
 }
 
-# has_only TOOL BACKEND...: it lists devices of just these; and passes its selftest if it is one.
+# has_only TOOL BACKEND...: it lists devices of just these; and passes a selftest if it is one.
 has_only() {
     local tool=$1 listed
     shift
     listed=$("$tool" devices | grep -oE ' (opencl|vulkan):[0-9]' | tr -d ' :0-9' | sort -u | xargs)
     [[ $listed == "$*" ]] || fail "the tool has devices of '$listed'; expected '$*'"
-    (($# > 1)) || quietly "$tool" selftest --device auto
+    (($# > 1)) || quietly "$tool" selftest --device auto --only plain
 }

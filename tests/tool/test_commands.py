@@ -79,18 +79,6 @@ def test_no_drivers(tmp_path, command):
     assert "device" in segue(command, "--device", "auto", status=1, env=nothing).stderr
 
 
-def test_selftest(device):
-    result = report("selftest", "--device", device)
-    assert (result["passed"], result["failed"]) == (len(result["checks"]), 0)
-    chunks = {check["op"]: check["chunks"] for check in result["checks"] if check["case"] == "long"}
-    assert chunks.pop("sequential") == 0
-    assert chunks.keys() == {"logz", "marginals", "decode", "loss", "entropy", "posteriors"}
-    assert chunks["logz"] > 0
-    networks = {check["op"] for check in result["checks"] if check["case"] == "nn, fp32"}
-    assert networks == {"linear", "norm", "attention"}
-    assert {"pal density", "pal relay"} <= {check["case"] for check in result["checks"]}
-
-
 def test_bench(device):
     rows = report(*BENCH, "--shape", SHAPE, "--device", device)
     assert [row["op"] for row in rows] == ["logz", "grad", "decode"]

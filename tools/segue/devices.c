@@ -1,4 +1,6 @@
 /* segue devices */
+#include "devices.h"
+
 #include "command.h"
 #include "report.h"
 
@@ -36,19 +38,51 @@ static json_t *describe(const segue_device_info *device, bool automatic, bool se
         {"buffer_bytes", limits->buffer_bytes},   {"memory_bytes", limits->memory_bytes},
         {"tensor_rows", limits->tensor_rows},     {"tensor_columns", limits->tensor_columns},
     };
-    json_t *entry = json_pack("{ss ss ss ss sb sb}", "id", device->id, "name", device->name,
-                              "driver", device->driver, "kind", KIND_NAMES[device->kind], "auto",
-                              automatic, "selected", selected);
+    char *name = printable_text(device->name), *driver = printable_text(device->driver);
+    json_t *entry =
+        json_pack("{ss ss ss ss sb sb}", "id", device->id, "name", name, "driver", driver, "kind",
+                  KIND_NAMES[device->kind], "auto", automatic, "selected", selected);
+    free(name);
+    free(driver);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         json_object_set_new(entry, numbers[i].key, json_integer((json_int_t)numbers[i].value));
     return entry;
 }
 
-static void print_row(const segue_device_info *device, bool automatic, bool selected)
+json_t *list_devices(const char *name)
 {
-    printf("%c %-10s%-11s%6.1f GiB  %s (%s)%s\n", selected ? '*' : ' ', device->id,
-           KIND_NAMES[device->kind], (double)device->limits.memory_bytes / 0x1p30, device->name,
-           device->driver, automatic ? "  [auto]" : "");
+    segue_device_info *devices = allocate(MAX_DEVICES, sizeof *devices);
+    size_t count;
+    segue_error error;
+    if (segue_list_devices(devices, MAX_DEVICES, &count, &error) != SEGUE_OK)
+        fail("%s", error.message);
+    if (count == 0)
+        fail("no device found; install a Vulkan or OpenCL driver (lavapipe and PoCL need no GPU)");
+
+    json_t *list = json_array();
+    bool found = false;
+    for (size_t i = 0; i < count && i < MAX_DEVICES; i++) {
+        bool selected = !found && answers_to(&devices[i], name);
+        json_array_append_new(list, describe(&devices[i], i == 0, selected));
+        found |= selected;
+    }
+    /* Not a failure: this list is how one finds the right name. */
+    if (!found)
+        note("no device answers to '%s'", name);
+    free(devices);
+    return list;
+}
+
+static void print_row(json_t *entry)
+{
+    const char *id, *kind, *name, *driver;
+    int automatic, selected;
+    json_int_t bytes;
+    if (json_unpack(entry, "{ss ss ss ss sb sb sI}", "id", &id, "kind", &kind, "name", &name,
+                    "driver", &driver, "auto", &automatic, "selected", &selected, "memory_bytes",
+                    &bytes) == 0)
+        printf("%c %-10s%-11s%6.1f GiB  %s (%s)%s\n", selected ? '*' : ' ', id, kind,
+               (double)bytes / 0x1p30, name, driver, automatic ? "  [auto]" : "");
 }
 
 int run_devices(const struct invocation *call)
@@ -58,32 +92,13 @@ int run_devices(const struct invocation *call)
     const struct command_option options[] = {device_option(&name), json_option(&json)};
     parse_arguments(call, options, COUNT_OF(options));
 
-    segue_device_info *devices = allocate(MAX_DEVICES, sizeof *devices);
-    size_t count;
-    segue_error error;
-    if (segue_list_devices(devices, MAX_DEVICES, &count, &error) != SEGUE_OK)
-        fail("%s", error.message);
-    if (count == 0)
-        fail("no device found; install a Vulkan or OpenCL driver (lavapipe and PoCL need no GPU)");
-    if (count > MAX_DEVICES)
-        count = MAX_DEVICES;
-
-    size_t selected = 0;
-    while (selected < count && !answers_to(&devices[selected], name))
-        selected++;
-    /* Not a failure: this list is how one finds the right name. */
-    if (selected == count)
-        note("no device answers to '%s'", name);
-
+    json_t *list = list_devices(name);
     if (json) {
-        json_t *list = json_array();
-        for (size_t i = 0; i < count; i++)
-            json_array_append_new(list, describe(&devices[i], i == 0, i == selected));
         print_json(list);
-    } else {
-        for (size_t i = 0; i < count; i++)
-            print_row(&devices[i], i == 0, i == selected);
+        return EXIT_SUCCESS;
     }
-    free(devices);
+    for (size_t i = 0; i < json_array_size(list); i++)
+        print_row(json_array_get(list, i));
+    json_decref(list);
     return EXIT_SUCCESS;
 }

@@ -16,6 +16,7 @@ subdir('insert')
 subdir('nn')
 subdir('pal')
 subdir('segment')
+subdir('selftest')
 
 segue_tool = executable(
   'segue',
@@ -28,8 +29,8 @@ segue_tool = executable(
   nn_sources,
   pal_sources,
   segment_sources,
+  selftest_sources,
   files(
-    'known_answers.c', 'selftest.c', 'selftest_nn.c', 'selftest_pal.c',
     'devices.c', 'main.c',
   ),
   c_args: '-D_DEFAULT_SOURCE', # for madvise and anonymous mappings

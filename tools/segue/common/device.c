@@ -12,8 +12,7 @@ static void note_event(void *user, const char *message)
     note("%s", message);
 }
 
-/* A misspelt name is bad usage, whereas an absent device is a failed run. */
-static void check_spelling(const char *name)
+void check_device_name(const char *name)
 {
     regex_t pattern;
     if (regcomp(&pattern, "^(auto|(opencl|vulkan)(:[0-9]+)?)$", REG_EXTENDED | REG_NOSUB) != 0)
@@ -30,9 +29,10 @@ segue_context *open_device(const char *name)
 
 segue_context *open_device_with(segue_context_params params)
 {
-    check_spelling(params.device);
+    check_device_name(params.device);
     /* A person wants to know why the first run is slow; a script wants only real complaints. */
-    params.log = isatty(STDERR_FILENO) ? note_event : NULL;
+    if (!params.log && isatty(STDERR_FILENO))
+        params.log = note_event;
     segue_context *context;
     segue_error error;
     if (segue_context_create(&params, &context, &error) != SEGUE_OK)

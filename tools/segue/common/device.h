@@ -6,9 +6,12 @@
 
 #define DEVICE_NAMES "auto, opencl, vulkan, opencl:N or vulkan:N"
 
+/* A misspelt name is bad usage, whereas an absent device is a failed run. */
+void check_device_name(const char *name);
+
 segue_context *open_device(const char *name);
 
-/* Fills in `log`. */
+/* Fills in `log`, if it is NULL. */
 segue_context *open_device_with(segue_context_params params);
 
 void check(const segue_context *context, segue_status status);

@@ -36,6 +36,8 @@ static struct known_answers new_answers(struct sizes sizes)
         .entropy = allocate(sizes.batch, sizeof(double)),
         .best_ends = allocate(sizes.batch * sizes.length, sizeof(int32_t)),
         .best_posteriors = allocate(sizes.batch * sizes.length, sizeof(double)),
+        .boundaries = allocate(sizes.batch * sizes.length, sizeof(double)),
+        .ranked_scores = allocate(sizes.batch * RANKS, sizeof(double)),
     };
 }
 
@@ -75,6 +77,32 @@ static void add_segment(struct enumeration *walk, int64_t begin, int64_t end, in
         add_term(walk, FINAL, label, 1);
 }
 
+static double sum_terms(const struct enumeration *walk)
+{
+    double score = 0;
+    for (const struct term *term = walk->terms; term < walk->terms + walk->term_count; term++)
+        score += (double)term->times * walk->synthetic->scores[term->array][term->index];
+    return score;
+}
+
+double score_path(const struct synthetic *synthetic, int64_t sequence, const int32_t *labels,
+                  const int32_t *boundaries, double *const *gradients)
+{
+    struct sizes sizes = synthetic->sizes;
+    assert(sizes.length <= MAX_ENUMERATED_LENGTH);
+    struct enumeration walk = {.synthetic = synthetic, .sequence = sequence};
+    for (int64_t begin = 0, end = 1; begin < sizes.length; begin = end++) {
+        if (labels[begin] < 0 || labels[begin] >= sizes.labels)
+            return NAN;
+        while (end < sizes.length && !boundaries[end] && labels[end] == labels[begin])
+            end++;
+        add_segment(&walk, begin, end, labels[begin]);
+    }
+    for (int i = 0; gradients && i < walk.term_count; i++)
+        gradients[walk.terms[i].array][walk.terms[i].index] -= (double)walk.terms[i].times;
+    return sum_terms(&walk);
+}
+
 /* Visits every way of segmenting the positions from `begin` on. */
 static void extend(struct enumeration *walk, int64_t begin)
 {
@@ -82,10 +110,7 @@ static void extend(struct enumeration *walk, int64_t begin)
     struct sizes sizes = synthetic->sizes;
     int term_count = walk->term_count;
     if (begin == sizes.length) {
-        double score = 0;
-        for (const struct term *term = walk->terms; term < walk->terms + term_count; term++)
-            score += (double)term->times * synthetic->scores[term->array][term->index];
-        walk->visit(walk, score);
+        walk->visit(walk, sum_terms(walk));
         return;
     }
     int64_t longest = synthetic->scores[TAIL] ? sizes.length : sizes.durations;
@@ -102,6 +127,9 @@ static void add_to_totals(struct enumeration *walk, double score)
 {
     int64_t length = walk->synthetic->sizes.length;
     walk->total_weight += exp(score);
+    double *ranked = walk->answers->ranked_scores + walk->sequence * RANKS;
+    for (int rank = RANKS - 1; rank >= 0 && score > ranked[rank]; rank--)
+        ranked[rank] = rank > 0 ? fmin(score, ranked[rank - 1]) : score;
     if (score > walk->answers->best_score[walk->sequence]) {
         walk->answers->best_score[walk->sequence] = score;
         memcpy(walk->answers->best_labels + walk->sequence * length, walk->labels,
@@ -119,10 +147,12 @@ static void add_to_expectations(struct enumeration *walk, double score)
     struct known_answers *answers = walk->answers;
     answers->entropy[walk->sequence] -= probability * log(probability);
     int64_t length = walk->synthetic->sizes.length;
-    for (int64_t t = 0, row = walk->sequence * length; t < length; t++, row++)
+    for (int64_t t = 0, row = walk->sequence * length; t < length; t++, row++) {
+        answers->boundaries[row] += walk->ends[t] ? probability : 0;
         if (walk->ends[t] == answers->best_ends[row] &&
             walk->labels[t] == answers->best_labels[row])
             answers->best_posteriors[row] += probability;
+    }
 }
 
 struct known_answers answers_by_enumeration(const struct synthetic *synthetic)
@@ -135,6 +165,8 @@ struct known_answers answers_by_enumeration(const struct synthetic *synthetic)
     for (int64_t b = 0; b < synthetic->sizes.batch; b++) {
         struct enumeration walk = {synthetic, &answers, b, .visit = add_to_totals};
         answers.best_score[b] = -INFINITY;
+        for (int rank = 0; rank < RANKS; rank++)
+            answers.ranked_scores[b * RANKS + rank] = -INFINITY;
         extend(&walk, 0);
         answers.log_z[b] = log(walk.total_weight);
         walk.visit = add_to_expectations;
@@ -162,11 +194,12 @@ static void weigh_runs(struct known_answers *answers, struct sizes sizes, int64_
 
 struct known_answers answers_by_independence(struct synthetic *synthetic)
 {
-    assert(synthetic->optional == SCORE_BIT(TAIL) && !synthetic->dense);
+    assert(synthetic->optional == INDEPENDENT_ARRAYS && !synthetic->dense);
     struct sizes sizes = synthetic->sizes;
     int64_t labels = sizes.labels;
     memset(synthetic->scores[DURATION], 0, (size_t)(sizes.durations * labels) * sizeof(float));
     memset(synthetic->scores[TAIL], 0, (size_t)labels * sizeof(float));
+    memset(synthetic->scores[INITIAL], 0, (size_t)labels * sizeof(float));
     for (int64_t i = 0; i < labels * labels; i++)
         synthetic->scores[TRANSITION][i] = i / labels == i % labels ? -INFINITY : 0;
 
@@ -182,9 +215,12 @@ struct known_answers answers_by_independence(struct synthetic *synthetic)
         double weight = 0;
         for (int32_t label = 0; label < labels; label++)
             weight += exp((double)emission[label]);
+        double *marginals = answers.gradients[EMISSION] + row * labels;
+        answers.boundaries[row] = 1;
         for (int32_t label = 0; label < labels; label++) {
-            double probability = exp((double)emission[label]) / weight;
-            answers.gradients[EMISSION][row * labels + label] = probability;
+            double probability = marginals[label] = exp((double)emission[label]) / weight;
+            if (row % sizes.length > 0)
+                answers.boundaries[row] -= probability * marginals[label - labels];
             answers.entropy[row / sizes.length] -= probability * log(probability);
         }
         answers.log_z[row / sizes.length] += log(weight);
@@ -204,6 +240,8 @@ void answers_destroy(struct known_answers *answers)
     free(answers->best_labels);
     free(answers->best_ends);
     free(answers->best_posteriors);
+    free(answers->boundaries);
+    free(answers->ranked_scores);
     for (int array = 0; array < SCORE_ARRAYS; array++)
         free(answers->gradients[array]);
 }
