@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <wchar.h>
 
 typedef struct dry_device {
     segue_device base;
@@ -41,7 +42,7 @@ static void device_close(segue_device *device)
 static segue_status buffer_create(segue_device *device, uint64_t bytes, bool staging,
                                   segue_buffer **buffer)
 {
-    *buffer = calloc(1, sizeof **buffer + (staging ? bytes : 0));
+    *buffer = calloc(1, sizeof **buffer + (staging || params_of(device)->holds_data ? bytes : 0));
     if (!*buffer)
         return segue_error_no_host_memory(device->error);
     (*buffer)->host = staging ? *buffer + 1 : NULL;
@@ -93,14 +94,40 @@ static void batch_destroy(segue_device *device, segue_batch *batch)
     free(batch);
 }
 
+static char *data_of(segue_range range)
+{
+    return (char *)(range.buffer + 1) + range.offset;
+}
+
+static void write_zeros(const segue_command *launch)
+{
+    const segue_kernel *kernel = launch->pipeline->kernel;
+    for (int i = 0; i < (int)kernel->buffer_count; i++)
+        if (kernel->written_buffers >> i & 1 && i != kernel->fault_buffer)
+            memset(data_of(launch->ranges[i]), 0, launch->ranges[i].bytes);
+}
+
+static void move_data(const segue_command *command)
+{
+    segue_range to = command->ranges[0];
+    if (command->kind == SEGUE_COMMAND_COPY)
+        memcpy(data_of(to), data_of(command->ranges[1]), to.bytes);
+    else if (command->kind == SEGUE_COMMAND_FILL)
+        wmemset((wchar_t *)data_of(to), (wchar_t)command->arguments[0], to.bytes / sizeof(wchar_t));
+    else if (command->kind == SEGUE_COMMAND_LAUNCH)
+        write_zeros(command);
+}
+
 static segue_status enqueue(segue_device *device, const segue_command *command)
 {
     segue_range to = command->ranges[0];
-    if (command->kind == SEGUE_COMMAND_COPY && to.buffer->host) {
+    const dry_params *params = params_of(device);
+    if (params->holds_data) {
+        move_data(command);
+    } else if (command->kind == SEGUE_COMMAND_COPY && to.buffer->host) {
         bool of_faults = command->ranges[1].buffer == ((dry_device *)device)->fault_record;
         memset((char *)to.buffer->host + to.offset, of_faults ? 0xff : 0, to.bytes);
     }
-    const dry_params *params = params_of(device);
     const dry_pipeline *pipeline = (const dry_pipeline *)command->pipeline;
     if (params->on_command)
         params->on_command(params->user, command, pipeline ? &pipeline->recipe : NULL);
