@@ -49,6 +49,19 @@ static segue_status decode(const segment_problem *problem, segment_path *path)
     return status;
 }
 
+/* Sound weights forbid nothing outright, so every record has a segmentation. */
+static segue_status check_path(const segment_problem *problem, const segment_path *path)
+{
+    int64_t decoded = 0;
+    for (int64_t index = 0; index < path->count; index++)
+        decoded += path->hidden[index].begin == 0;
+    if (decoded < problem->count)
+        return segue_error_set(problem->model->error, SEGUE_BAD_VALUE,
+                               "the model forbids every segmentation of a record, so its weights "
+                               "are damaged");
+    return SEGUE_OK;
+}
+
 static int64_t edge_before(const segment_problem *problem, const hidden_segment *hidden)
 {
     return visible_edge(class_of(&problem->model->grammar, hidden->state),
@@ -118,6 +131,8 @@ static segue_status predict_together(prediction_job *job, segment_problem *probl
     segue_status status = segue_segment_open_problem(problem);
     if (status == SEGUE_OK)
         status = decode(problem, &path);
+    if (status == SEGUE_OK)
+        status = check_path(problem, &path);
     if (status == SEGUE_OK)
         status = make_visible(problem, &path);
     if (status == SEGUE_OK && !job->params->no_posteriors)
