@@ -150,6 +150,30 @@ def test_tags_are_added_to_the_input_in_its_scheme(text_model, tmp_path):
     assert {"<&>", "Rome"} <= set(texts_of(picture)) and "truth" not in texts_of(picture)
 
 
+def test_a_model_that_forbids_everything_is_refused(tmp_path):
+    data = bytearray(SAVED_MODEL.read_bytes())
+    start = 8 + int.from_bytes(data[:8], "little")
+    begin, end = json.loads(data[8:start])["prior.durations"]["data_offsets"]
+    data[start + begin : start + end] = np.full((end - begin) // 4, -np.inf, "f4").tobytes()
+    (tmp_path / "model").write_bytes(data)
+    words = (
+        "predict",
+        "model",
+        "--input",
+        write_text(tmp_path / "a.conll", 1, 10),
+        "--out",
+        "b.conll",
+    )
+    assert "weights are damaged" in segue("segment", *words, status=1, cwd=tmp_path).stderr
+
+
+def test_check_reads_the_table_that_predict_writes(signal_model, tmp_path):
+    data, out = write_signal(tmp_path / "new.csv", 1), tmp_path / "out.csv"
+    scores = report("segment", "eval", signal_model, "--input", data, "--out", out)
+    checked = report("segment", "check", out, "--input", data)
+    assert all(checked[key] == scores[key] for key in ("accuracy", "boundary_f1", "segment_f1"))
+
+
 def test_eval_and_check_agree_on_a_label_that_the_model_lacks(tmp_path):
     data, out = write_text(tmp_path / "new.conll", 1, 10), tmp_path / "out.conll"
     data.write_text(data.read_text("utf-8") + "to\tO\nUnseen\tS-thing\n", "utf-8")

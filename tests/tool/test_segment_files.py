@@ -229,3 +229,47 @@ def test_options_must_suit_the_format(check):
     assert "are for signals" in check(TEXT, TEXT, "--time-column", 1, status=2)
     assert "cannot tell the format" in check(TEXT, TEXT, suffix=".data", status=1)
     assert check(TEXT, TEXT, "--format", "text", suffix=".data")["accuracy"] == 1
+
+
+SEGMENTS = "record,begin,end,label\n1,0,9,a\n1,9,16,b\n1,16,24,a\n"
+
+
+@pytest.mark.parametrize(
+    "table",
+    [SEGMENTS, "Run 2\n\nLabel;End;Begin\na;24;16\na;9;0\nb;16.0;9\n"],
+    ids=["as written", "rearranged"],
+)
+def test_a_table_of_segments_scores_as_its_rows_do(check, table):
+    by_rows = check(signal(), signal(["a"] * 9 + LABELS[9:]), suffix=".csv")
+    assert check(signal(), table, suffix=".csv") == by_rows
+    assert by_rows["accuracy"] == pytest.approx(23 / 24)
+
+
+def test_a_table_of_segments_keeps_touching_ones_apart_and_drops_apostrophes(check):
+    table = "record,begin,end,label\n1,0,1,'=p\n1,1,3,'=p\n1,3,4,O\n1,4,7,l\n2,0,1,O\n2,1,2,l\n"
+    assert check(TEXT.replace("-p", "-=p"), table, suffix=".tsv")["segment_f1"] == 1
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("1,0,9", "1,1,9", "line 2: the segment begins at 1; expected 0"),
+        ("1,9,16", "1,8,16", "line 3: the segment begins at 8; expected 9"),
+        ("16,24", "16,23", "has 24 rows in"),
+        ("16,24", "16,16", "line 4, column 3: '16' is not past"),
+        ("9,16", "9,1e30", "line 3, column 3: '1e30' is not a position"),
+        (",b\n", ",\n", "line 3, column 4: '' is empty"),
+    ],
+    ids=range(6),
+)
+def test_a_bad_table_of_segments_is_named(check, old, new, message):
+    assert message in check(signal(), SEGMENTS.replace(old, new), suffix=".csv", status=1)
+
+
+def test_a_remark_below_dated_rows_is_no_row(check):
+    dated = signal(form="2024-01-02T10:{time:02},{x},{label}")
+    assert (
+        check(dated + "2024-01-02T10:24\n", signal([*LABELS, "a"]), suffix=".csv")["accuracy"] == 1
+    )
+    message = check(dated + "End of export\n", dated, suffix=".csv", status=1)
+    assert "line 26, column 1: 'End of export' is no row of data" in message

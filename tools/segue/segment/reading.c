@@ -2,6 +2,7 @@
 
 #include "inputs.h"
 #include "report.h"
+#include "tables.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -67,11 +68,11 @@ static json_t *parse_names(const char *list)
     return names;
 }
 
-void reading_open(struct reading *reading, const struct format *expected, struct schema *schema,
-                  enum truth truth)
+static void open_as(struct reading *reading, const struct format *format, struct schema *schema,
+                    enum truth truth)
 {
     size_t files = reading->inputs.count;
-    reading->format = format_choose(reading->format_name, reading->inputs.items[0], expected);
+    reading->format = format;
     reading->schema = schema;
     reading->source.truth = truth;
     reading->source.is_selective = reading->record_names != NULL;
@@ -83,7 +84,6 @@ void reading_open(struct reading *reading, const struct format *expected, struct
         *source = reading->source;
         source->input = reading->inputs.items[file];
         source->annotation = reading->annotations.count ? reading->annotations.items[file] : NULL;
-        format_choose(reading->format_name, source->input, reading->format);
         /* Outputs are opened before these are read, if they ever are. */
         remember_read(source->input);
         if (source->annotation)
@@ -91,6 +91,14 @@ void reading_open(struct reading *reading, const struct format *expected, struct
     }
     reading->chosen = reading->record_names ? parse_names(reading->record_names) : NULL;
     reading->readers[0] = reading->format->open(reading->sources, schema);
+}
+
+void reading_open(struct reading *reading, const struct format *expected, struct schema *schema,
+                  enum truth truth)
+{
+    for (size_t file = 0; file < reading->inputs.count; file++)
+        expected = format_choose(reading->format_name, reading->inputs.items[file], expected);
+    open_as(reading, expected, schema, truth);
 }
 
 void reading_close(struct reading *reading)
@@ -114,15 +122,19 @@ static struct text_list list_of(const char *item)
 
 struct reading reading_of_predictions(const struct reading *of, const char *path)
 {
+    if (is_segment_table(path)) {
+        struct reading reading = {.inputs = list_of(path), .record_names = of->record_names};
+        open_as(&reading, &SEGMENT_TABLE_FORMAT, of->schema, TRUTH_PREDICTED);
+        return reading;
+    }
     bool is_apart = of->format->is_annotated_apart;
     struct reading reading = {.inputs = list_of(is_apart ? of->inputs.items[0] : path),
                               .annotations = is_apart ? list_of(path) : (struct text_list){0},
-                              .format_name = of->format->name,
                               .record_names = of->record_names,
                               .source = {.feature = of->source.feature,
                                          .clip = of->source.clip,
                                          .record_column = of->source.record_column}};
-    reading_open(&reading, of->format, of->schema, TRUTH_PREDICTED);
+    open_as(&reading, of->format, of->schema, TRUTH_PREDICTED);
     return reading;
 }
 

@@ -1,9 +1,13 @@
 #include "records.h"
 
 #include "report.h"
+#include "rows.h"
 
+#include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 struct schema schema_new(void)
 {
@@ -39,6 +43,22 @@ int32_t schema_add_label(struct schema *schema, const char *name, const char *pa
              SEGUE_SEGMENTER_MAX_LABELS);
     schema->labels[schema->label_count] = copy;
     return schema->label_count++;
+}
+
+int32_t schema_add_alike(struct schema *schema, const char *name, const char *path, size_t line)
+{
+    /* pandas writes 1 as 1.0 in a column with gaps. */
+    double number;
+    char whole[32];
+    if (parse_number(name, &number) && fabs(number) < 1e15 && number == floor(number)) {
+        snprintf(whole, sizeof whole, "%lld", (long long)number);
+        name = whole;
+    }
+    /* Walk is walk, but codes such as A and a may well differ. */
+    for (int32_t label = 0; label < schema->label_count && strlen(name) > 2; label++)
+        if (strcasecmp(name, schema->labels[label]) == 0)
+            return label;
+    return schema_add_label(schema, name, path, line);
 }
 
 void schema_name_labels(struct schema *schema, int32_t count)

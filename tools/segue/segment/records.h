@@ -29,6 +29,9 @@ int32_t schema_find_label(const struct schema *schema, const char *name);
 /* The same, but a new name is added. One too many, or one that is not text, fails at its place. */
 int32_t schema_add_label(struct schema *schema, const char *name, const char *path, size_t line);
 
+/* The same for a field of a table, where 1.0 is 1 and letter case seldom counts. */
+int32_t schema_add_alike(struct schema *schema, const char *name, const char *path, size_t line);
+
 /* Names the labels that no file does: those of genes, or else by their numbers. In DNA the first
  * is the background. */
 void schema_name_labels(struct schema *schema, int32_t count);

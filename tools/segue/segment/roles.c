@@ -118,8 +118,8 @@ struct roles roles_find(struct table *table, const struct source *source, struct
     struct roles roles = {
         choose(table, "label-column", source->label_column, json_object_get(details, "label")),
         choose(table, "time-column", source->time_column, json_object_get(details, "time")),
-        .values = {allocate((int64_t)table->columns, sizeof(size_t))},
-        .records = {allocate((int64_t)table->columns, sizeof(size_t))}};
+        .values.items = allocate((int64_t)table->columns, sizeof(size_t)),
+        .records.items = allocate((int64_t)table->columns, sizeof(size_t))};
     if (source->record_column)
         choose_columns(table, &roles, "record-column", source->record_column, &roles.records);
     else

@@ -50,12 +50,21 @@ static void group_rows(struct signals *signals)
         signals->order[ends[numbers[row]]++] = row;
 }
 
+/* Where the first column is text, such as dates, a remark is told by being last, and unlike it. */
+static size_t first_suspect(const struct table *table)
+{
+    if (table->columns > 1 && parse_number(table_field(table, 0, 0), &(double){0}))
+        return 0;
+    size_t last = table->count - 1;
+    bool is_unlike = table->columns > 2 && last > 0 &&
+                     strlen(table_field(table, last, 0)) != strlen(table_field(table, last - 1, 0));
+    return is_unlike ? last : table->count;
+}
+
 /* It would pass for a row whose values are all missing. */
 static void refuse_remarks(const struct table *table)
 {
-    if (table->columns == 1 || !parse_number(table_field(table, 0, 0), &(double){0}))
-        return;
-    for (size_t row = 0; row < table->count; row++) {
+    for (size_t row = first_suspect(table); row < table->count; row++) {
         const char *field = table_field(table, row, 0);
         if (table->data[row].count == 1 && !is_missing(field) && !parse_number(field, &(double){0}))
             table_reject_field(table, row, 0,
@@ -77,24 +86,14 @@ static void *open_signals(const struct source *source, struct schema *schema)
     return signals;
 }
 
-/* "None" and "-" are usual names of labels. And pandas writes 1 as 1.0 in a column with gaps. */
+/* "None" and "-" are usual names of labels. */
 static int32_t read_label(struct signals *signals, size_t row)
 {
     const struct table *table = &signals->table;
     const char *field = table_field(table, row, signals->roles.label);
     if (is_missing(field) && strcasecmp(field, "none") != 0 && strcmp(field, "-") != 0)
         return NO_LABEL;
-    double number;
-    char whole[32];
-    if (parse_number(field, &number) && fabs(number) < 1e15 && number == floor(number)) {
-        snprintf(whole, sizeof whole, "%lld", (long long)number);
-        field = whole;
-    }
-    /* Walk is walk, but codes such as A and a may well differ. */
-    for (int32_t label = 0; label < signals->schema->label_count && strlen(field) > 2; label++)
-        if (strcasecmp(field, signals->schema->labels[label]) == 0)
-            return label;
-    return schema_add_label(signals->schema, field, table->rows.path, table->data[row].line);
+    return schema_add_alike(signals->schema, field, table->rows.path, table->data[row].line);
 }
 
 static void read_truth(struct signals *signals, const size_t *rows, struct record *record)

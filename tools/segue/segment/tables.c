@@ -24,11 +24,10 @@ static void *open_table(const struct destination *to)
     return table;
 }
 
-/* A spreadsheet would run what begins as a formula does, unless an apostrophe leads it. */
 static void write_text(const struct table_output *table, const char *text, int after)
 {
     bool is_formula =
-        *text && strchr("=+-@", *text) && text[1] && !parse_number(text, &(double){0});
+        *text && strchr(FORMULA_MARKS, *text) && text[1] && !parse_number(text, &(double){0});
     char *guarded = is_formula ? format_text("'%s", text) : NULL;
     text = guarded ? guarded : text;
     if (strpbrk(text, ",;\t\"\n"))
