@@ -107,6 +107,17 @@ def test_damaged_npz(space):
     assert "complete .npz" in space.complaint("logz")
 
 
+def test_no_room_is_reserved_for_a_damaged_size_in_an_npz(space):
+    space.problem = space.root / "problem.npz"
+    np.savez_compressed(space.problem, **make_problem(), tail=np.zeros(C))
+    data = bytearray(space.problem.read_bytes())
+    size_at = data.rindex(b"PK\1\2") + 24  # in the directory's last entry
+    data[size_at : size_at + 4] = (1 << 31).to_bytes(4, "little")
+    space.problem.write_bytes(data)
+    message = space.run("logz", status=1, env={"TMPDIR": "nowhere"}).stderr
+    assert "tail.npy is corrupt" in message
+
+
 def test_missing_files(space):
     space.save(make_problem())
     assert "has no segments.npy" in space.complaint("score")

@@ -128,6 +128,8 @@ def test_labels_find_their_samples(tmp_path):
     for others, cause in [(lines[1:], "no label for the sample '0'"), ([*lines, "0,3"], "line 42")]:
         named.write_text("\n".join(["sample,label", *others]))
         assert cause in complaint("score", backwards, "--labels", named)
+    named.write_text("\n".join(["sample", *map(str, labels)]))
+    assert "'label' is missing" in complaint("score", backwards, "--labels", named)
 
 
 @pytest.mark.parametrize(

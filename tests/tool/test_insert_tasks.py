@@ -184,6 +184,10 @@ def edit_distance(one, other):
     return min(replaced, 1 + edit_distance(one[1:], other), 1 + edit_distance(one, other[1:]))
 
 
+def test_blank_lines_after_the_last_answer_are_ignored(check):
+    assert check("a\nb", "a\n\n\n ")["exact_match"] == 0.5
+
+
 def test_marks(check):
     draw = random.Random(0)
     data, answers = (

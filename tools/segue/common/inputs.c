@@ -245,6 +245,9 @@ bool archive_find(const struct archive *archive, const char *name, struct input 
 
 struct input archive_require(const struct archive *archive, const char *name)
 {
+    /* Room is reserved for the size that the archive states, so the header must confirm that. */
+    struct input header = archive_peek(archive, name);
+    input_close(&header);
     return open_entry(archive, name, WHOLE);
 }
 

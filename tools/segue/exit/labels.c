@@ -74,11 +74,11 @@ static int32_t *join_labels(const struct table *table, size_t column, const int3
 static int32_t *read_label_table(const char *path, const segue_exit_log *log, struct names names)
 {
     struct table table = table_read_records(path);
-    size_t column = table.columns == 1 ? 0 : table_find(&table, "label");
+    size_t named = table_find(&table, "sample");
+    size_t column = table.columns == 1 && named == NO_COLUMN ? 0 : table_find(&table, "label");
     if (column == NO_COLUMN)
         table_reject(&table, "the column 'label' is missing");
     int32_t *labels = column_labels(&table, column, log->classes), *given = labels;
-    size_t named = table_find(&table, "sample");
     if (names.numbers && named != NO_COLUMN) {
         labels = join_labels(&table, named, given, names);
         free(given);

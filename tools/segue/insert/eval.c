@@ -165,6 +165,9 @@ int run_insert_check(const struct invocation *call)
     struct vocabulary vocabulary = vocabulary_begin(tokens, marking.path);
     marking_begin(&marking, &vocabulary);
     struct lines answers = lines_read(path, &vocabulary, (struct line_format){0});
+    /* A blank line is an empty answer, unless it is one too many. */
+    while (answers.count > marking.lines.count && !answers.items[answers.count - 1].target.length)
+        answers.count--;
     if (answers.count != marking.lines.count)
         fail("%s has %" PRId64 " answers; expected one for each of the %" PRId64 " in %s", path,
              answers.count, marking.lines.count, marking.path);
