@@ -58,7 +58,9 @@ pal_table_sites segue_pal_watch_heads(pal_call *call, const pal_heads *heads)
 
 segue_grid segue_pal_head_grid(const pal_call *call, const pal_heads *heads, uint32_t count)
 {
-    return pal_grid(pal_threads(call, 128), count, 1,
+    /* A thread takes a row or a column. */
+    uint32_t threads = between(power_of_two_above(heads->levels), 128, 512);
+    return pal_grid(pal_threads(call, threads), count, 1,
                     (uint64_t)count * heads->levels * heads->levels);
 }
 
