@@ -9,21 +9,52 @@ enum {
     ROW_BYTES = 5,               /* a path word, and less than a byte of the tiles' records */
 };
 
-/* Of one turn of a loop: for a thread alone, and for a compute unit that is full. */
-static const double LOOP_LATENCY = 2e-8, LOOP_SECONDS = 1e-9;
+/* Of one turn of a loop: for a thread alone, which waits for memory, and for a compute unit that is
+ * full. */
+static const double LOOP_LATENCY = 3e-7, LOOP_SECONDS = 1e-9;
 
-/* The most at one row: two rounds of the labels and of the lengths, and two binary searches. */
-static uint64_t row_loops(const crf_problem *problem)
+/* One thread weighs the labels one after another, and waits for each. Teams are far quicker, until
+ * there are so many that they have to take turns. */
+static crf_teams choose_teams(const crf_walks *walks)
 {
-    uint64_t lengths = problem->durations + 3;
-    return 2 * (problem->labels * (problem->by_duration ? lengths : 1) + lengths) + 32;
+    const crf_problem *problem = walks->problem;
+    const segue_limits *limits = &problem->work.device->limits;
+    uint64_t walks_wanted =
+        walks->walkers * most(problem->sequences, problem->rows / USUAL_TILE_ROWS);
+    if (problem->threads == 1 || problem->labels < 4 ||
+        walks_wanted > UINT64_C(8) * limits->compute_units * problem->labels)
+        return (crf_teams){1, 1, 1, problem->threads, problem->threads};
+    uint32_t lanes = limits->subgroup_size > 1 ? limits->subgroup_size : 32;
+    return (crf_teams){lanes, 1, 1, lanes, 1};
+}
+
+static uint64_t label_loops(const crf_walks *walks)
+{
+    const crf_problem *problem = walks->problem;
+    return divide_up(problem->labels, walks->teams.lanes) *
+           (problem->by_duration ? problem->durations + 3 : 1);
+}
+
+/* The most at one row: two rounds of the labels and of the lengths, two binary searches, and three
+ * reductions. */
+static uint64_t row_loops(const crf_walks *walks)
+{
+    return 2 * (label_loops(walks) + walks->problem->durations + 3) + 32 +
+           (walks->teams.lanes > 1 ? 32 : 0);
+}
+
+/* Few rows go through all the lengths. */
+static double row_latency(const crf_walks *walks)
+{
+    return LOOP_LATENCY * ((double)(2 * label_loops(walks) + 8) + walks->problem->durations / 32.0);
 }
 
 static void plan_tiles(crf_walks *walks)
 {
     crf_problem *problem = walks->problem;
     segue_work *work = &problem->work;
-    uint64_t each = row_loops(problem), transition = segue_tensor_bytes(problem->given.transition);
+    walks->teams = choose_teams(walks);
+    uint64_t each = row_loops(walks), transition = segue_tensor_bytes(problem->given.transition);
     if (each + SETUP_LOOPS > work->loop_budget)
         segue_work_fail(work, SEGUE_PAST_LIMIT,
                         "K = %" PRIu32 " and C = %" PRIu32 " need %" PRIu64
@@ -36,10 +67,11 @@ static void plan_tiles(crf_walks *walks)
                         " that this device can bind at once",
                         transition, work->device->limits.binding_bytes);
     uint64_t rows = (least(work->loop_budget, MOST_THREAD_LOOPS) - SETUP_LOOPS) / each;
+    rows = least(rows, (uint64_t)(SEGUE_LAUNCH_SECONDS / row_latency(walks)));
     /* A guess begins a quarter of a tile early. */
     walks->tile_rows = between(rows * 4 / 5, 1, USUAL_TILE_ROWS);
     walks->launch_tiles = most(rows / walks->tile_rows, 1);
-    walks->tile_loops = each * least(walks->tile_rows, problem->max_length);
+    walks->tile_loops = each * walks->teams.lanes * least(walks->tile_rows, problem->max_length);
 }
 
 static uint64_t walker_bytes(const crf_walks *walks)
@@ -83,7 +115,7 @@ void segue_crf_walks_begin(crf_walks *walks, uint32_t keep)
         segue_work_scratch(work, (copies - 1) * walks->trails.bytes, "the rows of a hosted tensor");
 }
 
-/* Takes every thread along its `stretch` of tiles, in as many launches as that needs. */
+/* Takes every team along its `stretch` of tiles, in as many launches as that needs. */
 static void run_pass(crf_walk_launch launch, uint32_t pass, uint32_t stretch, uint32_t parity)
 {
     const crf_walks *walks = launch.walks;
@@ -97,16 +129,22 @@ static void run_pass(crf_walk_launch launch, uint32_t pass, uint32_t stretch, ui
     for (; launch.first_tile < stretch; launch.first_tile += launch.tile_count) {
         launch.tile_count = least(walks->launch_tiles, stretch - launch.first_tile);
         double loops = (double)walks->tile_loops * launch.tile_count;
+        double latency =
+            row_latency(walks) *
+            (double)least((uint64_t)walks->tile_rows * launch.tile_count, problem->max_length);
         double piece_seconds = loops * launch.walkers * LOOP_SECONDS /
                                problem->work.device->limits.compute_units /
                                (pass == WALK_MEND ? stretch : 1);
         uint64_t limit = least((uint64_t)(SEGUE_LAUNCH_SECONDS / piece_seconds),
-                               (uint64_t)MAX_GROUPS * problem->threads / launch.walkers);
+                               (uint64_t)MAX_GROUPS * walks->teams.count / launch.walkers);
         launch.tiles = tiles;
         while (segue_crf_next_pieces(problem, &launch.tiles, limit)) {
-            launch.grid =
-                segue_crf_strided_grid(problem, (uint64_t)launch.tiles.count * launch.walkers);
-            launch.grid.seconds = loops * LOOP_LATENCY + piece_seconds * launch.tiles.count;
+            uint64_t teams = (uint64_t)launch.tiles.count * launch.walkers;
+            launch.grid = (segue_grid){
+                walks->teams.threads,
+                {divide_up(teams, walks->teams.count)},
+                .seconds = latency + piece_seconds * launch.tiles.count,
+            };
             walks->launch(&launch);
         }
     }
@@ -127,13 +165,14 @@ static void run_passes(crf_walk_launch launch, bool guesses)
 }
 
 /* Guessing walks most rows more than once, so it pays only where whole walks leave threads idle. */
-static bool guessing_pays(const crf_problem *problem, const crf_pieces *tiles, uint64_t walkers)
+static bool guessing_pays(const crf_walks *walks, const crf_pieces *tiles, uint64_t walkers)
 {
+    const crf_problem *problem = walks->problem;
     const segue_device_info *device = problem->work.device;
     uint64_t whole_walks = walkers * (tiles->window.last - tiles->window.first) / tiles->longest;
-    uint64_t threads = (uint64_t)device->limits.compute_units * (problem->threads > 1 ? 128 : 2);
+    uint64_t each_unit = problem->threads == 1 ? 2 : walks->teams.lanes > 1 ? 16 : 128;
     return !problem->given.options.sequential && tiles->longest > 2 * tiles->rows &&
-           whole_walks < threads;
+           whole_walks < each_unit * device->limits.compute_units;
 }
 
 /* The most for which one tile, or stretch, of them all is still a short launch. */
@@ -144,7 +183,7 @@ static uint64_t launch_walkers(const crf_walks *walks, const crf_pieces *tiles)
     double seconds = (double)(walks->tile_loops * stretch) * LOOP_SECONDS;
     return between(
         (uint64_t)(SEGUE_LAUNCH_SECONDS * problem->work.device->limits.compute_units / seconds), 1,
-        (uint64_t)MAX_GROUPS * problem->threads);
+        (uint64_t)MAX_GROUPS * walks->teams.count);
 }
 
 void segue_crf_walk_window(const crf_walks *walks, uint32_t walkers, uint32_t written,
@@ -162,7 +201,7 @@ void segue_crf_walk_window(const crf_walks *walks, uint32_t walkers, uint32_t wr
         together = least(least(together, walkers), launch_walkers(walks, &tiles));
         uint64_t with_tiles =
             walks->trails.bytes / (path_bytes + UINT64_C(4) * TRAIL_WORDS * tiles.total);
-        guesses = with_tiles > 0 && guessing_pays(problem, &tiles, together);
+        guesses = with_tiles > 0 && guessing_pays(walks, &tiles, together);
         together = guesses ? least(together, with_tiles) : together;
     }
 

@@ -28,7 +28,8 @@ struct crf_walks {
 
     crf_scan scan;
     segue_span records, trails, staging;
-    uint32_t tile_rows, launch_tiles; /* the most that a thread walks in one launch */
+    crf_teams teams;
+    uint32_t tile_rows, launch_tiles; /* the most that a team walks in one launch */
     uint64_t tile_loops;
 };
 
@@ -60,6 +61,6 @@ void segue_crf_walk_window(const crf_walks *walks, uint32_t walkers, uint32_t wr
         .piece_count = (launch)->tiles.count, .tiles_each = (launch)->tiles_each,                  \
         .stretch = (launch)->stretch, .parity = (launch)->parity,                                  \
         .first_tile = (launch)->first_tile, .tile_count = (launch)->tile_count,                    \
-        .DENSE = (problem)->by_duration
+        .DENSE = (problem)->by_duration, CRF_TEAMS((launch)->walks->teams)
 
 #endif

@@ -3,7 +3,10 @@
 //
 // Where a segment starts, its label is chosen, and then its age: how many positions follow, with K
 // for K or more. After an age of K, the next row chooses again, between K - 1 and K.
-// The includer defines UNIT, and `either` to add two weights.
+// A walker is a team, whose lanes share out the labels and all take the same choices. A team of
+// more than one lane is a whole workgroup. The includer defines UNIT, and `either` to add two
+// weights.
+#include "core/lanes.inc"
 #include "core/scores.inc"
 #include "records.h"
 #include "semicrf/kernels/messages.inc"
@@ -148,7 +151,53 @@ HELPER wide weigh_label(Fork fork, uint label)
 {
     fork.label = label;
     float opening = opening_score(fork);
-    if (is_log_zero(opening))
+    if (DENSE != 0u && is_log_zero(opening))
         return WIDE_LOG_ZERO;
     return wide_add(weigh_segments(fork), opening);
+}
+
+#define FOR_OWN_LABELS(label) for (uint label = FIRST_LANE; label < args.labels; label += LANES)
+
+// The best option of a fork, its weight, and its lead over the second best.
+STRUCT(Verdict)
+{
+    uint option;
+    wide top;
+    float lead;
+};
+
+FUNCTION Verdict verdict_of(uint option, wide top, float lead)
+{
+    Verdict verdict;
+    verdict.option = option;
+    verdict.top = top;
+    verdict.lead = lead;
+    return verdict;
+}
+
+FUNCTION Verdict consider(Verdict verdict, uint option, wide weight)
+{
+    float gain = wide_gap(weight, verdict.top);
+    if (gain > 0.0f)
+        return verdict_of(option, weight, gain);
+    return verdict_of(verdict.option, verdict.top, min(verdict.lead, -gain));
+}
+
+// The verdict on all the lanes' options. Of equal ones the first wins, as it does within a lane.
+HELPER Verdict team_verdict(Verdict own)
+{
+    FOR_UNROLLED (uint level = 0u; level < 7u; ++level) {
+        if ((1u << level) < LANES) {
+            uint peer = THREAD ^ (1u << level);
+            Verdict other =
+                verdict_of(TO_UINT(read_thread(TO_FLOAT(own.option), peer)),
+                           FLOAT2(read_thread(own.top.x, peer), read_thread(own.top.y, peer)),
+                           read_thread(own.lead, peer));
+            float gain = wide_gap(other.top, own.top);
+            if (gain > 0.0f || (gain == 0.0f && other.option < own.option))
+                own = other;
+            own.lead = min(own.lead, fabs(gain));
+        }
+    }
+    return own;
 }

@@ -1,4 +1,4 @@
-// Walks from the first position to the last: a thread for each walker and tile, or stretch of them.
+// Walks from the first position to the last: a team for each walker and tile, or stretch of them.
 //
 // A walker's choice depends only on its row and state, so two walks that meet stay together. Each
 // tile is first walked from a guess made some rows early. Mending goes along every other stretch,
@@ -40,6 +40,11 @@ ARGUMENT(uint, tile_count);
 #define STORE_FINDINGS(buffer, at, value)                                                          \
     (AT(buffer, at) = (value).x, AT(buffer, at + 1u) = (value).y, AT(buffer, at + 2u) = (value).z)
 
+// The first lane must not overwrite what another has yet to read.
+#define SYNC_TEAM_BUFFERS()                                                                        \
+    if (LANES > 1u)                                                                                \
+    SYNC_BUFFERS()
+
 HELPER uint walk_row(Walker walker, uint row, uint state, bool keeps)
 {
     Fork fork;
@@ -56,7 +61,7 @@ HELPER uint walk_row(Walker walker, uint row, uint state, bool keeps)
     if (age >= args.durations)
         age = choose_age(fork);
     note_row(fork, age);
-    if (keeps)
+    if (keeps && FIRST_LANE == 0u)
         AT(trails, walker.number * WINDOW_ROWS + row - args.first_row) =
             fork.label | (fork.starts ? PATH_STARTS : 0u);
     return STATE_OF(fork.label, age == args.durations ? age + 1u : age);
@@ -103,7 +108,8 @@ HELPER void walk_stretch(Walker walker, Piece piece, uint tile)
             uint2 states = walk_tile(walker, state, first - run_up, first,
                                      min(first + args.piece_rows, piece.high));
             state = states.y;
-            if (!finishes) {
+            SYNC_TEAM_BUFFERS();
+            if (!finishes && FIRST_LANE == 0u) {
                 AT(trails, at + TRAIL_ENTRY) = states.x;
                 AT(trails, at + TRAIL_EXIT) = states.y;
                 STORE_FINDINGS(trails, at + TRAIL_FINDINGS, findings[0]);
@@ -114,7 +120,8 @@ HELPER void walk_stretch(Walker walker, Piece piece, uint tile)
         }
         gathered = combine(gathered, findings[0]);
     }
-    if (finishes) {
+    SYNC_TEAM_BUFFERS();
+    if (finishes && FIRST_LANE == 0u) {
         AT(walks, walker.record + WALK_STATE) = state;
         STORE_FINDINGS(walks, walker.record + WALK_FINDINGS, gathered);
     }
@@ -122,8 +129,8 @@ HELPER void walk_stretch(Walker walker, Piece piece, uint tile)
 
 HELPER void run()
 {
-    // Neighbouring threads share a tile, and so what they read.
-    uint item = GROUP_X * THREADS + THREAD;
+    // Neighbouring teams share a tile, and so what they read.
+    uint item = GROUP_X * TEAMS + TEAM;
     if (item / args.walkers >= args.piece_count)
         return;
     uint tile = args.first_piece + item / args.walkers;
