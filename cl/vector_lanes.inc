@@ -10,7 +10,7 @@
 #define PACK_OF(x) ((pack)(x))
 #define PACK_LANE(x, lane) ((float *)&(x))[lane]
 #define PACK_SHARED(array, first, width) OF_WIDTH(vload)(0, array + (first))
-#define PACK_BUFFER(buffer, first) OF_WIDTH(vload)(0, buffer + (first))
+#define PACK_BUFFER(buffer, first) OF_WIDTH(as_float)(OF_WIDTH(vload)(0, buffer + (first)))
 
 #if PACK == 16
 #define OF_WIDTH(name) name##16

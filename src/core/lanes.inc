@@ -32,7 +32,7 @@ SHARED(float, lane_exchange, TEAM_THREADS > SUBGROUP_SIZE ? THREADS : 1u);
 #define PACK_LANE(x, lane) x
 // Consecutive floats, one a lane. In shared memory they repeat after `width` lanes.
 #define PACK_SHARED(array, first, width) array[(first) + THREAD % (width)]
-#define PACK_BUFFER(buffer, first) AT(buffer, (first) + FIRST_LANE)
+#define PACK_BUFFER(buffer, first) BITS_FLOAT(AT(buffer, (first) + FIRST_LANE)) // of words
 #define LANE_NUMBERS TO_FLOAT(FIRST_LANE)
 #define pack_max fmax
 #define pack_exp2 fast_exp2

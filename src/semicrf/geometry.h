@@ -35,7 +35,8 @@ crf_scan_geometry segue_crf_scan_geometry(const crf_problem *problem, const crf_
 
 /* For a transition by duration. `targets` is how many of them fit in one binding. */
 crf_teams segue_crf_dense_teams(const crf_problem *problem);
-crf_scan_geometry segue_crf_dense_geometry(const crf_problem *problem, uint32_t targets);
+crf_scan_geometry segue_crf_dense_geometry(const crf_problem *problem, const crf_pieces *whole,
+                                           uint32_t ways, uint64_t most_chunks, uint32_t targets);
 
 typedef struct crf_sum_geometry {
     crf_teams teams;

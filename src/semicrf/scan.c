@@ -33,6 +33,14 @@ static uint64_t most_jobs(const crf_scan *scan)
                    MAX_GROUPS);
 }
 
+crf_scan_geometry segue_crf_choose_geometry(const crf_scan *scan, const crf_problem *problem,
+                                            const crf_pieces *whole, uint64_t most_chunks)
+{
+    return problem->by_duration ? segue_crf_dense_geometry(problem, whole, scan->ways, most_chunks,
+                                                           scan->dense.slab_targets)
+                                : segue_crf_scan_geometry(problem, whole, scan->ways, most_chunks);
+}
+
 /* Chooses the geometry, and takes the slots that its launches need. */
 static void plan_launches(crf_scan *scan)
 {
@@ -40,14 +48,14 @@ static void plan_launches(crf_scan *scan)
     crf_scan_geometry *geometry = &scan->geometry;
     crf_pieces whole = segue_crf_pieces(problem, segue_crf_window(problem, 0), UINT32_MAX);
     uint64_t most_chunks = problem->given.options.sequential ? 0 : most_jobs(scan);
-    *geometry = problem->by_duration
-                    ? segue_crf_dense_geometry(problem, scan->dense.slab_targets)
-                    : segue_crf_scan_geometry(problem, &whole, scan->ways, most_chunks);
+    /* With its ring in memory, a chunk needs two working slots besides its entry and exit. */
+    uint32_t jobs_each = problem->by_duration ? 2 : 1;
+    *geometry = segue_crf_choose_geometry(scan, problem, &whole, most_chunks / jobs_each);
     uint64_t jobs = 0;
     if (geometry->chunk_rows) {
-        jobs = segue_crf_most_pieces(problem, geometry->chunk_rows);
+        jobs = jobs_each * segue_crf_most_pieces(problem, geometry->chunk_rows);
         /* A second kernel has to be built, so it must be clearly faster. */
-        crf_scan_geometry lone = segue_crf_scan_geometry(problem, &whole, scan->ways, 0);
+        crf_scan_geometry lone = segue_crf_choose_geometry(scan, problem, &whole, 0);
         bool faster = !lone.split && lone.lone_step_seconds < 0.85 * geometry->lone_step_seconds &&
                       (uint64_t)geometry->chunk_rows * lone.step_loops <= problem->work.loop_budget;
         scan->stretch_geometry = faster ? lone : *geometry;
@@ -109,7 +117,8 @@ void segue_crf_scan_begin(crf_scan *scan, crf_problem *problem, uint32_t keep, c
         scan->checkpoints = segue_work_scratch(
             &problem->work, needs.checkpoint_bytes * (problem->windows.count - 1),
             "the scan's checkpoints");
-    if (scan->geometry.chunk_rows && (problem->given.initial || problem->given.final))
+    if (scan->geometry.chunk_rows && !problem->by_duration &&
+        (problem->given.initial || problem->given.final))
         find_reachable_labels(problem);
 }
 

@@ -35,6 +35,10 @@ typedef struct crf_scan {
 /* Loads a transition by duration, and sets `slot_words`. segue_crf_scan_begin starts with this. */
 void segue_crf_lay_out_slots(crf_scan *scan);
 
+/* For the scan's kernel, on a problem with the same tables. The rest is as in geometry.h. */
+crf_scan_geometry segue_crf_choose_geometry(const crf_scan *scan, const crf_problem *problem,
+                                            const crf_pieces *whole, uint64_t most_chunks);
+
 segue_span segue_crf_state_slot(const crf_scan *scan, uint32_t index);
 
 /* Plans the problem's windows; `needs` is what the caller takes besides. */

@@ -7,59 +7,76 @@
 
 #include <math.h>
 
-/* The arguments that scan_inputs.inc declares, but for the steps. */
-#define SCAN_INPUTS(pass, problem, geometry)                                                       \
-    CRF_PIECES(problem, (pass)->pieces), CRF_INPUTS((pass)->inputs), CRF_TEAMS((geometry)->teams), \
+/* What one launch takes of each of its jobs; see kernels/jobs.inc. */
+typedef struct crf_leg {
+    const crf_scan_geometry *geometry;
+    uint32_t first_step, step_count, parity;
+    uint32_t chunked, round, run_up, spacing;
+    double step_seconds;
+} crf_leg;
+
+/* The arguments that scan_inputs.inc and jobs.inc declare. */
+#define SCAN_INPUTS(pass, problem, leg)                                                            \
+    CRF_PIECES(problem, (pass)->pieces), CRF_INPUTS((pass)->inputs),                               \
+        CRF_TEAMS((leg).geometry->teams),                                                          \
         .kept = (pass)->kept, .states = (pass)->scan->states, .keeping = (pass)->kept.bytes > 0,   \
         .emission_site = (problem)->emission_site, .start_site = (problem)->start_site,            \
         .end_site = (problem)->end_site, .first_way = (pass)->first_way,                           \
         .slot_words = (pass)->scan->slot_words, .LABELS = (problem)->labels,                       \
         .DURATIONS = (problem)->durations, .KEEP = (pass)->scan->keep,                             \
-        .stream_part = (problem)->stream_part, .HAS_BOUNDARIES = crf_has_boundaries(problem)
+        .stream_part = (problem)->stream_part, .HAS_BOUNDARIES = crf_has_boundaries(problem),      \
+        .first_step = (leg).first_step, .step_count = (leg).step_count, .chunked = (leg).chunked,  \
+        .round = (leg).round, .run_up = (leg).run_up, .spacing = (leg).spacing,                    \
+        .piece_count = (pass)->pieces.count
 
-static segue_grid scan_grid(const crf_scan_pass *pass, const crf_scan_geometry *geometry,
-                            uint32_t teams, uint32_t steps)
+static segue_grid scan_grid(const crf_scan_pass *pass, crf_leg leg, uint32_t teams)
 {
+    const crf_pieces *pieces = &pass->pieces;
+    uint32_t jobs = leg.spacing > 1 ? pieces->sequence_count * divide_up(pieces->each, leg.spacing)
+                                    : pieces->count;
     return (segue_grid){
-        geometry->teams.threads,
-        {pass->pieces.count, divide_up(teams, geometry->teams.count), pass->ways},
-        .seconds = geometry->step_seconds * (double)least(steps, pass->pieces.longest),
+        leg.geometry->teams.threads,
+        {jobs, divide_up(teams, leg.geometry->teams.count), pass->ways},
+        .seconds = leg.step_seconds * (double)least(leg.step_count + leg.run_up, pieces->longest),
     };
 }
 
-static crf_scan_launch scan_launch(const crf_scan_pass *pass, const crf_scan_geometry *geometry)
-{
-    const crf_problem *problem = pass->scan->problem;
-    return (crf_scan_launch){
-        SCAN_INPUTS(pass, problem, geometry),
-        .MIX_LANES = geometry->mix_lanes,
-        .HAS_TAIL = problem->has_tail,
-        .SPLIT = geometry->split,
-        .LINKS_IN_MEMORY = geometry->links_in_memory,
-        .BLOCK = geometry->block,
-        .phase = pass->phase,
-        .piece_count = pass->pieces.count,
-    };
-}
-
-static void scan_dense_steps(const crf_scan_pass *pass, uint32_t first_step, uint32_t steps)
+static void scan_dense_leg(const crf_scan_pass *pass, crf_leg leg)
 {
     crf_problem *problem = pass->scan->problem;
-    const crf_scan_geometry *geometry = &pass->scan->geometry;
     const crf_dense_table *table = &pass->scan->dense;
     for (uint32_t target = 0; target <= problem->labels; target += table->slab_targets) {
         uint32_t targets = segue_crf_dense_run(problem, table, target);
         launch_crf_dense_scan(
-            &problem->work, scan_grid(pass, geometry, targets, steps),
+            &problem->work, scan_grid(pass, leg, targets),
             &(crf_dense_scan_launch){
-                SCAN_INPUTS(pass, problem, geometry),
+                SCAN_INPUTS(pass, problem, leg),
                 .table = segue_crf_dense_rows(problem, table, pass->first_way, target),
-                .first_step = first_step,
-                .step_count = steps,
                 .first_target = target,
                 .target_count = targets,
+                .ways = pass->ways,
             });
     }
+}
+
+static void scan_leg(const crf_scan_pass *pass, crf_leg leg)
+{
+    crf_problem *problem = pass->scan->problem;
+    if (problem->by_duration) {
+        scan_dense_leg(pass, leg);
+        return;
+    }
+    launch_crf_scan(&problem->work, scan_grid(pass, leg, problem->labels),
+                    &(crf_scan_launch){
+                        SCAN_INPUTS(pass, problem, leg),
+                        .MIX_LANES = leg.geometry->mix_lanes,
+                        .HAS_TAIL = problem->has_tail,
+                        .SPLIT = leg.geometry->split,
+                        .LINKS_IN_MEMORY = leg.geometry->links_in_memory,
+                        .BLOCK = leg.geometry->block,
+                        .phase = pass->phase,
+                        .parity = leg.parity,
+                    });
 }
 
 static void scan_in_sequence(crf_scan_pass *pass)
@@ -69,16 +86,11 @@ static void scan_in_sequence(crf_scan_pass *pass)
     /* These two ways of scanning take one more step to add up the labels. */
     uint32_t steps = pass->pieces.longest + (geometry->split || problem->by_duration);
     while (segue_crf_next_pieces(problem, &pass->pieces, geometry->jobs)) {
-        crf_scan_launch launch = scan_launch(pass, geometry);
-        launch.step_count = geometry->steps;
-        for (; launch.first_step < steps && crf_ok(problem); launch.first_step += geometry->steps) {
-            if (problem->by_duration)
-                scan_dense_steps(pass, launch.first_step, geometry->steps);
-            else
-                launch_crf_scan(&problem->work,
-                                scan_grid(pass, geometry, problem->labels, geometry->steps),
-                                &launch);
-            launch.parity ^= 1U;
+        crf_leg leg = {geometry, .step_count = geometry->steps,
+                       .step_seconds = geometry->step_seconds};
+        for (; leg.first_step < steps && crf_ok(problem); leg.first_step += geometry->steps) {
+            scan_leg(pass, leg);
+            leg.parity ^= 1U;
         }
     }
 }
@@ -99,6 +111,8 @@ static void check_seams(const crf_scan_pass *pass, uint32_t round, uint32_t stre
                          .piece_count = pass->pieces.count,
                          .round = round,
                          .stretch = stretch,
+                         .first_way = pass->first_way,
+                         .dense_ages = pass->scan->dense.ages,
                      });
 }
 
@@ -118,19 +132,13 @@ static void repair(const crf_scan_pass *pass, uint32_t round, uint32_t stretch)
     uint64_t per_launch = most(
         round_down(segue_crf_steps_in_a_launch(problem, step_seconds, geometry->step_loops), chunk),
         chunk);
-    crf_scan_launch launch = scan_launch(pass, geometry);
-    launch.chunked = true;
-    launch.round = round;
+    crf_leg leg = {geometry, .chunked = true, .round = round, .step_seconds = step_seconds};
     /* Idle workgroups between them would crowd the busy ones onto a few compute units. */
-    launch.spacing = pass->pieces.each ? stretch : 1;
+    leg.spacing = pass->pieces.each ? stretch : 1;
     for (uint64_t first = 0; first < steps; first += per_launch) {
-        launch.first_step = first;
-        launch.step_count = least(per_launch, steps - first);
-        segue_grid grid = scan_grid(pass, geometry, problem->labels, launch.step_count);
-        grid.seconds = step_seconds * launch.step_count;
-        if (launch.spacing > 1)
-            grid.groups[0] = pass->pieces.sequence_count * divide_up(pass->pieces.each, stretch);
-        launch_crf_scan(&problem->work, grid, &launch);
+        leg.first_step = first;
+        leg.step_count = least(per_launch, steps - first);
+        scan_leg(pass, leg);
     }
 }
 
@@ -143,13 +151,8 @@ static void scan_in_chunks(crf_scan_pass *pass)
     const crf_scan_geometry *geometry = &pass->scan->geometry;
     crf_pieces *pieces = &pass->pieces;
     segue_crf_next_pieces(problem, pieces, pieces->total);
-    crf_scan_launch launch = scan_launch(pass, geometry);
-    launch.chunked = true;
-    launch.run_up = geometry->run_up;
-    launch.step_count = pieces->rows;
-    launch_crf_scan(&problem->work,
-                    scan_grid(pass, geometry, problem->labels, pieces->rows + launch.run_up),
-                    &launch);
+    scan_leg(pass, (crf_leg){geometry, .step_count = pieces->rows, .chunked = true,
+                             .run_up = geometry->run_up, .step_seconds = geometry->step_seconds});
 
     uint32_t chunks = divide_up(pieces->longest, pieces->rows), round = 0;
     for (uint32_t i = 0;
@@ -163,7 +166,7 @@ static void scan_in_chunks(crf_scan_pass *pass)
     }
     repair(pass, ++round, chunks);
 
-    bool has_messages = KEEPS_MESSAGES(pass->scan->keep) && launch.keeping;
+    bool has_messages = KEEPS_MESSAGES(pass->scan->keep) && pass->kept.bytes > 0;
     uint64_t parts = has_messages ? divide_up((uint64_t)pieces->rows * problem->labels,
                                               UINT64_C(16) * problem->threads)
                                   : 1;
@@ -173,11 +176,13 @@ static void scan_in_chunks(crf_scan_pass *pass)
                           .states = pass->scan->states,
                           .messages = has_messages ? pass->kept : (segue_span){0},
                           .labels = problem->labels,
+                          .durations = problem->durations,
+                          .dense_ages = pass->scan->dense.ages,
                           .slot_words = pass->scan->slot_words,
                           .first_way = pass->first_way,
                           .piece_count = pieces->count,
                           .has_messages = has_messages,
-                          .kept_row = launch.input_row,
+                          .kept_row = pass->inputs.first_row,
                           .chunk_counts = segue_tensor_span(problem->given.options.chunk_counts),
                           .has_counts = problem->given.options.chunk_counts != NULL,
                       });

@@ -100,6 +100,25 @@ LIMITED_DEVICE_TEST(chunks, are_rerun_across_windows, MANY_UNITS, SMALL_BINDINGS
     }
 }
 
+LIMITED_DEVICE_TEST(slow_chunks, of_a_transition_by_duration, MANY_UNITS)
+{
+    const int32_t lengths[] = {2501, 0, 1, 37, 640};
+    expect_agreement_in_chunks(context,
+                               PROBLEM(.B = COUNT_OF(lengths), .T = 2501, SMALL_TABLES,
+                                       .features = ALL_ARRAYS | BY_DURATION, .lengths = lengths),
+                               (call_options){0});
+}
+
+LIMITED_DEVICE_TEST(slow_chunks, of_a_transition_by_duration_are_rerun_across_windows, MANY_UNITS,
+                    SMALL_BINDINGS)
+{
+    problem p =
+        PROBLEM(.B = 3, .T = 5600, SMALL_TABLES, .features = ALL_ARRAYS | BY_DURATION | PACKED,
+                .lengths = (int32_t[]){5600, 50, 1100});
+    forget_slowly(&p, 1000, p.rows - 1000, 300);
+    expect_mended(context, p, (call_options){0});
+}
+
 LIMITED_DEVICE_TEST(chunks, repeat_bit_for_bit, MANY_UNITS)
 {
     problem p = one_sequence(4000);

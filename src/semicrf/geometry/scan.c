@@ -9,6 +9,7 @@ enum {
     MOST_TURNS = 8,
     /* Longer unrolled loops take too long to compile. */
     MOST_UNROLLED = 160,
+    RING_IN_MEMORY_CYCLES = 1500,
 };
 
 uint32_t segue_crf_steps_in_a_launch(const crf_problem *problem, double step_seconds,
@@ -18,8 +19,24 @@ uint32_t segue_crf_steps_in_a_launch(const crf_problem *problem, double step_sec
                    least(problem->work.loop_budget / step_loops, 1U << 20));
 }
 
+static crf_step_cost cost_of_dense_step(const crf_problem *problem, crf_teams teams)
+{
+    double sources = (double)divide_up(problem->durations + 1, teams.lanes) * problem->labels;
+    crf_step_cost cost = segue_crf_step_cost(
+        problem, teams,
+        (crf_step_work){
+            .instructions = 45 * sources + 250,
+            .exchanges = 3 * segue_crf_exchanges(limits_of(problem), teams, teams.lanes),
+            .temporary_registers = 64,
+        });
+    cost.latency += is_cpu(problem) ? 0 : RING_IN_MEMORY_CYCLES;
+    return cost;
+}
+
 static crf_step_cost cost_of_step(const crf_problem *problem, const crf_scan_geometry *geometry)
 {
+    if (problem->by_duration)
+        return cost_of_dense_step(problem, geometry->teams);
     const segue_limits *limits = limits_of(problem);
     crf_teams teams = geometry->teams;
     double slots = (double)divide_up(problem->durations, teams.lanes);
@@ -70,10 +87,12 @@ static double choose_chunks(const crf_problem *problem, const crf_pieces *whole,
               LONGEST_CHUNK + 2 * least_run_up);
     /* Where padded sequences are cut, a later window may meet two where the first has one. */
     most_chunks /= problem->windows.cut && !problem->packed && problem->sequences > 1 ? 2 : 1;
+    /* Each packed sequence may need a chunk more than its share of the rows. */
+    uint64_t room = most_chunks - least(problem->packed ? whole->sequence_count : 0, most_chunks);
 
     for (uint64_t per_unit = 1; per_unit <= cost.resident && best > 20 * LAUNCH_CYCLES;
          ++per_unit) {
-        uint64_t wanted = least(per_unit * limits_of(problem)->compute_units / ways, most_chunks);
+        uint64_t wanted = least(per_unit * limits_of(problem)->compute_units / ways, room);
         uint64_t chunk =
             between(segue_crf_rows_for_pieces(problem, whole, wanted), least_run_up / 2,
                     least(launch_steps - least(least_run_up, launch_steps), launch_steps * 7 / 8));
@@ -226,19 +245,18 @@ crf_teams segue_crf_dense_teams(const crf_problem *problem)
                            labels + 1);
 }
 
-crf_scan_geometry segue_crf_dense_geometry(const crf_problem *problem, uint32_t targets)
+crf_scan_geometry segue_crf_dense_geometry(const crf_problem *problem, const crf_pieces *whole,
+                                           uint32_t ways, uint64_t most_chunks, uint32_t targets)
 {
     crf_teams teams = segue_crf_dense_teams(problem);
-    double terms = 8.0 * problem->durations * problem->labels * problem->labels;
     if (least(teams.count, targets) <= problem->labels)
-        return split_geometry(problem, teams, terms);
-    double step_seconds = 4e-6 + terms * TERM_SECONDS;
-    uint64_t step_loops =
-        2 * divide_up(problem->durations + 1, teams.lanes) * (problem->labels + 16);
-    return (crf_scan_geometry){
+        return split_geometry(problem, teams,
+                              8.0 * problem->durations * problem->labels * problem->labels);
+    crf_scan_geometry geometry = {
         .teams = teams,
-        .jobs = least(UINT64_C(8) * limits_of(problem)->compute_units, MAX_GROUPS),
-        .steps = segue_crf_steps_in_a_launch(problem, step_seconds, step_loops),
-        .step_seconds = step_seconds,
+        .step_loops = 2 * divide_up(problem->durations + 1, teams.lanes) * (problem->labels + 16),
     };
+    choose_chunks(problem, whole, ways, most_chunks, &geometry);
+    bound_launches(problem, whole, ways, &geometry);
+    return geometry;
 }

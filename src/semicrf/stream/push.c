@@ -28,10 +28,8 @@ static crf_scan_geometry fixed_geometry(const crf_scan *scan)
 {
     crf_problem nominal = *scan->problem;
     nominal.rows = nominal.stride = nominal.max_length = REBASE_ROWS;
-    if (nominal.by_duration)
-        return segue_crf_dense_geometry(&nominal, scan->dense.slab_targets);
     crf_pieces whole = segue_crf_pieces(&nominal, (crf_window){0, REBASE_ROWS}, UINT32_MAX);
-    return segue_crf_scan_geometry(&nominal, &whole, 1, 0);
+    return segue_crf_choose_geometry(scan, &nominal, &whole, 0);
 }
 
 static void prepare_scan(pushing *push, stream_scan kind)
