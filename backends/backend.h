@@ -55,6 +55,7 @@ typedef struct segue_buffer {
 typedef struct segue_pipeline {
     const segue_kernel *kernel;
     uint64_t shared_bytes; /* 0 where the API does not tell */
+    bool supersedes_saved; /* pipeline_save would now give something better than it came from */
 } segue_pipeline;
 
 /* Commands prepared once, to be queued many times. The fields are the caller's to use. */

@@ -48,6 +48,7 @@ typedef struct opencl_device {
     cl_command_queue queue;               /* in order, so barriers need no command */
     cl_event ends[SEGUE_MAX_SUBMISSIONS]; /* of submission n, at n modulo their number */
     uint64_t submitted, waited;
+    uint64_t stand_ins;             /* loaded so far in place of binaries */
     struct opencl_clblast *clblast; /* NULL unless it is open */
 } opencl_device;
 

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct build_options {
     char text[2048];
@@ -76,6 +77,22 @@ static segue_status build(opencl_device *device, opencl_pipeline *pipeline,
                        NULL);
 }
 
+/* PoCL compiles a kernel a second time to give its binary, which takes some eight times as long as
+ * finding the kernel by its source in PoCL's own cache. So a first build saves only this stand-in,
+ * and a later context, which shows that the kernel is reused, replaces a few with binaries. */
+static const char STAND_IN[] = "in the driver's own cache";
+enum { STAND_INS_PER_BINARY = 6 };
+
+static bool is_stand_in(segue_blob saved)
+{
+    return saved.bytes == sizeof STAND_IN && memcmp(saved.data, STAND_IN, sizeof STAND_IN) == 0;
+}
+
+static bool compiles_to_save(const segue_device_info *info)
+{
+    return info->kind == SEGUE_DEVICE_CPU && strstr(info->driver, "Portable Computing Language");
+}
+
 segue_status segue_opencl_pipeline_create(segue_device *base, const segue_recipe *recipe,
                                           segue_blob saved, segue_pipeline **created)
 {
@@ -83,7 +100,12 @@ segue_status segue_opencl_pipeline_create(segue_device *base, const segue_recipe
     if (!pipeline)
         return segue_error_no_host_memory(base->error);
     *pipeline = (opencl_pipeline){.base.kernel = recipe->kernel, .threads = recipe->threads};
-    segue_status status = build((opencl_device *)base, pipeline, recipe, saved);
+    opencl_device *device = (opencl_device *)base;
+    if (is_stand_in(saved)) {
+        pipeline->base.supersedes_saved = device->stand_ins++ % STAND_INS_PER_BINARY == 0;
+        saved = (segue_blob){0};
+    }
+    segue_status status = build(device, pipeline, recipe, saved);
     if (status == SEGUE_OK)
         *created = &pipeline->base;
     else
@@ -93,6 +115,11 @@ segue_status segue_opencl_pipeline_create(segue_device *base, const segue_recipe
 
 segue_blob segue_opencl_pipeline_save(segue_device *base, segue_pipeline *pipeline)
 {
+    if (compiles_to_save(&base->info) && !pipeline->supersedes_saved) {
+        char *copy = malloc(sizeof STAND_IN);
+        return copy ? (segue_blob){memcpy(copy, STAND_IN, sizeof STAND_IN), sizeof STAND_IN}
+                    : (segue_blob){0};
+    }
     const opencl_functions *cl = ((opencl_device *)base)->cl;
     cl_program program = ((opencl_pipeline *)pipeline)->program;
     segue_blob blob = {0};

@@ -71,6 +71,8 @@ static segue_status build(segue_context *context, const segue_recipe *recipe,
     segue_cache_key key = segue_cache_key_for(context->device, recipe);
     if (context->cache_folder && load(context, recipe, key, pipeline)) {
         context->usage.cache_hits++;
+        if ((*pipeline)->supersedes_saved)
+            store(context, key, *pipeline);
         return SEGUE_OK;
     }
     segue_context_log(context, "compiling kernel %s", recipe->kernel->name);

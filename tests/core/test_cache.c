@@ -92,6 +92,22 @@ DEVICE_TEST(cache, serves_only_the_same_constants)
     remove_folder(&root);
 }
 
+/* What is saved at first may only stand for an entry in the driver's own cache. */
+DEVICE_TEST(cache, a_kernel_that_is_reused_ends_up_saved_for_good)
+{
+    path folder = make_folder();
+    struct stat second, third;
+    cr_expect_eq(run(context, folder.text), COMPILED);
+    cr_expect_eq(run(context, folder.text), LOADED);
+    cr_assert_eq(stat(only_file(&folder).text, &second), 0);
+    cr_expect_eq(run(context, folder.text), LOADED);
+    cr_assert_eq(stat(only_file(&folder).text, &third), 0);
+    cr_expect_eq(third.st_ino, second.st_ino, "it was saved again");
+    if (strstr(segue_context_device(context)->id, "opencl"))
+        cr_expect_gt(third.st_size, 256, "that is no binary");
+    remove_folder(&folder);
+}
+
 DEVICE_TEST(cache, a_damaged_or_refused_file_is_replaced)
 {
     path folder = make_folder();
