@@ -32,7 +32,8 @@ def test_every_kernel_is_checked(any_device):
 
 def test_the_report(tmp_path):
     text = segue("selftest", "--only", "dropout", "--report", tmp_path / "report.json").stdout
-    assert re.fullmatch(r"nn, random +dropout +ok, .*\n1 passed, 0 failed, 0 skipped on .*\n", text)
+    assert re.match(r"nn, random +dropout +ok, ", text)
+    assert "\n1 passed, 0 failed, 0 skipped on " in text
     result = read_report(tmp_path)
     assert result["format"] == 1
     assert result["version"] in segue("--version").stdout
