@@ -55,8 +55,8 @@ struct grid grid_of(const struct run *run)
     size_t index;
     json_array_foreach (run->rows, index, row) {
         struct line line = line_for(row, seen);
-        const struct line *known = grid_find(&grid, line.key);
-        size_t place = known ? (size_t)(known - grid.lines) : grid.line_count++;
+        const json_t *known = json_object_get(grid.places, line.key);
+        size_t place = known ? (size_t)json_integer_value(known) : grid.line_count++;
         if (known) {
             free_line(&line);
         } else {
