@@ -22,6 +22,7 @@ typedef struct crf_scan_geometry {
     double step_seconds;         /* of such a launch */
     uint32_t step_loops;         /* iterations that a step takes of a thread's budget */
     double lone_step_seconds;    /* of a job that has its compute unit to itself */
+    double cycles;               /* that the window is expected to take */
     bool forgets_slowly;         /* probably; it is then worth more and finer rounds of repair */
 } crf_scan_geometry;
 

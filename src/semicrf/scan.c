@@ -33,6 +33,18 @@ static uint64_t most_jobs(const crf_scan *scan)
                    MAX_GROUPS);
 }
 
+/* With its ring in memory, a chunk needs two working slots besides its entry and its exit. */
+static uint64_t jobs_for_a_chunk(const crf_problem *problem)
+{
+    return problem->by_duration ? 2 : 1;
+}
+
+static uint64_t most_chunks(const crf_scan *scan)
+{
+    const crf_problem *problem = scan->problem;
+    return problem->given.options.sequential ? 0 : most_jobs(scan) / jobs_for_a_chunk(problem);
+}
+
 crf_scan_geometry segue_crf_choose_geometry(const crf_scan *scan, const crf_problem *problem,
                                             const crf_pieces *whole, uint64_t most_chunks)
 {
@@ -41,19 +53,46 @@ crf_scan_geometry segue_crf_choose_geometry(const crf_scan *scan, const crf_prob
                                 : segue_crf_scan_geometry(problem, whole, scan->ways, most_chunks);
 }
 
+static crf_scan_geometry geometry_for_rows(const crf_scan *scan, uint32_t rows)
+{
+    crf_pieces whole = segue_crf_pieces(scan->problem, (crf_window){0, rows}, UINT32_MAX);
+    return segue_crf_choose_geometry(scan, scan->problem, &whole, most_chunks(scan));
+}
+
+/* A chunk must fit a launch, and a window's chunks their slots, so a window of too many rows would
+ * be scanned in sequence. Returns the rows of one that is not, or 0 if nothing is gained. */
+static uint32_t rows_for_chunks(const crf_scan *scan)
+{
+    enum { SHORT_CHUNK = 256, LONG_SEQUENCE = 16384 };
+    const crf_problem *problem = scan->problem;
+    if (most_chunks(scan) < 4 || problem->max_length < LONG_SEQUENCE)
+        return 0;
+    uint64_t most_windows = least(problem->rows / (SHORT_CHUNK * most_chunks(scan)),
+                                  segue_crf_allowance(problem, UINT64_MAX, 16) / slot_bytes(scan));
+    if (most_windows < 2)
+        return 0;
+    crf_scan_geometry uncut = geometry_for_rows(scan, problem->rows);
+    for (uint32_t windows = 2; !uncut.chunk_rows && windows <= most_windows; windows *= 2) {
+        uint32_t rows = divide_up(problem->rows, windows);
+        crf_scan_geometry cut = geometry_for_rows(scan, rows);
+        /* Cut windows may need a second scan, and may meet one sequence more than this one. */
+        if (cut.chunk_rows)
+            return 2 * windows * cut.cycles < uncut.cycles ? rows / least(problem->sequences, 2)
+                                                           : 0;
+    }
+    return 0;
+}
+
 /* Chooses the geometry, and takes the slots that its launches need. */
 static void plan_launches(crf_scan *scan)
 {
     crf_problem *problem = scan->problem;
     crf_scan_geometry *geometry = &scan->geometry;
     crf_pieces whole = segue_crf_pieces(problem, segue_crf_window(problem, 0), UINT32_MAX);
-    uint64_t most_chunks = problem->given.options.sequential ? 0 : most_jobs(scan);
-    /* With its ring in memory, a chunk needs two working slots besides its entry and exit. */
-    uint32_t jobs_each = problem->by_duration ? 2 : 1;
-    *geometry = segue_crf_choose_geometry(scan, problem, &whole, most_chunks / jobs_each);
+    *geometry = segue_crf_choose_geometry(scan, problem, &whole, most_chunks(scan));
     uint64_t jobs = 0;
     if (geometry->chunk_rows) {
-        jobs = jobs_each * segue_crf_most_pieces(problem, geometry->chunk_rows);
+        jobs = jobs_for_a_chunk(problem) * segue_crf_most_pieces(problem, geometry->chunk_rows);
         /* A second kernel has to be built, so it must be clearly faster. */
         crf_scan_geometry lone = segue_crf_choose_geometry(scan, problem, &whole, 0);
         bool faster = !lone.split && lone.lone_step_seconds < 0.85 * geometry->lone_step_seconds &&
@@ -106,6 +145,9 @@ void segue_crf_scan_begin(crf_scan *scan, crf_problem *problem, uint32_t keep, c
     needs.fixed_bytes += SLOT_OF_JOB(most_jobs(scan) * scan->ways, 0) * slot_bytes(scan);
     needs.checkpoint_bytes = keep == KEEP_NOTHING ? 0 : slot_bytes(scan);
     needs.margin = KEEPS_MESSAGES(keep) ? 2 * problem->durations : 0;
+    uint32_t chunked_rows = rows_for_chunks(scan);
+    if (chunked_rows)
+        needs.most_rows = needs.most_rows ? least(needs.most_rows, chunked_rows) : chunked_rows;
     segue_crf_plan_windows(problem, needs);
     if (problem->windows.count == 0 || problem->sequences == 0)
         return;

@@ -46,3 +46,11 @@ test_programs += {
   'kinds': ['first-device', 'other-devices', 'checked', 'slow'],
   'is_long': true,
 }
+
+geometry_tests = executable(
+  'test_geometry', '../dry_backend.c', 'test_geometry.c',
+  dependencies: [criterion, libm],
+  include_directories: private_includes,
+  link_with: libsegue.get_static_lib(),
+)
+test_programs += {'name': 'semicrf-geometry', 'program': geometry_tests, 'kinds': ['quick']}

@@ -90,12 +90,15 @@ static double choose_chunks(const crf_problem *problem, const crf_pieces *whole,
     /* Each packed sequence may need a chunk more than its share of the rows. */
     uint64_t room = most_chunks - least(problem->packed ? whole->sequence_count : 0, most_chunks);
 
+    uint64_t longest_chunk =
+        least(launch_steps - least(least_run_up, launch_steps), launch_steps * 7 / 8);
+    uint64_t shortest_chunk = between(longest_chunk, least_run_up / 8, least_run_up / 2);
+
     for (uint64_t per_unit = 1; per_unit <= cost.resident && best > 20 * LAUNCH_CYCLES;
          ++per_unit) {
         uint64_t wanted = least(per_unit * limits_of(problem)->compute_units / ways, room);
-        uint64_t chunk =
-            between(segue_crf_rows_for_pieces(problem, whole, wanted), least_run_up / 2,
-                    least(launch_steps - least(least_run_up, launch_steps), launch_steps * 7 / 8));
+        uint64_t chunk = between(segue_crf_rows_for_pieces(problem, whole, wanted), shortest_chunk,
+                                 longest_chunk);
         /* A broken seam costs a whole chunk, so a long chunk is worth a longer run-up. */
         uint64_t run_up = most(least_run_up, chunk / 8);
         if (may_forget_slowly(problem))
@@ -223,8 +226,11 @@ crf_scan_geometry segue_crf_scan_geometry(const crf_problem *problem, const crf_
     if (best.block == 0) {
         uint32_t lanes = between(limits->subgroup_size, lanes_for(limits, items, 32),
                                  lanes_for(limits, items, 8));
-        return split_geometry(problem, split_teams(problem, lanes), 4 * terms);
+        best = split_geometry(problem, split_teams(problem, lanes), 4 * terms);
+        best.cycles = best_cycles;
+        return best;
     }
+    best.cycles = best_cycles;
     bound_launches(problem, whole, ways, &best);
     return best;
 }
@@ -256,7 +262,7 @@ crf_scan_geometry segue_crf_dense_geometry(const crf_problem *problem, const crf
         .teams = teams,
         .step_loops = 2 * divide_up(problem->durations + 1, teams.lanes) * (problem->labels + 16),
     };
-    choose_chunks(problem, whole, ways, most_chunks, &geometry);
+    geometry.cycles = choose_chunks(problem, whole, ways, most_chunks, &geometry);
     bound_launches(problem, whole, ways, &geometry);
     return geometry;
 }
