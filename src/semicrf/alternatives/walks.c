@@ -21,11 +21,22 @@ static crf_teams choose_teams(const crf_walks *walks)
     const segue_limits *limits = &problem->work.device->limits;
     uint64_t walks_wanted =
         walks->walkers * most(problem->sequences, problem->rows / USUAL_TILE_ROWS);
-    if (problem->threads == 1 || problem->labels < 4 ||
-        walks_wanted > UINT64_C(8) * limits->compute_units * problem->labels)
+    /* A thread that goes through the lengths also holds up the rest of its subgroup. */
+    uint64_t waits = problem->labels + problem->durations / 16;
+    if (problem->threads == 1 || waits < 4 || walks_wanted > 8 * waits * limits->compute_units)
         return (crf_teams){1, 1, 1, problem->threads, problem->threads};
     uint32_t lanes = limits->subgroup_size > 1 ? limits->subgroup_size : 32;
     return (crf_teams){lanes, 1, 1, lanes, 1};
+}
+
+/* Teams are few, and gain from more tiles, as long as a guess still has some segments to come
+ * right. */
+static uint64_t wanted_tile_rows(const crf_walks *walks)
+{
+    const crf_problem *problem = walks->problem;
+    if (walks->teams.lanes == 1 || problem->has_tail)
+        return USUAL_TILE_ROWS;
+    return between(power_of_two_above(problem->durations), USUAL_TILE_ROWS / 4, USUAL_TILE_ROWS);
 }
 
 static uint64_t label_loops(const crf_walks *walks)
@@ -69,7 +80,7 @@ static void plan_tiles(crf_walks *walks)
     uint64_t rows = (least(work->loop_budget, MOST_THREAD_LOOPS) - SETUP_LOOPS) / each;
     rows = least(rows, (uint64_t)(SEGUE_LAUNCH_SECONDS / row_latency(walks)));
     /* A guess begins a quarter of a tile early. */
-    walks->tile_rows = between(rows * 4 / 5, 1, USUAL_TILE_ROWS);
+    walks->tile_rows = between(rows * 4 / 5, 1, wanted_tile_rows(walks));
     walks->launch_tiles = most(rows / walks->tile_rows, 1);
     walks->tile_loops = each * walks->teams.lanes * least(walks->tile_rows, problem->max_length);
 }
