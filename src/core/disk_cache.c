@@ -10,7 +10,12 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-enum { MAX_FILE_BYTES = 256 << 20 };
+enum { MAX_FILE_BYTES = 256 << 20, KEY_DIGITS = 32 };
+
+/* Listing a large folder is slow, so only one store in so many does it. */
+enum { STORES_PER_WEEDING = 64 };
+
+static const double HOUR = 3600, YEAR = 365 * 24 * 3600.0;
 
 static void hash_text(XXH3_state_t *state, const char *text)
 {
@@ -72,8 +77,41 @@ segue_blob segue_cache_load(const char *folder, segue_cache_key key)
     return (segue_blob){0};
 }
 
+typedef struct weeding {
+    double longest_idle;
+    uint64_t bytes_kept;
+} weeding;
+
+/* The folder may be one of the user's, so only the cache's own names are touched. */
+static bool is_weed(void *user, segue_os_file file)
+{
+    weeding *pass = user;
+    if (strspn(file.name, "0123456789abcdef") != KEY_DIGITS)
+        return false;
+    const char *ending = file.name + KEY_DIGITS;
+    if (strncmp(ending, ".bin.", 5) == 0 && strlen(ending) == strlen(".bin.XXXXXX"))
+        return file.idle_seconds > HOUR; /* the draft of a process that was killed */
+    if (strcmp(ending, ".bin") != 0)
+        return false;
+    if (file.idle_seconds > pass->longest_idle)
+        return true;
+    pass->bytes_kept += file.bytes;
+    return false;
+}
+
+static void weed(const char *folder)
+{
+    weeding pass = {.longest_idle = 2 * YEAR};
+    do {
+        pass = (weeding){.longest_idle = pass.longest_idle / 2};
+        segue_os_weed_folder(folder, is_weed, &pass);
+    } while (pass.bytes_kept > SEGUE_CACHE_BYTES && pass.longest_idle > 60);
+}
+
 bool segue_cache_store(const char *folder, segue_cache_key key, segue_blob blob)
 {
+    if (key.low % STORES_PER_WEEDING == 0)
+        weed(folder);
     uint64_t checksum = checksum_of(blob, key);
     char *path = path_of(folder, key), *file = malloc(blob.bytes + sizeof checksum);
     bool stored = false;

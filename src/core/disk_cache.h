@@ -7,6 +7,9 @@
 
 #include "backends/backend.h"
 
+/* Past this size, storing soon removes the files that have been idle the longest. */
+enum { SEGUE_CACHE_BYTES = 512 << 20 };
+
 typedef struct segue_cache_key {
     uint64_t high, low;
 } segue_cache_key;

@@ -3,6 +3,7 @@
 
 #include "src/core/error.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -146,6 +147,25 @@ bool segue_os_prepare_folder(const char *folder)
     return writable;
 }
 
+void segue_os_weed_folder(const char *folder, bool (*removes)(void *user, segue_os_file file),
+                          void *user)
+{
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        struct stat facts;
+        if (fstatat(dirfd(listing), entry->d_name, &facts, AT_SYMLINK_NOFOLLOW) != 0 ||
+            !S_ISREG(facts.st_mode))
+            continue;
+        time_t used = facts.st_atime > facts.st_mtime ? facts.st_atime : facts.st_mtime;
+        segue_os_file file = {entry->d_name, (uint64_t)facts.st_size, difftime(time(NULL), used)};
+        if (removes(user, file))
+            unlinkat(dirfd(listing), entry->d_name, 0);
+    }
+    closedir(listing);
+}
+
 segue_os_entry segue_os_look(const char *path)
 {
     struct stat facts;
@@ -158,7 +178,17 @@ static segue_status cannot(const char *verb, const char *path, int number, segue
 {
     char reason[128] = "";
     strerror_r(number, reason, sizeof reason);
-    return segue_error_set(error, SEGUE_BAD_FILE, "cannot %s %s: %s", verb, path, reason);
+    return segue_error_set(error, number == ENOMEM ? SEGUE_OUT_OF_MEMORY : SEGUE_BAD_FILE,
+                           "cannot %s %s: %s", verb, path, reason);
+}
+
+static segue_status check_regular(const char *verb, const char *path, const struct stat *facts,
+                                  segue_error *error)
+{
+    if (S_ISREG(facts->st_mode))
+        return SEGUE_OK;
+    return segue_error_set(error, SEGUE_BAD_FILE, "cannot %s %s: it is %s", verb, path,
+                           S_ISDIR(facts->st_mode) ? "a folder" : "not a regular file");
 }
 
 static segue_status map_open_file(int file, const char *path, segue_os_mapping *mapping,
@@ -167,9 +197,7 @@ static segue_status map_open_file(int file, const char *path, segue_os_mapping *
     struct stat facts;
     if (fstat(file, &facts) != 0)
         return cannot("read", path, errno, error);
-    if (!S_ISREG(facts.st_mode))
-        return segue_error_set(error, SEGUE_BAD_FILE, "cannot read %s: it is %s", path,
-                               S_ISDIR(facts.st_mode) ? "a folder" : "not a regular file");
+    SEGUE_TRY(check_regular("read", path, &facts, error));
     if (facts.st_size == 0)
         return SEGUE_OK;
     void *data = mmap(NULL, (size_t)facts.st_size, PROT_READ, MAP_PRIVATE, file, 0);
@@ -213,8 +241,10 @@ bool segue_os_replace_file(const char *path, const void *data, size_t bytes)
 
 segue_status segue_os_draft_begin(const char *path, segue_os_draft *draft, segue_error *error)
 {
-    if (segue_os_look(path) == SEGUE_OS_FOLDER)
-        return cannot("write", path, EISDIR, error);
+    /* Renaming would replace a pipe or a device. */
+    struct stat facts;
+    if (stat(path, &facts) == 0)
+        SEGUE_TRY(check_regular("write", path, &facts, error));
     /* Not mkstemp, whose file only its owner could read. */
     for (unsigned attempt = 0;; attempt++) {
         char suffix[48];

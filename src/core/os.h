@@ -43,6 +43,16 @@ void *segue_os_read_file(const char *path, size_t max_bytes, size_t *bytes);
 /* Makes the folder and its parents, and says whether files can be written there. */
 bool segue_os_prepare_folder(const char *folder);
 
+typedef struct segue_os_file {
+    const char *name;
+    uint64_t bytes;
+    double idle_seconds; /* since it was written or, to within a day, read */
+} segue_os_file;
+
+/* Shows `removes` each regular file in the folder, and removes those for which it returns true. */
+void segue_os_weed_folder(const char *folder, bool (*removes)(void *user, segue_os_file file),
+                          void *user);
+
 typedef enum segue_os_entry { SEGUE_OS_NOTHING, SEGUE_OS_FOLDER, SEGUE_OS_FILE } segue_os_entry;
 
 /* What is at the path. Whatever cannot be looked at counts as a file, which then fails to open. */

@@ -1,12 +1,20 @@
 #include "spy.h"
+#include "src/core/disk_cache.h"
+#include "src/core/sizes.h"
 #include "support.h"
 
+#include <fcntl.h>
 #include <ftw.h>
 #include <glob.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 typedef struct path {
@@ -125,6 +133,8 @@ DEVICE_TEST(cache, a_damaged_or_refused_file_is_replaced)
     cr_assert_eq(truncate(name.text, 5), 0);
     cr_expect_eq(run(context, folder.text), COMPILED);
     cr_expect_eq(run_with(context, folder.text, 1, true), COMPILED);
+    cr_assert(remove(name.text) == 0 && mkfifo(name.text, 0600) == 0);
+    cr_expect_eq(run(context, folder.text), COMPILED);
     cr_expect_eq(run(context, folder.text), LOADED);
     remove_folder(&folder);
 }
@@ -167,4 +177,140 @@ DEVICE_TEST(cache, many_kernels_are_each_built_once)
     OK(segue_work_end(&work));
     expect_words(tensor, STEPS * (STEPS + 1), 0);
     cr_expect_eq(segue_context_usage(context).kernels_built, STEPS);
+}
+
+/* The rest needs no device. */
+
+enum { BLOB_BYTES = 1 << 16, WRITERS = 4, STORES = 200 };
+
+static const segue_cache_key KEY = {1, 1}, WEEDING_KEY = {1, 0};
+
+/* Each filling has a size of its own. */
+static bool store(const path *folder, segue_cache_key key, unsigned char filling)
+{
+    unsigned char data[BLOB_BYTES];
+    memset(data, filling, sizeof data);
+    return segue_cache_store(folder->text, key, (segue_blob){data, sizeof data - filling});
+}
+
+/* The filling, or -1 unless a whole blob is there. */
+static int load(const path *folder)
+{
+    segue_blob blob = segue_cache_load(folder->text, KEY);
+    const unsigned char *data = blob.data;
+    bool is_whole =
+        data && blob.bytes + data[0] == BLOB_BYTES && memcmp(data, data + 1, blob.bytes - 1) == 0;
+    int filling = is_whole ? data[0] : -1;
+    free(blob.data);
+    return filling;
+}
+
+static void *store_and_load(void *folder)
+{
+    for (int i = 0; i < STORES; i++)
+        if (!store(folder, KEY, (unsigned char)i) || load(folder) < 0)
+            return NULL;
+    return folder;
+}
+
+Test(cache, processes_and_threads_may_write_one_file_at_once)
+{
+    path folder = make_folder();
+    pid_t children[WRITERS];
+    pthread_t threads[WRITERS];
+    for (int i = 0; i < WRITERS; i++)
+        if ((children[i] = fork()) == 0)
+            _exit(store_and_load(&folder) ? 0 : 1);
+    for (int i = 0; i < WRITERS; i++)
+        cr_assert_eq(pthread_create(&threads[i], NULL, store_and_load, &folder), 0);
+    for (int i = 0; i < WRITERS; i++) {
+        int status = -1;
+        void *result = NULL;
+        cr_expect(waitpid(children[i], &status, 0) > 0 && status == 0);
+        cr_expect(pthread_join(threads[i], &result) == 0 && result);
+    }
+    only_file(&folder);
+    remove_folder(&folder);
+}
+
+Test(cache, a_killed_writer_leaves_a_whole_file)
+{
+    path folder = make_folder();
+    cr_assert(store(&folder, KEY, 0));
+    for (long moment = 0; moment < 20; moment++) {
+        pid_t child = fork();
+        while (child == 0)
+            store_and_load(&folder);
+        cr_assert_gt(child, 0);
+        nanosleep(&(struct timespec){.tv_nsec = 1000000 + 50000 * moment}, NULL);
+        kill(child, SIGKILL);
+        waitpid(child, NULL, 0);
+        cr_expect_geq(load(&folder), 0);
+    }
+    remove_folder(&folder);
+}
+
+Test(cache, a_full_disk_leaves_the_earlier_file_and_no_draft)
+{
+    path folder = make_folder();
+    cr_assert(store(&folder, KEY, 1));
+    struct rlimit usual;
+    getrlimit(RLIMIT_FSIZE, &usual);
+    signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){BLOB_BYTES / 2, usual.rlim_max});
+    bool stored = store(&folder, KEY, 2);
+    setrlimit(RLIMIT_FSIZE, &usual);
+    cr_expect_not(stored);
+    cr_expect_eq(load(&folder), 1);
+    only_file(&folder);
+    remove_folder(&folder);
+}
+
+Test(cache, a_read_only_folder_is_still_read)
+{
+    enum { NOBODY = 65534 };
+    path folder = make_folder();
+    cr_assert(store(&folder, KEY, 1));
+    cr_assert(chmod(only_file(&folder).text, 0444) == 0 && chmod(folder.text, 0555) == 0);
+    bool is_root = geteuid() == 0;
+    cr_assert(!is_root || seteuid(NOBODY) == 0);
+    bool stored = store(&folder, KEY, 2) || store(&folder, WEEDING_KEY, 2);
+    int filling = load(&folder);
+    cr_assert(!is_root || seteuid(0) == 0);
+    cr_expect(!stored && filling == 1);
+    chmod(folder.text, 0700);
+    remove_folder(&folder);
+}
+
+Test(cache, sheds_old_drafts_and_the_idlest_kernels_but_nothing_else)
+{
+#define DIGITS "0123456789abcdef0123456789abcde"
+    static const struct {
+        const char *name;
+        int hours_idle;
+        off_t bytes;
+        bool stays;
+    } FILES[] = {
+        {DIGITS "0.bin", 2000, SEGUE_CACHE_BYTES / 3, false},
+        {DIGITS "1.bin", 200, SEGUE_CACHE_BYTES / 3, false},
+        {DIGITS "2.bin", 20, SEGUE_CACHE_BYTES / 2, true},
+        {DIGITS "3.bin", 2, SEGUE_CACHE_BYTES / 3, true},
+        {DIGITS "4.bin.aB3dE6", 2, 1, false},
+        {DIGITS "5.bin.aB3dE6", 0, 1, true},
+        {DIGITS "6.bin.old", 20000, 1, true},
+        {"weights.bin", 20000, SEGUE_CACHE_BYTES, true},
+    };
+    path folder = make_folder();
+    for (size_t i = 0; i < COUNT_OF(FILES); i++) {
+        int file = creat(join(folder.text, FILES[i].name).text, 0600);
+        struct timespec then = {.tv_sec = time(NULL) - 3600L * FILES[i].hours_idle};
+        cr_assert_eq(ftruncate(file, FILES[i].bytes), 0);
+        cr_assert_eq(futimens(file, (struct timespec[]){then, then}), 0);
+        close(file);
+    }
+    cr_assert(store(&folder, WEEDING_KEY, 0));
+    for (size_t i = 0; i < COUNT_OF(FILES); i++)
+        cr_expect_eq(access(join(folder.text, FILES[i].name).text, F_OK) == 0, FILES[i].stays, "%s",
+                     FILES[i].name);
+    remove_folder(&folder);
 }
