@@ -26,7 +26,8 @@ segue_status segue_vulkan_check(segue_error *error, const char *call, VkResult r
     if (result == VK_SUCCESS)
         return SEGUE_OK;
     bool no_memory = result == VK_ERROR_OUT_OF_HOST_MEMORY ||
-                     result == VK_ERROR_OUT_OF_DEVICE_MEMORY || result == VK_ERROR_TOO_MANY_OBJECTS;
+                     result == VK_ERROR_OUT_OF_DEVICE_MEMORY ||
+                     result == VK_ERROR_TOO_MANY_OBJECTS || result == VK_ERROR_MEMORY_MAP_FAILED;
     return segue_error_set(error, no_memory ? SEGUE_OUT_OF_MEMORY : SEGUE_DEVICE_FAILED,
                            "%s returned %s (%d)", call, result_name(result), result);
 }

@@ -111,7 +111,8 @@ SEGUE_API segue_pal_state_info segue_pal_state_describe(const segue_pal_state *s
  * takes its samples in turn.
  *
  * A NaN, or a sample that would take its stack past the depth, is reported by the next wait. That
- * stack then refuses every sample, and cannot be read or saved, until it is reset. */
+ * stack then refuses every sample, and cannot be read or saved, until it is reset. So do all the
+ * stacks if a push, or the run of a graph that pushes, fails halfway for lack of memory. */
 SEGUE_API segue_status segue_pal_state_push(segue_pal_state *state, const segue_tensor *signal,
                                             const segue_tensor *lengths, segue_tensor *output);
 

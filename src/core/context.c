@@ -192,7 +192,7 @@ segue_status segue_context_trim(segue_context *context)
 int segue_context_try_tensor_cores(segue_context *context, int (*trial)(segue_context *))
 {
     segue_limits *limits = &context->info.limits;
-    if (limits->tensor_rows > 1 && !context->tensor_core_verdict) {
+    if (limits->tensor_rows > 1 && context->tensor_core_verdict <= 0) {
         segue_mode mode = segue_swap_mode(context, (segue_mode){0});
         context->tensor_core_verdict = trial(context);
         segue_swap_mode(context, mode);

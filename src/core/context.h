@@ -47,7 +47,7 @@ struct segue_context {
     segue_faults faults;
     segue_buffer *placeholders;
     uint32_t placeholders_used;
-    int tensor_core_verdict; /* 0 until they have passed their trial */
+    int tensor_core_verdict; /* positive once they have passed their trial */
     struct {
         bool is_exported;
         uint64_t value; /* the highest that was waited for or signalled */

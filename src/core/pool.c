@@ -123,9 +123,11 @@ segue_status segue_pool_check_size(const segue_pool *pool, uint64_t bytes, const
     return SEGUE_OK;
 }
 
-static segue_status report_no_memory(const segue_pool *pool, segue_status status, uint64_t bytes,
-                                     const char *purpose)
+static segue_status explain_failure(const segue_pool *pool, segue_status status, uint64_t bytes,
+                                    const char *purpose)
 {
+    if (status != SEGUE_OUT_OF_MEMORY)
+        return status;
     segue_error *error = pool->queue->device->error, cause = *error;
     return segue_error_set(error, status,
                            "no device memory for %s: it needs %" PRIu64 " bytes, with %" PRIu64
@@ -149,7 +151,7 @@ segue_status segue_pool_take(segue_pool *pool, uint64_t bytes, const char *purpo
             status = add_slab(pool, round_up(bytes, 4), 1);
         }
         if (status != SEGUE_OK)
-            return report_no_memory(pool, status, bytes, purpose);
+            return explain_failure(pool, status, bytes, purpose);
         *error = before;
         *block = take_free(pool, bytes);
     }
@@ -181,9 +183,7 @@ segue_status segue_pool_take_exported(segue_pool *pool, uint64_t bytes,
         status = export_buffer(pool, &(*block)->range, memory);
     if (status != SEGUE_OK) {
         free(*block);
-        return status == SEGUE_OUT_OF_MEMORY
-                   ? report_no_memory(pool, status, bytes, "an exported tensor")
-                   : status;
+        return explain_failure(pool, status, bytes, "an exported tensor");
     }
     count_reserved(pool->usage, bytes);
     pool->usage->bytes_in_use += bytes;

@@ -156,7 +156,9 @@ segue_status segue_queue_add_batch(segue_queue *queue, segue_batch *batch)
     charge(queue, load);
     batch->needed_until = queue->submitted + 1;
     bool barrier = segue_hazards_add_unknown(&queue->hazards);
-    return queue->device->backend->enqueue_batch(queue->device, batch, barrier);
+    /* A part of it may run, which would leave a training step half taken. */
+    return lose_on_failure(queue,
+                           queue->device->backend->enqueue_batch(queue->device, batch, barrier));
 }
 
 void segue_queue_discard_batch(segue_queue *queue, segue_batch *batch)

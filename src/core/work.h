@@ -135,7 +135,7 @@ uint32_t segue_work_watch_scores(segue_work *work, const char *name, const segue
 
 /* What `trial` makes of the tensor cores; 0 if there are none. It is run once for a context,
  * outside any recording or measurement. If it gives 0, the device's limits are lowered to do
- * without. */
+ * without. A negative result is no verdict, and the next call tries again. */
 int segue_context_try_tensor_cores(segue_context *context, int (*trial)(segue_context *));
 
 typedef struct segue_grid {

@@ -4,10 +4,10 @@
 #include "src/core/os.h"
 #include "src/core/sizes.h"
 #include "src/core/work.h"
+#include "src/io/json.h"
 #include "src/io/notes.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 #include <segue/npy.h>
 #include <stdlib.h>
 #include <string.h>
@@ -80,9 +80,11 @@ static segue_status parse_header(segue_safetensors *file, segue_os_mapping *data
                       bytes);
     const unsigned char *text = whole.data + sizeof bytes;
     json_error_t problem;
+    errno = 0;
     file->header = json_loadb((const char *)text, bytes, JSON_REJECT_DUPLICATES, &problem);
     if (!file->header)
-        return REFUSE(file, error, " has a damaged header: %s", problem.text);
+        return JSON_FAILURE(error, SEGUE_BAD_FILE, "%s has a damaged header: %s", file->path,
+                            problem.text);
     *data = (segue_os_mapping){text + bytes, whole.bytes - sizeof bytes - bytes};
     return SEGUE_OK;
 }
@@ -120,9 +122,11 @@ static segue_status parse_tensor(const segue_safetensors *file, segue_os_mapping
     json_t *sizes;
     json_int_t begin, end;
     json_error_t problem;
+    errno = 0;
     if (json_unpack_ex(entry, &problem, 0, "{s:s, s:o, s:[II!]}", "dtype", &type_name, "shape",
                        &sizes, "data_offsets", &begin, &end) != 0)
-        return REFUSE(file, error, " has a damaged header: tensor %s: %s", name, problem.text);
+        return JSON_FAILURE(error, SEGUE_BAD_FILE, "%s has a damaged header: tensor %s: %s",
+                            file->path, name, problem.text);
     const stored_type *type = type_named(type_name);
     if (!type)
         return REFUSE(file, error, ": tensor %s has the unsupported type %s", name, type_name);

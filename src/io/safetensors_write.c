@@ -3,8 +3,8 @@
 #include "src/core/error.h"
 #include "src/core/os.h"
 #include "src/core/sizes.h"
+#include "src/io/json.h"
 
-#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,7 +26,7 @@ static segue_status add(json_t *object, const char *what, const char *key, json_
         return segue_error_set(error, SEGUE_BAD_ARGUMENT, "the %s name %s is taken", what, key);
     }
     if (json_object_set_new(object, key, value) != 0)
-        return segue_error_set(error, SEGUE_BAD_ARGUMENT, "%s %s is not UTF-8 text", what, key);
+        return JSON_FAILURE(error, SEGUE_BAD_ARGUMENT, "%s %s is not UTF-8 text", what, key);
     return SEGUE_OK;
 }
 
@@ -127,6 +127,7 @@ static segue_status write_description(segue_os_draft *draft,
                                       const segue_safetensors_contents *contents,
                                       segue_error *error)
 {
+    errno = 0;
     json_t *header = json_object();
     segue_status status = fill_header(header, contents, error);
     if (status == SEGUE_OK)

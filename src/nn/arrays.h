@@ -21,6 +21,7 @@ typedef struct nn_run {
     bool is_measured; /* so the parameters may have no memory */
     bool has_drawn;   /* random numbers */
     size_t step;
+    size_t nodes_begun; /* going forward */
     nn_array *arrays, **next_array;
     struct nn_copy **expiring; /* for each step, a list of what it is the last to use */
     nn_share shares[NN_MAX_INPUTS];

@@ -35,7 +35,11 @@ segue_status segue_graph_create(segue_context *context, const segue_graph_params
         return segue_error_set(segue_context_message(context), SEGUE_BAD_ARGUMENT, "graph is NULL");
     segue_graph_params chosen = params ? *params : (segue_graph_params){0};
     SEGUE_TRY(check_params(context, &chosen));
-    if (chosen.precision == SEGUE_MIXED && segue_nn_tensor_cores(context) == NN_NO_TENSOR_CORES)
+    nn_tensor_cores cores =
+        chosen.precision == SEGUE_MIXED ? segue_nn_tensor_cores(context) : NN_NO_TENSOR_CORES;
+    if (cores == NN_NO_MEMORY_TO_TRY)
+        return SEGUE_OUT_OF_MEMORY;
+    if (cores == NN_NO_TENSOR_CORES)
         chosen.precision = SEGUE_FP32;
     *graph = malloc(sizeof **graph);
     if (!*graph)

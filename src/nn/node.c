@@ -170,6 +170,7 @@ segue_value *segue_nn_add_node(segue_graph *graph, const nn_definition *definiti
         .width = shape.rank ? (uint32_t)shape.size[shape.rank - 1] : 1,
         .liveness = definition->liveness,
         .fuse = definition->fuse,
+        .spoil = definition->spoil,
     };
     memcpy(node->shape.size, shape.size, (size_t)shape.rank * sizeof *shape.size);
     memcpy(node->inputs, definition->inputs, sizeof node->inputs);

@@ -38,6 +38,9 @@ typedef struct nn_liveness {
  */
 typedef void nn_fusion(nn_node *node);
 
+/* For a node that changes something outside the graph. It is called if a run fails after that. */
+typedef void nn_spoiling(const nn_node *node);
+
 struct segue_value {
     segue_graph *graph;
     uint32_t index; /* in the order of building; it tells one node's random stream from another's */
@@ -49,6 +52,7 @@ struct segue_value {
     uint32_t rows, width; /* the product is below 2^31; a scalar has one of each */
     nn_liveness liveness;
     nn_fusion *fuse;
+    nn_spoiling *spoil;
 
     /* The rest is the graph's own. */
     bool is_trainable; /* a parameter that was not frozen when the objective was given */
@@ -93,7 +97,8 @@ typedef struct nn_definition {
     const void *settings; /* which are copied */
     size_t settings_bytes;
     nn_liveness liveness;
-    nn_fusion *fuse; /* or NULL */
+    nn_fusion *fuse;    /* or NULL */
+    nn_spoiling *spoil; /* or NULL */
 } nn_definition;
 
 #define NN_SETTINGS(object) .settings = &(object), .settings_bytes = sizeof(object)

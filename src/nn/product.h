@@ -35,6 +35,7 @@ static inline uint64_t nn_product_sums(const nn_product *product)
 void segue_nn_run_product(segue_work *work, const nn_product *product);
 
 typedef enum nn_tensor_cores {
+    NN_NO_MEMORY_TO_TRY = -1,
     NN_NO_TENSOR_CORES, /* or none that give right answers */
     NN_UNLIKE_TILES,
     NN_ALIKE_TILES, /* a thread has the same elements of sums and of left operands */

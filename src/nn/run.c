@@ -90,6 +90,7 @@ static segue_status walk(nn_run *run)
     for (size_t index = 0; index < graph->node_count; index++) {
         nn_node *node = graph->nodes[index];
         node->array = node->gradient = NULL;
+        run->nodes_begun = index + 1;
         if (node->is_live && !nn_is_empty(node))
             SEGUE_TRY(take_step(run, node->operation ? node->operation->forward : fetch, node));
     }
@@ -114,6 +115,19 @@ static segue_status rehearse(nn_run *run)
     return status;
 }
 
+/* After a part of a run some states are ahead of others, and a second try would not mend it. */
+static void spoil_states(const nn_run *run)
+{
+    segue_work state = segue_work_begin(run->graph->context);
+    if (run->is_measured || segue_work_is_recorded(&state))
+        return;
+    for (size_t index = 0; index < run->nodes_begun; index++) {
+        const nn_node *node = run->graph->nodes[index];
+        if (node->is_live && node->spoil)
+            node->spoil(node);
+    }
+}
+
 static segue_status perform(nn_run *run)
 {
     size_t steps = run->step;
@@ -121,6 +135,8 @@ static segue_status perform(nn_run *run)
     if (!run->expiring)
         return segue_error_no_host_memory(segue_context_message(run->graph->context));
     segue_status status = walk(run);
+    if (status != SEGUE_OK)
+        spoil_states(run);
     for (; run->step < steps; run->step++)
         segue_nn_release_expired(run);
     free(run->expiring);

@@ -26,7 +26,7 @@ static float expected(uint32_t row, uint32_t column, uint32_t size)
     return (float)total;
 }
 
-static bool passes(segue_context *context, bool alike)
+static nn_tensor_cores try_tiles(segue_context *context, bool alike)
 {
     segue_work work = segue_work_begin(context);
     nn_tiling tiling = segue_nn_fit_tiles((nn_tiling){.TILES_DOWN = 1, .ALIKE = alike},
@@ -44,17 +44,18 @@ static bool passes(segue_context *context, bool alike)
     segue_work_write(&work, launch.square, square);
     launch_nn_try_tiles(&work, segue_nn_tiled_grid(&work, tiling, 1, 1), &launch);
     segue_work_read(&work, result, launch.result);
-    bool right = segue_work_end(&work) == SEGUE_OK;
+    if (segue_work_end(&work) == SEGUE_OUT_OF_MEMORY)
+        return NN_NO_MEMORY_TO_TRY;
+    bool right = work.status == SEGUE_OK;
     for (uint32_t at = 0; at < tiling.TILE_ROWS * size; at++)
         right = right && result[at] == expected(at / size, at % size, size);
-    return right;
+    return !right ? NN_NO_TENSOR_CORES : alike ? NN_ALIKE_TILES : NN_UNLIKE_TILES;
 }
 
 static int try_tensor_cores(segue_context *context)
 {
-    return passes(context, true)    ? NN_ALIKE_TILES
-           : passes(context, false) ? NN_UNLIKE_TILES
-                                    : NN_NO_TENSOR_CORES;
+    nn_tensor_cores verdict = try_tiles(context, true);
+    return verdict == NN_NO_TENSOR_CORES ? try_tiles(context, false) : verdict;
 }
 
 nn_tensor_cores segue_nn_tensor_cores(segue_context *context)

@@ -131,7 +131,8 @@ static void push(pal_call *call, const segue_pal_state *state, pal_batch *batch,
     static const char *const problems[] = {
         "is NaN",
         "would take its stack past the state's depth",
-        "is refused, since its stack met a NaN or the state's depth and has not been reset",
+        "is refused, since its stack met a NaN, the state's depth or a failed call, and has not "
+        "been reset",
     };
     /* A sample's searches take at most the first; a launch is kept short by the other two. */
     enum { SAMPLE_ITERATIONS = 128, LAUNCH_TIMES = 1 << 14, LAUNCH_SAMPLES = 1 << 26 };
@@ -178,8 +179,11 @@ segue_status segue_pal_state_push(segue_pal_state *state, const segue_tensor *si
     segue_check_size(&call.work, (int64_t)segue_tensor_span(signal).bytes,
                      "on this device, the size of one push in bytes",
                      (int64_t)pal_binding_bytes(&call));
+    uint64_t launches = segue_context_usage(state->context).dispatches;
     if (call.work.status == SEGUE_OK)
         push(&call, state, &batch, segue_tensor_span(signal), segue_tensor_span(output));
+    if (call.work.status != SEGUE_OK && segue_context_usage(state->context).dispatches > launches)
+        segue_pal_state_spoil(state);
     return segue_work_end(&call.work);
 }
 
@@ -187,6 +191,19 @@ static segue_span depths_of(const segue_pal_state *state, uint64_t first, uint64
 {
     return segue_span_slice(segue_tensor_span(state->depths), first * sizeof(uint32_t),
                             count * sizeof(uint32_t));
+}
+
+/* Not by a fill: an upload needs no memory, and if it fails, so does all that comes after it. */
+void segue_pal_state_spoil(segue_pal_state *state)
+{
+    uint32_t marks[1024];
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        marks[i] = SPOILED;
+    segue_work work = segue_work_begin(state->context);
+    segue_span depths = segue_tensor_span(state->depths);
+    for (uint64_t done = 0; done < depths.bytes; done += sizeof marks)
+        segue_work_write(&work, segue_span_slice(depths, done, sizeof marks), marks);
+    segue_work_end(&work);
 }
 
 segue_status segue_pal_state_reset(segue_pal_state *state, int64_t first, int64_t count)
@@ -210,11 +227,11 @@ void segue_pal_read_depths(segue_work *work, const segue_pal_state *state, uint6
     segue_work_read(work, depths, depths_of(state, first, count));
     for (uint64_t i = 0; i < count; ++i)
         if (depths[i] == SPOILED)
-            segue_work_fail(work, SEGUE_BAD_VALUE,
-                            "the stack of sequence %" PRIu64 " and head %" PRIu64
-                            " met a NaN or the state's depth of %u, and has not been reset",
-                            (first + i) / state->heads.count, (first + i) % state->heads.count,
-                            state->depth);
+            segue_work_fail(
+                work, SEGUE_BAD_VALUE,
+                "the stack of sequence %" PRIu64 " and head %" PRIu64
+                " met a NaN, a failed call or the state's depth of %u, and has not been reset",
+                (first + i) / state->heads.count, (first + i) % state->heads.count, state->depth);
 }
 
 void segue_pal_read_extrema(segue_work *work, const segue_pal_state *state, uint64_t first,

@@ -12,6 +12,9 @@ struct segue_pal_state {
     segue_tensor *stacks; /* [B,H,depth,ENTRY_WORDS] */
 };
 
+/* After a push that was queued in part: makes every stack refuse use until it is reset. */
+void segue_pal_state_spoil(segue_pal_state *state);
+
 /* Waits, and reads the depths of `count` stacks from `first` on. A spoiled one fails the work. */
 void segue_pal_read_depths(segue_work *work, const segue_pal_state *state, uint64_t first,
                            uint64_t count, uint32_t *depths);

@@ -2,9 +2,9 @@
 #include "model.h"
 #include "src/core/error.h"
 #include "src/core/sizes.h"
+#include "src/io/json.h"
 #include "src/nn/weights_file.h"
 
-#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -92,17 +92,21 @@ static segue_status read_model(const segue_safetensors *file, const char *path, 
     segue_weights *weights = model->info.weights;
     SEGUE_TRY(segue_weights_read_file(file, path, weights, error));
     json_error_t problem;
+    errno = 0;
     json_t *json = json_loads(segue_safetensors_note(file, SIZES_NOTE), 0, &problem);
     bool has_sizes = read_sizes(json, model, &problem);
     json_decref(json);
     if (!has_sizes)
-        return segue_error_set(error, SEGUE_BAD_FILE, "%s: the model's sizes are damaged: %s", path,
-                               problem.text);
+        return JSON_FAILURE(error, SEGUE_BAD_FILE, "%s: the model's sizes are damaged: %s", path,
+                            problem.text);
     size_t stored = segue_weights_count(weights);
     segue_status status = segue_multi_exit_complete(model);
     segue_error cause = *error;
     if (status != SEGUE_OK)
-        return segue_error_set(error, status == SEGUE_OUT_OF_MEMORY ? status : SEGUE_BAD_FILE,
+        return segue_error_set(error,
+                               status == SEGUE_OUT_OF_MEMORY || status == SEGUE_DEVICE_FAILED
+                                   ? status
+                                   : SEGUE_BAD_FILE,
                                "%s: %s", path, cause.message);
     if (segue_weights_count(weights) > stored)
         return segue_error_set(error, SEGUE_BAD_FILE, "%s has no tensor %s", path,

@@ -6,7 +6,9 @@ segue_value *segue_nn_add_constant(segue_graph *graph, segue_dtype dtype, segue_
                                    const void *data)
 {
     segue_tensor *tensor = NULL;
-    if (!segue_graph_adopt(graph, segue_tensor_create(graph->context, dtype, shape, data, &tensor)))
+    if (graph->status == SEGUE_OK)
+        segue_graph_adopt(graph, segue_tensor_create(graph->context, dtype, shape, data, &tensor));
+    if (!tensor)
         return NULL;
     segue_value *value = segue_graph_input(graph, tensor);
     segue_tensor_destroy(tensor);

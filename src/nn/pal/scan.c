@@ -4,6 +4,7 @@
 #include "src/nn/graph.h"
 #include "src/nn/ops/launch.h"
 #include "src/nn/sequences.h"
+#include "src/pal/state.h"
 
 #include <inttypes.h>
 #include <segue/pal_layers.h>
@@ -187,6 +188,11 @@ static void push(segue_work *work, nn_node *node)
     push_part(work, node, SIGNAL, part_tensor(work, node, SIGNAL, segue_nn_write(work, node)));
 }
 
+static void spoil(const nn_node *node)
+{
+    segue_pal_state_spoil(((const scan *)node->settings)->state);
+}
+
 static void refuse_gradient(segue_work *work, nn_node *node)
 {
     (void)node;
@@ -283,6 +289,7 @@ segue_value *segue_nn_pal(segue_graph *graph, segue_value *signal,
         {[SIGNAL] = signal, given.sequences.lengths, [EDGES] = given.edges, given.measure},
         .shape = signal->shape,
         NN_SETTINGS(settings),
+        .spoil = given.state ? spoil : NULL,
     };
     if (given.prefix && !nn_is_empty(given.prefix)) {
         definition.inputs[PREFIX] = given.prefix;

@@ -3,6 +3,7 @@
 #include "src/core/error.h"
 #include "src/core/os.h"
 #include "src/core/sizes.h"
+#include "src/io/json.h"
 #include "src/nn/lists.h"
 
 #include <stdio.h>
@@ -17,11 +18,12 @@ segue_status segue_pretrained_read_json(const char *path, json_t **json, segue_e
     segue_os_mapping file;
     SEGUE_TRY(segue_os_map(path, &file, error));
     json_error_t problem;
+    errno = 0;
     *json = json_loadb(file.data ? (const char *)file.data : "", file.bytes, 0, &problem);
     segue_os_unmap(file);
     if (!*json)
-        return segue_error_set(error, SEGUE_BAD_FILE, "%s is not valid JSON: line %d: %s", path,
-                               problem.line, problem.text);
+        return JSON_FAILURE(error, SEGUE_BAD_FILE, "%s is not valid JSON: line %d: %s", path,
+                            problem.line, problem.text);
     return SEGUE_OK;
 }
 
