@@ -151,7 +151,6 @@ void setup_free(struct setup *setup)
 void save_policy(const segue_cascade *policy, struct staged_files *files, const segue_note *notes)
 {
     segue_error error;
-    /* An interrupt would leave the library's own temporary file behind. */
     temporaries_lock();
     if (segue_cascade_save(policy, files->items->staged_path, notes, &error) != SEGUE_OK)
         fail("cannot write %s: %s", files->items->path, error.message);

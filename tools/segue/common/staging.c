@@ -80,12 +80,23 @@ FILE *staged_stream(struct staged_file *file)
     return file->stream;
 }
 
+static void close_stream(const struct staged_file *file)
+{
+    /* The cause of an earlier failure is forgotten by now, so one more write has to tell it. */
+    bool has_failed = ferror(file->stream);
+    if (has_failed)
+        fputc(0, file->stream);
+    int cause = fclose(file->stream) != 0 ? errno : has_failed ? EIO : 0;
+    if (cause)
+        fail("cannot write %s: %s", file->path, strerror(cause));
+}
+
 void staged_files_publish(struct staged_files *files)
 {
     struct staged_file *end = files->items + files->count;
     for (struct staged_file *file = files->items; file < end; file++)
-        if (file->stream && (ferror(file->stream) || fclose(file->stream) != 0))
-            fail("cannot write %s: %s", file->path, strerror(errno));
+        if (file->stream)
+            close_stream(file);
     temporaries_lock();
     for (struct staged_file *file = files->items; file < end; file++) {
         if (rename(file->staged_path, file->path) != 0)

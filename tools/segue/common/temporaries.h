@@ -7,7 +7,8 @@
 /* Must precede the opening of a device, whose threads would otherwise take the signals. */
 void temporaries_watch(void);
 
-/* An interrupt waits from the first call until the second. The two below belong between them. */
+/* An interrupt waits from the first call until the second. The two below belong between them,
+ * as does any saving by the library, whose draft would otherwise be left behind. */
 void temporaries_lock(void);
 void temporaries_unlock(void);
 

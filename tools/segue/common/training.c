@@ -39,8 +39,9 @@ static void check_out(const char *out, const char *checkpoint)
     struct stat facts;
     if (checkpoint && strcmp(out, checkpoint) == 0)
         fail_usage("--out and --checkpoint are both %s; expected two files", out);
-    if (stat(out, &facts) == 0 && S_ISDIR(facts.st_mode))
-        fail("cannot write %s: it is a folder", out);
+    if (stat(out, &facts) == 0 && !S_ISREG(facts.st_mode))
+        fail("cannot write %s: it is %s", out,
+             S_ISDIR(facts.st_mode) ? "a folder" : "not a regular file");
     char *copy = format_text("%s", out), *folder = format_text("%s/", dirname(copy));
     if (access(folder, W_OK) != 0)
         fail("cannot write %s: %s", out, strerror(errno));

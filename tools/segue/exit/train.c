@@ -1,5 +1,6 @@
 /* segue exit train */
 #include "device.h"
+#include "temporaries.h"
 #include "token_samples.h"
 #include "training.h"
 
@@ -211,7 +212,9 @@ int run_exit_train(const struct invocation *call)
     double began = now_ms();
     segue_training_progress end = training_run(&training, trainer, segue_multi_exit_fill, course);
     double ms = now_ms() - began;
+    temporaries_lock();
     check(context, segue_multi_exit_save(model, training.out, NULL));
+    temporaries_unlock();
     print_summary(&training, info, end, ms);
     segue_trainer_destroy(trainer);
     segue_multi_exit_course_destroy(course);

@@ -140,7 +140,9 @@ static void save_model(const struct run *run, segue_insertion_model *model)
     char *text = vocabulary_describe(&run->vocabulary, notes);
     /* An interrupt would leave the library's own temporary file behind. */
     temporaries_lock();
+    temporaries_lock();
     check(run->training.context, segue_insertion_save(model, run->training.out, notes));
+    temporaries_unlock();
     temporaries_unlock();
     free(text);
 }

@@ -2,6 +2,7 @@
 #include "device.h"
 #include "random.h"
 #include "report.h"
+#include "temporaries.h"
 #include "training.h"
 
 #include <inttypes.h>
@@ -141,8 +142,11 @@ int run_demo_train(const struct invocation *call)
     check(context, segue_trainer_average(trainer, &average));
     struct batch batch;
     double accuracy = test(&training, &task, average, &batch);
-    if (training.out)
+    if (training.out) {
+        temporaries_lock();
         check(context, segue_weights_save(average, training.out, NULL));
+        temporaries_unlock();
+    }
 
     const segue_device_info *device = segue_context_device(context);
     const char *precision = precision_name(segue_graph_precision(graph));
