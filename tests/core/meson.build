@@ -25,6 +25,9 @@ core_sources = [
 if with_vulkan
   core_sources += 'test_vulkan.c'
 endif
+if with_opencl
+  core_sources += 'test_opencl.c'
+endif
 
 core_tests = executable(
   'test_core', core_sources,

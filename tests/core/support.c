@@ -2,6 +2,7 @@
 
 #include "add_words.kernel.h"
 #include "check_words.kernel.h"
+#include "src/core/error.h"
 
 #include <stdlib.h>
 
@@ -94,6 +95,23 @@ segue_status add_two(segue_tensor *tensor)
     queue_add(&work, between, span, (segue_span){0}, 1, 0);
     queue_add(&work, span, between, (segue_span){0}, 1, 0);
     return segue_work_end(&work);
+}
+
+segue_status use_everything(segue_context *context)
+{
+    segue_tensor *tensor;
+    segue_recording *recording;
+    int32_t word = 1;
+    SEGUE_TRY(segue_tensor_create(context, SEGUE_INT32, SEGUE_SHAPE(1), &word, &tensor));
+    SEGUE_TRY(add_two(tensor));
+    SEGUE_TRY(segue_recording_begin(context));
+    add_two(tensor);
+    SEGUE_TRY(segue_recording_end(context, &recording));
+    SEGUE_TRY(segue_recording_replay(recording));
+    SEGUE_TRY(segue_submit(context));
+    SEGUE_TRY(segue_tensor_read(tensor, &word, sizeof word));
+    cr_expect_eq(word, 5);
+    return SEGUE_OK;
 }
 
 segue_status check_range(const segue_tensor *tensor, const char *name)

@@ -27,6 +27,10 @@ segue_status add_one(segue_tensor *to, const segue_tensor *from);
 /* Adds 2 in place, by way of working memory. */
 segue_status add_two(segue_tensor *tensor);
 
+/* Allocates, launches, records, replays, submits and reads, and leaves its objects to the context.
+ */
+segue_status use_everything(segue_context *context);
+
 /* Makes the next wait fail unless all words are from 0 to 100. */
 segue_status check_range(const segue_tensor *tensor, const char *name);
 

@@ -1,7 +1,9 @@
-/* The path for devices without VK_KHR_push_descriptor. */
+/* The path for devices without VK_KHR_push_descriptor, and the reading of result codes. */
 #include "backends/vulkan/internal.h"
 #include "src/core/context.h"
 #include "support.h"
+
+#include <string.h>
 
 static segue_status open_without_push_descriptors(const void *request, segue_error *error,
                                                   segue_driver **driver, segue_device **device)
@@ -36,4 +38,79 @@ Test(vulkan, descriptor_pools_serve_queued_and_recorded_work)
     OK(segue_recording_replay(recording));
     expect_words(tensor, 3 + 2 * (CALLS + 2), 1);
     segue_context_destroy(context);
+}
+
+static VkResult planned_result;
+static PFN_vkWaitForFences real_wait;
+
+/* For any function, since the caller clears its arguments away. */
+static VkResult refuse(void)
+{
+    return planned_result;
+}
+
+/* The work must be over, as it is on a lost device. */
+static VkResult refuse_status(VkDevice device, VkFence fence)
+{
+    real_wait(device, 1, &fence, VK_TRUE, UINT64_MAX);
+    return planned_result;
+}
+
+static VkResult refuse_wait(VkDevice device, uint32_t count, const VkFence *fence, VkBool32 all,
+                            uint64_t timeout)
+{
+    (void)count, (void)all, (void)timeout;
+    return refuse_status(device, *fence);
+}
+
+static void expect_status_for(const char *name, size_t offset, VkResult result,
+                              segue_status expected)
+{
+    segue_context *context;
+    cr_assert_eq(
+        segue_context_create_from(open_without_push_descriptors, NULL, NULL, &context, NULL),
+        SEGUE_OK);
+    vulkan_device *device = (vulkan_device *)context->device, before = *device;
+    planned_result = result;
+    real_wait = device->vk.vkWaitForFences;
+    PFN_vkVoidFunction stand_in = (PFN_vkVoidFunction)refuse;
+    memcpy((char *)&device->vk + offset, &stand_in, sizeof stand_in);
+    if (device->vk.vkWaitForFences != real_wait) {
+        device->vk.vkWaitForFences = refuse_wait;
+        device->vk.vkGetFenceStatus = refuse_status;
+        name = "Fence";
+    }
+    FAILS(use_everything(context), expected, name);
+    device->vk = before.vk;
+    if (expected == SEGUE_OUT_OF_MEMORY)
+        OK(use_everything(context));
+    segue_context_destroy(context);
+}
+
+Test(slow_vulkan, result_codes_become_the_right_statuses)
+{
+#define CALL(name, is_fatal)                                                                       \
+    {                                                                                              \
+#name, offsetof(vulkan_device, vk.name) - offsetof(vulkan_device, vk), is_fatal            \
+    }
+    static const struct {
+        const char *name;
+        size_t offset;
+        bool is_fatal; /* since queued work may be gone */
+    } CALLS[] = {
+        CALL(vkCreateBuffer, false),           CALL(vkAllocateMemory, false),
+        CALL(vkBindBufferMemory, false),       CALL(vkCreatePipelineCache, false),
+        CALL(vkCreateShaderModule, false),     CALL(vkCreateComputePipelines, false),
+        CALL(vkAllocateCommandBuffers, false), CALL(vkCreateDescriptorPool, false),
+        CALL(vkAllocateDescriptorSets, false), CALL(vkBeginCommandBuffer, false),
+        CALL(vkEndCommandBuffer, false),       CALL(vkQueueSubmit, true),
+        CALL(vkWaitForFences, true),           CALL(vkResetFences, true),
+    };
+    for (size_t i = 0; i < COUNT_OF(CALLS); i++) {
+        expect_status_for(CALLS[i].name, CALLS[i].offset, VK_ERROR_DEVICE_LOST,
+                          SEGUE_DEVICE_FAILED);
+        expect_status_for(CALLS[i].name, CALLS[i].offset,
+                          i % 2 ? VK_ERROR_OUT_OF_DEVICE_MEMORY : VK_ERROR_OUT_OF_HOST_MEMORY,
+                          CALLS[i].is_fatal ? SEGUE_DEVICE_FAILED : SEGUE_OUT_OF_MEMORY);
+    }
 }

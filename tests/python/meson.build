@@ -8,8 +8,12 @@ foreach suite, marks : {'python': 'not slow', 'slow': 'slow'}
     suite == 'python' ? suite : 'python-' + suite,
     package_python,
     args: ['-B', '-m', 'pytest', '-q', '-p', 'no:cacheprovider', '-m', marks, meson.current_source_dir()],
-    env: {'PYTHONPATH': meson.project_build_root() / 'python', 'SEGUE_TOOL': segue_tool.full_path()},
-    depends: [python_package, segue_tool],
+    env: {
+      'PYTHONPATH': meson.project_build_root() / 'python',
+      'SEGUE_SHIMS': shims_folder,
+      'SEGUE_TOOL': segue_tool.full_path(),
+    },
+    depends: [python_package, segue_tool, shims],
     suite: suite,
     timeout: 900,
   )

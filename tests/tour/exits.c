@@ -145,9 +145,14 @@ static void train_exits(tour *at, const segue_multi_exit_samples *samples, const
 
 void tour_multi_exit(tour *at)
 {
-    enum { COUNT = 6 };
-    const int32_t lengths[COUNT] = {3, 2, 1, 3, 2, 1}, labels[COUNT] = {0, 1, 2, 0, 1, 2};
-    const int32_t tokens[] = {0, 1, 2, 3, 4, 5, 6, 7, 0, 2, 4, 6};
+    /* Enough for a server to try its policy first. */
+    enum { COUNT = 64 };
+    int32_t lengths[COUNT], labels[COUNT], tokens[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        lengths[i] = i % 2 * 2;
+        labels[i] = i % CLASSES;
+        tokens[i] = i % TOKENS;
+    }
     segue_multi_exit_samples samples = {COUNT, lengths, tokens, labels};
     tour_file file = tour_file_named(at, "multi_exit.safetensors");
     train_exits(at, &samples, file.path);
@@ -155,7 +160,7 @@ void tour_multi_exit(tour *at)
     exit_log drawn;
     draw_log(at, &drawn);
     segue_exit_policy *policy = fit_policy(at, &drawn.log, SEGUE_EXIT_T_TAMER);
-    segue_multi_exit_batching batching = {BATCH, &samples, at->params.precision};
+    segue_multi_exit_batching batching = {COUNT / 4, &samples, at->params.precision};
     segue_multi_exit *model = NULL;
     segue_multi_exit_server *server = NULL;
     float logits[COUNT * EXITS * CLASSES];

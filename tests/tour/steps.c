@@ -18,17 +18,18 @@ static size_t elements_in_scratch(segue_shape shape)
     return count;
 }
 
-bool tour_retries(tour *at, segue_status status, const char *call, int attempt)
+bool tour_retries(tour *at, segue_status status, const char *call)
 {
     if (status == SEGUE_OK)
         return false;
-    at->result.call = call;
-    snprintf(at->result.error.message, sizeof at->result.error.message, "%s",
-             at->error.message[0] ? at->error.message : segue_context_error(at->context));
+    tour_result failure = {status, at->error, .call = call};
+    if (!at->error.message[0])
+        snprintf(failure.error.message, sizeof failure.error.message, "%s",
+                 segue_context_error(at->context));
     at->error.message[0] = '\0';
-    if (at->params.retries && attempt == 0)
+    if (at->params.retries && at->params.retries(at->params.user, &failure))
         return true;
-    at->result.status = status;
+    at->result = failure;
     return false;
 }
 

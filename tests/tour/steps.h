@@ -21,16 +21,14 @@ struct tour {
 
 #define DO(call)                                                                                   \
     do {                                                                                           \
-        for (int attempt = 0; tour_is_well(at) && tour_retries(at, (call), #call, attempt);)       \
-            attempt++;                                                                             \
-    } while (0)
+    } while (tour_is_well(at) && tour_retries(at, (call), #call))
 
 static inline bool tour_is_well(const tour *at)
 {
     return at->result.status == SEGUE_OK;
 }
 
-bool tour_retries(tour *at, segue_status status, const char *call, int attempt);
+bool tour_retries(tour *at, segue_status status, const char *call);
 
 /* From -1 to 1, and the same in every run. */
 float tour_draw(tour *at);

@@ -5,20 +5,21 @@
 
 #include <segue/segue.h>
 
+typedef struct tour_result {
+    segue_status status; /* of the call that ended the job */
+    segue_error error;
+    const char *call; /* its text */
+    uint64_t digest;  /* of the results, if the job was completed */
+} tour_result;
+
 typedef struct tour_params {
     segue_context *context;
     const char *folder; /* for the job's files, which it leaves there */
     segue_precision precision;
-    /* Makes a call that fails once more, and goes on if it then succeeds. */
-    bool retries;
+    /* Told of a call that has failed, and returns whether to make it again. May be NULL. */
+    bool (*retries)(void *user, const tour_result *failure);
+    void *user;
 } tour_params;
-
-typedef struct tour_result {
-    segue_status status; /* of the call that ended the job */
-    segue_error error;
-    const char *call; /* its text, or that of the last to be retried */
-    uint64_t digest;  /* of the results, if the job was completed */
-} tour_result;
 
 typedef struct tour tour;
 
