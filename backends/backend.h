@@ -180,6 +180,8 @@ struct segue_backend {
 
 /* Writes 16 bytes as info->uuid. */
 void segue_device_set_uuid(segue_device_info *info, const uint8_t *uuid);
+/* limits.registers, for a device of that kind and PCI vendor. */
+uint32_t segue_device_registers(segue_device_kind kind, uint32_t vendor);
 
 extern const segue_backend segue_opencl_backend;
 extern const segue_backend segue_vulkan_backend;

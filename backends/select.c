@@ -52,6 +52,15 @@ void segue_device_set_uuid(segue_device_info *info, const uint8_t *uuid)
     }
 }
 
+uint32_t segue_device_registers(segue_device_kind kind, uint32_t vendor)
+{
+    enum { AMD = 0x1002, INTEL = 0x8086 };
+    if (kind != SEGUE_DEVICE_CPU && vendor == INTEL)
+        return 128;
+    /* AMD's have 256, but their compilers need more of them than NVIDIA's for the same kernel. */
+    return vendor == AMD ? 160 : 255;
+}
+
 /* Vulkan replays work more cheaply on a GPU; OpenCL's compilers do far better on a CPU. */
 static int rank(candidate device)
 {

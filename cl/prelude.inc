@@ -5,7 +5,12 @@
 
 #define FUNCTION static inline __attribute__((always_inline))
 #define HELPER FUNCTION
+#ifdef __AMDGCN__
+// A plain `unroll` would act before a helper's count is known, and leave a loop for the remainder.
+#define FOR_UNROLLED _Pragma("clang loop unroll(full)") for
+#else
 #define FOR_UNROLLED _Pragma("unroll") for
+#endif
 #define FOR_ROLLED _Pragma("unroll 1") for
 #define PRECISE
 #define STRUCT(name)                                                                               \

@@ -102,6 +102,7 @@ bool segue_opencl_describe(const opencl_functions *cl, cl_device_id id, segue_de
     /* Mesa and PoCL also drive NVIDIA's GPUs, but only its own compiler is known to take PTX. */
     bool ptx = vendor == NVIDIA_VENDOR && strstr(platform_name, "NVIDIA");
     info->limits = find_limits(cl, id, info->kind == SEGUE_DEVICE_CPU, ptx);
+    info->limits.registers = segue_device_registers(info->kind, vendor);
     info->limits.compute_units = 1;
     QUERY(CL_DEVICE_MAX_COMPUTE_UNITS, info->limits.compute_units);
     return is_usable(cl, id) && info->limits.threads >= SEGUE_MIN_THREADS &&

@@ -207,6 +207,7 @@ bool segue_vulkan_describe(const vulkan_instance_functions *vk, VkPhysicalDevice
     *info = (segue_device_info){.kind = find_kind(&found)};
     info->limits = find_limits(&found, traits, info->kind == SEGUE_DEVICE_CPU);
     info->limits.compute_units = find_compute_units(&found, info->kind);
+    info->limits.registers = segue_device_registers(info->kind, core->vendorID);
     segue_vulkan_find_matrices(vk, physical, found.extensions, &info->limits);
     segue_vulkan_find_exports(vk, found.extensions, traits);
     free(found.extensions.items);

@@ -37,6 +37,8 @@ typedef struct segue_limits {
     /* Tensor cores multiply tiles of rows x columns by tiles of columns x columns. Both are 1 if
      * there are none, and lowering either does without them. */
     uint32_t tensor_rows, tensor_columns;
+    /* Words that a thread can count on keeping in registers: an estimate, by the GPU's vendor. */
+    uint32_t registers;
 } segue_limits;
 
 typedef struct segue_device_info {

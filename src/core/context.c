@@ -20,6 +20,7 @@ static void lower_limits(segue_limits *limits, const segue_limits *asked)
 {
     limits->threads = (uint32_t)lowered(limits->threads, asked->threads);
     limits->shared_bytes = (uint32_t)lowered(limits->shared_bytes, asked->shared_bytes);
+    limits->registers = (uint32_t)lowered(limits->registers, asked->registers);
     if (asked->compute_units)
         limits->compute_units = asked->compute_units;
     limits->memory_bytes = lowered(limits->memory_bytes, asked->memory_bytes);

@@ -11,6 +11,7 @@ enum {
     LONG = 8,    /* only for long sequences, with enough blocks to fill the device */
     NARROW = 16, /* only for heads that leave it enough registers */
     SHORT = 32,  /* only for sequences that would leave most of a larger block empty */
+    GREEDY = 64, /* only where a thread has NN_MOST_REGISTERS */
     LONG_LENGTH = 512,
     NARROW_HEAD = 64,
 };
@@ -27,17 +28,18 @@ typedef struct candidate {
 /* The first that fits is taken. The order of the first two lists was measured on an H100. */
 static const candidate TENSOR[] = {
     {ANY_PASS | NARROW | SHORT, {BLOCK(1, 2, 2, NONE), .HOLDS = 1}},
-    {FORWARD | NARROW | LONG, {BLOCK(4, 2, 4, TWICE), .HOLDS = 1}},
-    {QUERIES | NARROW | LONG, {BLOCK(4, 2, 2, TWICE), .HOLDS = 1}},
-    {KEYS | NARROW | LONG, {BLOCK(4, 2, 1, TWICE), .HOLDS = 1}},
-    {FORWARD | KEYS | NARROW, {BLOCK(4, 1, 4, TWICE), .HOLDS = 1}},
+    {FORWARD | NARROW | LONG | GREEDY, {BLOCK(4, 2, 4, TWICE), .HOLDS = 1}},
+    {QUERIES | NARROW | LONG | GREEDY, {BLOCK(4, 2, 2, TWICE), .HOLDS = 1}},
+    {KEYS | NARROW | LONG | GREEDY, {BLOCK(4, 2, 1, TWICE), .HOLDS = 1}},
+    {FORWARD | NARROW, {BLOCK(4, 1, 4, TWICE), .HOLDS = 1}},
+    {KEYS | NARROW | GREEDY, {BLOCK(4, 1, 4, TWICE), .HOLDS = 1}},
     {ANY_PASS, {BLOCK(4, 1, 2, TWICE), .HOLDS = 1}},
     {ANY_PASS, {BLOCK(2, 1, 1, NONE), .HOLDS = 1}},
     {0},
 };
 static const candidate PLAIN[] = {
-    {QUERIES | NARROW | LONG, {BLOCK(2, 1, 1, NONE), NN_PLAIN_TILE(32, 16, 4)}},
-    {KEYS | NARROW | LONG, {BLOCK(2, 1, 1, NONE), NN_PLAIN_TILE(32, 16, 2)}},
+    {QUERIES | NARROW | LONG | GREEDY, {BLOCK(2, 1, 1, NONE), NN_PLAIN_TILE(32, 16, 4)}},
+    {KEYS | NARROW | LONG | GREEDY, {BLOCK(2, 1, 1, NONE), NN_PLAIN_TILE(32, 16, 2)}},
     {FORWARD | NARROW, {BLOCK(4, 1, 1, AHEAD), NN_PLAIN_TILE(16, 32, 4)}},
     {BACKWARD | NARROW, {BLOCK(2, 1, 1, NONE), NN_PLAIN_TILE(16, 32, 2)}},
     {ANY_PASS | NARROW, {BLOCK(4, 1, 1, NONE), NN_PLAIN_TILE(16, 16, 2)}},
@@ -99,6 +101,7 @@ nn_tiling segue_nn_tile_attention(const segue_device_info *device, const nn_atte
         bool suits = (choice->use & 1U << pass) &&
                      (choice->tiling.SLICES || tiling.HEAD <= round_up(width, 16)) &&
                      (!(choice->use & NARROW) || width <= NARROW_HEAD) &&
+                     (!(choice->use & GREEDY) || limits->registers >= NN_MOST_REGISTERS) &&
                      (!(choice->use & SHORT) || nn_is_short(attention)) &&
                      (!(choice->use & LONG) || is_long(attention, tiling, limits->compute_units));
         if (suits && NN_FITS(ATTENTION_UNITS, limits))

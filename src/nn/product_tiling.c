@@ -16,6 +16,7 @@ typedef struct candidate {
     double rate;       /* flops a nanosecond of a busy compute unit */
     double latency;    /* nanoseconds for a step, if the unit has nothing else to do */
     uint32_t resident; /* workgroups that a unit runs at once */
+    bool greedy;       /* only where a thread has NN_MOST_REGISTERS */
 } candidate;
 
 #define BLOCK(teams_down, teams_across, down, across, depth, pipeline)                             \
@@ -25,17 +26,20 @@ typedef struct candidate {
 /* The figures here and in `nanoseconds` come from timings of about 40 shapes on an H100. The last
  * of each list fits every device, and its figures only keep it from being chosen elsewhere. */
 static const candidate PLAIN[] = {
-    {{BLOCK(4, 2, 2, 2, 32, AHEAD), NN_PLAIN_TILE(16, 32, 8)}, 353, 1000, 1},
-    {{BLOCK(4, 2, 2, 2, 16, AHEAD), NN_PLAIN_TILE(16, 32, 4)}, 350, 500, 1},
-    {{BLOCK(4, 1, 2, 2, 16, TWICE), NN_PLAIN_TILE(16, 32, 4)}, 345, 610, 2},
-    {{BLOCK(2, 1, 2, 2, 16, TWICE), NN_PLAIN_TILE(16, 32, 4)}, 335, 780, 4},
-    {{BLOCK(2, 2, 1, 1, 32, TWICE), NN_PLAIN_TILE(16, 32, 4)}, 260, 590, 6},
-    {{BLOCK(2, 2, 1, 1, 16, AHEAD), NN_PLAIN_TILE(16, 32, 4)}, 200, 590, 6},
+    {{BLOCK(4, 2, 2, 2, 32, AHEAD), NN_PLAIN_TILE(16, 32, 8)}, 353, 1000, 1, false},
+    {{BLOCK(4, 2, 2, 2, 16, AHEAD), NN_PLAIN_TILE(16, 32, 4)}, 350, 500, 1, false},
+    {{BLOCK(4, 1, 2, 2, 16, TWICE), NN_PLAIN_TILE(16, 32, 4)}, 345, 610, 2, false},
+    {{BLOCK(2, 1, 2, 2, 16, TWICE), NN_PLAIN_TILE(16, 32, 4)}, 335, 780, 4, false},
+    {{BLOCK(2, 2, 1, 1, 32, TWICE), NN_PLAIN_TILE(16, 32, 4)}, 260, 590, 6, false},
+    {{BLOCK(2, 2, 1, 1, 16, AHEAD), NN_PLAIN_TILE(16, 32, 4)}, 200, 590, 6, false},
 };
 static const candidate TENSOR[] = {
-    {{BLOCK(2, 2, 4, 4, 64, AHEAD)}, 2580, 550, 2}, {{BLOCK(2, 4, 4, 3, 64, AHEAD)}, 2680, 600, 1},
-    {{BLOCK(2, 2, 4, 2, 64, AHEAD)}, 2150, 430, 3}, {{BLOCK(2, 2, 2, 2, 64, TWICE)}, 1680, 240, 4},
-    {{BLOCK(2, 2, 1, 1, 128, TWICE)}, 690, 360, 5}, {{BLOCK(2, 1, 2, 2, 32, AHEAD)}, 500, 400, 4},
+    {{BLOCK(2, 2, 4, 4, 64, AHEAD)}, 2580, 550, 2, true},
+    {{BLOCK(2, 4, 4, 3, 64, AHEAD)}, 2680, 600, 1, false},
+    {{BLOCK(2, 2, 4, 2, 64, AHEAD)}, 2150, 430, 3, false},
+    {{BLOCK(2, 2, 2, 2, 64, TWICE)}, 1680, 240, 4, false},
+    {{BLOCK(2, 2, 1, 1, 128, TWICE)}, 690, 360, 5, false},
+    {{BLOCK(2, 1, 2, 2, 32, AHEAD)}, 500, 400, 4, false},
 };
 
 /* Drivers that run threads on a CPU build small kernels much sooner, and run them no slower. */
@@ -92,7 +96,7 @@ nn_tiling segue_nn_tile_product(const segue_device_info *device, const nn_produc
     bool on_cpu = device->kind == SEGUE_DEVICE_CPU;
     const candidate *list = product->half ? TENSOR : PLAIN;
     size_t count = product->half ? COUNT_OF(TENSOR) : COUNT_OF(PLAIN);
-    candidate only = {for_cpu(limits, product->half), 50, 0, 1};
+    candidate only = {for_cpu(limits, product->half), 50, 0, 1, false};
     if (on_cpu && (limits->vector_width > 1 || limits->subgroup_size > 1)) {
         list = &only;
         count = 1;
@@ -108,7 +112,8 @@ nn_tiling segue_nn_tile_product(const segue_device_info *device, const nn_produc
         nn_tiling tiling = segue_nn_fit_product(choice.tiling, limits, product);
         choice.tiling = tiling;
         bool splits_pairs = product->gated && TEAM_COLUMNS % (2 * UNIT) != 0;
-        if (index + 1 < count && (splits_pairs || !NN_FITS(PRODUCT_UNITS, limits)))
+        bool spills = choice.greedy && limits->registers < NN_MOST_REGISTERS;
+        if (index + 1 < count && (splits_pairs || spills || !NN_FITS(PRODUCT_UNITS, limits)))
             continue;
         for (uint64_t parts = fewest; parts <= most_parts; parts += 1 + parts / 16) {
             choice.tiling.parts = possible_parts(choice.tiling, product->depth, parts);

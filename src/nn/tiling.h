@@ -18,6 +18,9 @@ typedef struct nn_tiling {
     bool specialised; /* a product is worth a kernel built for its own last steps */
 } nn_tiling;
 
+/* NVIDIA's limits.registers. Some blocks were chosen to use them all, and spill with any fewer. */
+enum { NN_MOST_REGISTERS = 255 };
+
 #define GIVEN(name) (tiling.name)
 #include "src/nn/kernels/tiling.h"
 

@@ -37,6 +37,7 @@ static json_t *describe(const segue_device_info *device, bool automatic, bool se
         {"vector_width", limits->vector_width},   {"binding_bytes", limits->binding_bytes},
         {"buffer_bytes", limits->buffer_bytes},   {"memory_bytes", limits->memory_bytes},
         {"tensor_rows", limits->tensor_rows},     {"tensor_columns", limits->tensor_columns},
+        {"registers", limits->registers},
     };
     char *name = printable_text(device->name), *driver = printable_text(device->driver);
     json_t *entry =
