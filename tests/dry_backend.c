@@ -11,6 +11,7 @@ typedef struct dry_device {
     segue_driver driver;
     dry_params params;
     const segue_buffer *fault_record;
+    uint64_t submissions;
 } dry_device;
 
 typedef struct dry_pipeline {
@@ -146,6 +147,8 @@ static segue_status enqueue_batch(segue_device *device, segue_batch *base, bool 
 static segue_status submit(segue_device *device)
 {
     const dry_params *params = params_of(device);
+    if (++((dry_device *)device)->submissions == params->most_submissions)
+        return segue_error_set(device->error, SEGUE_DEVICE_FAILED, "too many submissions");
     if (params->on_submit)
         params->on_submit(params->user);
     return SEGUE_OK;
@@ -190,6 +193,8 @@ static segue_status open_device(const void *request, segue_error *error, segue_d
         .driver.backend = &dry_backend,
         .params = *params,
     };
+    if (!params->limits.registers)
+        device->base.info.limits.registers = segue_device_registers(params->kind, 0);
     *driver = &device->driver;
     *opened = &device->base;
     return SEGUE_OK;

@@ -11,6 +11,8 @@ typedef struct dry_params {
     segue_limits limits;
     uint64_t loop_budget; /* 0 means a GPU's */
     bool holds_data;      /* so that fills and copies are done, and kernels write zeros */
+    /* If not 0, the device is then lost, which ends a job that waits for a kernel's progress. */
+    uint64_t most_submissions;
     /* Stands for the trial of the tensor cores, as an nn_tensor_cores. With 0 they fail it. */
     int tensor_core_verdict;
     void (*on_recipe)(void *user, const segue_recipe *recipe); /* once for each */

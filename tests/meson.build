@@ -9,6 +9,7 @@ test_programs = []
 subdir('tour') # for other tests to link
 
 subdir('cascade')
+subdir('compilers')
 subdir('core')
 subdir('docs')
 subdir('durations')

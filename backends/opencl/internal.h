@@ -69,6 +69,13 @@ typedef struct opencl_pipeline {
     uint32_t threads;
 } opencl_pipeline;
 
+typedef struct opencl_options {
+    char text[2048];
+} opencl_options;
+
+/* What the compiler is given beside the kernel's source. False if that does not fit. */
+bool segue_opencl_format_options(const segue_recipe *recipe, opencl_options *options);
+
 /* Turns the result of the named call into a status and a message. */
 segue_status segue_opencl_check(segue_error *error, const char *call, cl_int result);
 

@@ -5,11 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct build_options {
-    char text[2048];
-} build_options;
-
-static bool format_options(const segue_recipe *recipe, build_options *options)
+bool segue_opencl_format_options(const segue_recipe *recipe, opencl_options *options)
 {
     const size_t room = sizeof options->text;
     size_t length = (size_t)snprintf(options->text, room, "%s -DTHREADS=%uu -DSUBGROUP_SIZE=%uu%s",
@@ -51,8 +47,8 @@ static void append_build_log(opencl_device *device, cl_program program)
 static segue_status build(opencl_device *device, opencl_pipeline *pipeline,
                           const segue_recipe *recipe, segue_blob saved)
 {
-    build_options options;
-    if (!format_options(recipe, &options))
+    opencl_options options;
+    if (!segue_opencl_format_options(recipe, &options))
         return segue_error_set(device->base.error, SEGUE_PAST_LIMIT,
                                "the names of its constants are too long");
     SEGUE_TRY(create_program(device, pipeline, saved));

@@ -142,6 +142,7 @@ void tour_semicrf_chunks(tour *at)
 {
     enum { LONG = 1500 };
     segue_semicrf model = model_of(at, tour_floats(at, SEGUE_SHAPE(1, LONG, C)));
+    model.initial = tour_floats(at, SEGUE_SHAPE(C));
     infer(at, &model, 1, LONG);
     weigh_segment(at, &model, LONG);
     tour_read_outputs(at);
