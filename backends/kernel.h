@@ -2,6 +2,7 @@
 #ifndef SEGUE_BACKENDS_KERNEL_H
 #define SEGUE_BACKENDS_KERNEL_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -46,6 +47,10 @@ typedef struct segue_kernel {
     uint32_t argument_count;
     uint32_t constant_count;
     const char *const *constant_names;
+    /* A launch may be cut along this axis, if each part adds its first workgroup to the argument.
+     */
+    bool can_be_cut;
+    uint32_t cut_axis, cut_argument;
 } segue_kernel;
 
 #endif

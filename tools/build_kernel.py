@@ -27,6 +27,7 @@ ACCESS = {"READS": "readonly", "WRITES": "", "EXCHANGES": "coherent"}
 DECLARATION = re.compile(
     rf"^({'|'.join(ACCESS)}|ARGUMENT|CONSTANT|SHARED|PRIVATE)\((.*?)\);", re.M | re.S
 )
+CUT = re.compile(r"^CUT\(([XYZ]), (\w+)\);", re.M)
 STRUCT = re.compile(r"^STRUCT\((\w+)\)", re.M)
 HELPER = re.compile(r"^HELPER\s+\w+\s+(\w+)\(", re.M)
 
@@ -66,7 +67,9 @@ class Kernel:
         self.dialect = dialect
         self.files: list[Path] = []
         self.prelude = self.read(ROOT / dialect / "prelude.inc")
-        self.body = self.read(path.resolve())
+        text = self.read(path.resolve())
+        self.cut = CUT.search(text)
+        self.body = CUT.sub("", text)
         self.declarations = [parse(match) for match in DECLARATION.finditer(self.body)]
         self.buffers = self.declared(*ACCESS)
         self.arguments = self.declared("ARGUMENT")
@@ -249,6 +252,10 @@ def embedding(kernel: Kernel, options: argparse.Namespace, opencl: Path | None, 
         "constant_count": len(kernel.constants),
         "constant_names": "constant_names",
     }
+    if kernel.cut:
+        fields["can_be_cut"] = "true"
+        fields["cut_axis"] = "XYZ".index(kernel.cut[1])
+        fields["cut_argument"] = [item.name for item in kernel.arguments].index(kernel.cut[2])
     if opencl:
         text += c_array("unsigned char opencl_source", [*opencl.read_bytes(), 0])
         fields["opencl_source"] = "(const char *)opencl_source"

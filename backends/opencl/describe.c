@@ -105,6 +105,10 @@ bool segue_opencl_describe(const opencl_functions *cl, cl_device_id id, segue_de
     info->limits.registers = segue_device_registers(info->kind, vendor);
     info->limits.compute_units = 1;
     QUERY(CL_DEVICE_MAX_COMPUTE_UNITS, info->limits.compute_units);
+    /* Intel's driver counts execution units. A workgroup runs on a subslice, which has 8 or more.
+     */
+    if (info->kind != SEGUE_DEVICE_CPU && strstr(platform_name, "Intel"))
+        info->limits.compute_units = (info->limits.compute_units + 7) / 8;
     return is_usable(cl, id) && info->limits.threads >= SEGUE_MIN_THREADS &&
            info->limits.shared_bytes >= SEGUE_MIN_SHARED_BYTES;
 }

@@ -3,10 +3,12 @@
 #include "src/core/context.h"
 #include "src/core/sizes.h"
 
+#include <math.h>
+
 /* Libraries index with 32-bit signed integers. */
 static const uint64_t MAX_BYTES = (uint64_t)INT32_MAX * sizeof(float);
 
-/* A command takes at most SEGUE_LAUNCH_SECONDS on a GPU with compute units as slow as this. */
+/* Of a slow GPU. */
 static const double FLOPS_PER_UNIT = 2e10;
 
 /* Libraries pad to tiles, so a product is cut between them. */
@@ -38,7 +40,7 @@ segue_status segue_gemm_open(segue_context *context, segue_gemm_choice choice)
 
 static double seconds_per_row(const segue_work *work, const segue_plain_product *product)
 {
-    return 2.0 * product->columns * product->depth /
+    return 2.0 * (double)round_up(product->columns, TILE_ROWS) * (double)most(product->depth, 64) /
            (FLOPS_PER_UNIT * work->device->limits.compute_units);
 }
 
@@ -46,7 +48,7 @@ static double seconds_per_row(const segue_work *work, const segue_plain_product 
 static segue_gemm part_at(const segue_work *work, const segue_plain_product *product,
                           uint64_t first)
 {
-    uint64_t rows = (uint64_t)(SEGUE_LAUNCH_SECONDS / seconds_per_row(work, product));
+    uint64_t rows = (uint64_t)(work->launch_seconds / seconds_per_row(work, product));
     return (segue_gemm){
         .rows =
             (uint32_t)least(most(round_down(rows, TILE_ROWS), TILE_ROWS), product->rows - first),
@@ -75,11 +77,19 @@ static bool is_in_reach(segue_span span)
     return span.offset + span.bytes <= MAX_BYTES / 2;
 }
 
+/* A library's product is cut only between rows, and one workgroup goes through all its depth. */
+static bool can_be_kept_short(const segue_work *work, const segue_plain_product *product)
+{
+    double tile_seconds = 2.0 * TILE_ROWS * TILE_ROWS * product->depth / FLOPS_PER_UNIT;
+    return fmax(TILE_ROWS * seconds_per_row(work, product), tile_seconds) <=
+           4 * work->launch_seconds;
+}
+
 bool segue_work_has_gemm(segue_work *work, const segue_plain_product *product)
 {
     return work->context->gemm && product->rows && product->columns && product->depth &&
            is_in_reach(product->left) && is_in_reach(product->right) &&
-           is_in_reach(product->result) &&
+           is_in_reach(product->result) && can_be_kept_short(work, product) &&
            scratch_bytes(work, product) <= least(MAX_BYTES, work->device->limits.buffer_bytes);
 }
 
@@ -103,6 +113,8 @@ void segue_work_gemm(segue_work *work, const segue_plain_product *product)
         command.ranges[2] = from_element(work, product->left,
                                          product->left_transposed ? first : first * product->depth);
         command.ranges[3] = segue_work_use_span(work, product->right);
-        segue_work_add_command(work, &command, command.gemm.rows * seconds_per_row(work, product));
+        segue_work_add_command(work, &command,
+                               (double)round_up(command.gemm.rows, TILE_ROWS) *
+                                   seconds_per_row(work, product));
     }
 }

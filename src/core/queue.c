@@ -2,20 +2,25 @@
 
 #include "src/core/error.h"
 #include "src/core/sizes.h"
+#include "src/core/work.h"
 
 #include <string.h>
 
 /* For each submission: enough to hide a GPU's cost of submitting, or to stay in a CPU's cache. */
 enum { GPU_STAGING_BYTES = 2 << 20, CPU_STAGING_BYTES = 256 << 10 };
 
-static const double SUBMISSION_SECONDS = 0.1;
+/* A desktop's watchdog ends a submission after about 2 s. The estimates take each compute unit to
+ * be like a card's, and those of an integrated GPU may be four times as slow, or fewer than
+ * guessed. */
+static const double LAUNCH_SECONDS = 0.2, SMALL_GPU_LAUNCH_SECONDS = 0.05;
 
-bool segue_load_fits(segue_load load, segue_load more)
+bool segue_load_fits(const segue_queue *queue, segue_load load, segue_load more)
 {
     /* Brief commands, such as the copies that end a wait, are not worth a submission. */
     bool brief = more.seconds == 0;
-    return load.commands == 0 || (load.commands + more.commands <= SEGUE_MAX_COMMANDS &&
-                                  (brief || load.seconds + more.seconds <= SUBMISSION_SECONDS));
+    return load.commands == 0 ||
+           (load.commands + more.commands <= SEGUE_MAX_COMMANDS &&
+            (brief || load.seconds + more.seconds <= queue->launch_seconds / 2));
 }
 
 static segue_submission *filling(segue_queue *queue)
@@ -120,7 +125,7 @@ static segue_status reserve(segue_queue *queue, segue_load load, uint64_t staged
 {
     SEGUE_TRY(check_not_lost(queue));
     segue_submission *submission = filling(queue);
-    if (!segue_load_fits(submission->load, load) ||
+    if (!segue_load_fits(queue, submission->load, load) ||
         submission->staged_bytes + staged_bytes > queue->staging_bytes ||
         submission->download_count + downloads > COUNT_OF(submission->downloads))
         return segue_queue_submit(queue);
@@ -239,6 +244,8 @@ segue_status segue_queue_open(segue_queue *queue, segue_device *device)
     *queue = (segue_queue){
         .device = device,
         .staging_bytes = cpu ? CPU_STAGING_BYTES : GPU_STAGING_BYTES,
+        .launch_seconds =
+            segue_is_small_gpu(&device->info) ? SMALL_GPU_LAUNCH_SECONDS : LAUNCH_SECONDS,
     };
     return device->backend->buffer_create(device, SEGUE_MAX_SUBMISSIONS * queue->staging_bytes,
                                           true, &queue->staging);

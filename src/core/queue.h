@@ -13,9 +13,6 @@ typedef struct segue_load {
     double seconds;
 } segue_load;
 
-/* Whether `more` may join `load` and keep it well inside a desktop's watchdog. */
-bool segue_load_fits(segue_load load, segue_load more);
-
 typedef struct segue_download {
     void *to;
     segue_range from;
@@ -33,6 +30,7 @@ typedef struct segue_queue {
     segue_device *device;
     segue_buffer *staging;
     uint64_t staging_bytes; /* of each submission's part */
+    double launch_seconds;  /* the longest that one command should run, by its estimate */
     segue_hazards hazards;
     segue_submission submissions[SEGUE_MAX_SUBMISSIONS]; /* number n at n modulo their count */
     uint64_t submitted, finished;
@@ -45,6 +43,9 @@ typedef struct segue_queue {
 segue_status segue_queue_open(segue_queue *queue, segue_device *device);
 /* Waits for all work first. */
 void segue_queue_close(segue_queue *queue);
+
+/* Whether `more` may join `load` and keep it well inside a desktop's watchdog. */
+bool segue_load_fits(const segue_queue *queue, segue_load load, segue_load more);
 
 /* Sets the command's barrier. */
 segue_status segue_queue_add(segue_queue *queue, segue_command *command, double seconds);

@@ -107,7 +107,8 @@ static segue_status close_batch(segue_recorder *recorder)
 
 segue_status segue_recorder_add(segue_recorder *recorder, segue_command *command, double seconds)
 {
-    if (!segue_load_fits(recorder->load, (segue_load){1, seconds}))
+    if (!segue_load_fits(&recorder->recording->context->queue, recorder->load,
+                         (segue_load){1, seconds}))
         SEGUE_TRY(close_batch(recorder));
     command->barrier = segue_hazards_add(&recorder->hazards, command);
     recorder->commands[recorder->load.commands++] = *command;

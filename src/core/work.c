@@ -2,15 +2,14 @@
 #include "src/core/sizes.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_TRANSFER_BYTES = 256 << 20 };
-
-/* Of the slowest devices, so that fills and copies are paced like kernels. */
-static const double BYTES_PER_SECOND = 5e9;
+/* What a fill, a copy or a layer of workgroups moves in a few hundredths of a second. */
+enum { BRIEF_BYTES = 256 << 20 };
 
 typedef struct segue_host_block {
     struct segue_host_block *next;
@@ -24,6 +23,7 @@ segue_work segue_work_begin(segue_context *context)
         .context = context,
         .device = &context->info,
         .loop_budget = context->device->loop_budget,
+        .launch_seconds = context->queue.launch_seconds,
         .scratch_limit = UINT64_MAX,
         .free_bytes = memory - least(context->usage.bytes_in_use, memory),
     };
@@ -175,19 +175,35 @@ void segue_work_add_command(segue_work *work, segue_command *command, double sec
                                          : segue_queue_add(&context->queue, command, seconds);
 }
 
+/* A small GPU shares the host's memory. On a card, bandwidth grows with the compute units. */
+static double seconds_to_move(const segue_work *work, uint64_t bytes)
+{
+    bool is_card = work->device->kind == SEGUE_DEVICE_DISCRETE;
+    return (double)bytes / fmax(2e10, is_card ? 1e9 * work->device->limits.compute_units : 0);
+}
+
+uint32_t segue_count_layers(uint64_t groups, uint64_t bytes)
+{
+    return between(bytes / BRIEF_BYTES, most(divide_up(groups, MAX_GROUPS), 1),
+                   least(groups, MAX_GROUPS));
+}
+
+uint64_t segue_work_fit_in_a_launch(const segue_work *work, double seconds_each)
+{
+    return (uint64_t)fmax(fmin(work->launch_seconds / seconds_each, MAX_GROUPS), 1);
+}
+
 /* Adds a fill, or a copy of `from`, in parts short enough for one submission. */
 static void add_transfer(segue_work *work, segue_command command, segue_span to, segue_span from)
 {
     if (work->context->measuring)
         return;
-    for (uint64_t done = 0; done < to.bytes && work->status == SEGUE_OK;
-         done += MAX_TRANSFER_BYTES) {
-        command.ranges[0] =
-            segue_work_use_span(work, segue_span_slice(to, done, MAX_TRANSFER_BYTES));
+    for (uint64_t done = 0; done < to.bytes && work->status == SEGUE_OK; done += BRIEF_BYTES) {
+        command.ranges[0] = segue_work_use_span(work, segue_span_slice(to, done, BRIEF_BYTES));
         if (command.kind == SEGUE_COMMAND_COPY)
             command.ranges[1] =
-                segue_work_use_span(work, segue_span_slice(from, done, MAX_TRANSFER_BYTES));
-        segue_work_add_command(work, &command, (double)command.ranges[0].bytes / BYTES_PER_SECOND);
+                segue_work_use_span(work, segue_span_slice(from, done, BRIEF_BYTES));
+        segue_work_add_command(work, &command, seconds_to_move(work, 2 * command.ranges[0].bytes));
     }
 }
 
@@ -296,6 +312,37 @@ static segue_pipeline *find_pipeline(segue_work *work, const segue_kernel *kerne
     return pipeline;
 }
 
+/* The workgroups that each launch takes on the kernel's axis: a whole number for each compute
+ * unit, so that none waits for the others at the end. */
+static uint32_t groups_in_a_part(const segue_work *work, const segue_kernel *kernel,
+                                 const uint32_t groups[3], double seconds)
+{
+    uint32_t all = groups[kernel->cut_axis];
+    if (!kernel->can_be_cut || seconds <= work->launch_seconds)
+        return all;
+    uint64_t across = (uint64_t)groups[0] * groups[1] * groups[2] / all;
+    uint64_t filling = divide_up(work->device->limits.compute_units, across);
+    uint64_t fitting = segue_work_fit_in_a_launch(work, seconds / all);
+    return least(filling * power_of_two_below(fitting / filling), all);
+}
+
+static void add_launches(segue_work *work, const segue_kernel *kernel, segue_command command,
+                         double seconds)
+{
+    segue_context *context = work->context;
+    uint32_t all = command.groups[kernel->cut_axis];
+    uint32_t each = groups_in_a_part(work, kernel, command.groups, seconds);
+    for (uint32_t done = 0; done < all && work->status == SEGUE_OK; done += each) {
+        uint32_t count = command.groups[kernel->cut_axis] = least(each, all - done);
+        segue_work_add_command(work, &command, seconds * count / all);
+        command.arguments[kernel->cut_argument] += count;
+        if (work->status == SEGUE_OK && !context->recorder) {
+            context->usage.dispatches++;
+            context->faults.exposed |= kernel->fault_buffer >= 0;
+        }
+    }
+}
+
 void segue_work_launch(segue_work *work, const segue_kernel *kernel, segue_grid grid,
                        const segue_span *buffers, const uint32_t *arguments,
                        const uint32_t *constants)
@@ -311,11 +358,5 @@ void segue_work_launch(segue_work *work, const segue_kernel *kernel, segue_grid 
     for (uint32_t index = 0; index < kernel->buffer_count; index++)
         command.ranges[index] = bind(work, kernel, index, buffers[index]);
     command.pipeline = find_pipeline(work, kernel, grid, constants);
-    segue_work_add_command(work, &command, grid.seconds);
-
-    segue_context *context = work->context;
-    if (work->status == SEGUE_OK && !context->recorder) {
-        context->usage.dispatches++;
-        context->faults.exposed |= kernel->fault_buffer >= 0;
-    }
+    add_launches(work, kernel, command, grid.seconds + seconds_to_move(work, grid.bytes));
 }

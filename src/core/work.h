@@ -9,8 +9,8 @@
 
 #include <segue/tensor.h>
 
-/* The longest that one launch should run, far from a desktop's watchdog. */
-#define SEGUE_LAUNCH_SECONDS 0.2
+/* One turn of a thread's loop that waits for memory, on a slow GPU. */
+#define SEGUE_TURN_SECONDS 2.5e-7
 
 /* Bytes of device memory. The zero value is empty; a kernel may be given it but not touch it. */
 typedef struct segue_span {
@@ -37,12 +37,19 @@ segue_shape_text segue_shape_format(segue_shape shape);
 bool segue_shapes_equal(segue_shape a, segue_shape b);
 const char *segue_dtype_name(segue_dtype dtype);
 
+static inline bool segue_is_small_gpu(const segue_device_info *device)
+{
+    return device->kind == SEGUE_DEVICE_INTEGRATED || device->kind == SEGUE_DEVICE_OTHER;
+}
+
 typedef struct segue_work {
     segue_context *context;
     segue_status status;
     const segue_device_info *device;
     /* How many loop iterations one thread may run in one launch, over all its loops. */
     uint64_t loop_budget;
+    /* The longest that one launch should run by its estimate, far from a desktop's watchdog. */
+    double launch_seconds;
     struct segue_block *scratch; /* the working memory taken so far */
     uint64_t scratch_bytes;
     struct segue_host_block *host_scratch;
@@ -143,15 +150,25 @@ typedef struct segue_grid {
     /* Workgroups on each axis, at most 65,535. With none on the first axis nothing is launched; on
      * the others, 0 means 1. */
     uint32_t groups[3];
-    /* A rough upper bound on the run time, by which submissions are kept short. */
+    /* By these two, launches and submissions are kept short: a rough bound on the time that a slow
+     * GPU spends computing or waiting, and on the bytes that the launch reads and writes. */
     double seconds;
+    uint64_t bytes;
     bool tensor_cores; /* take the kernel's build for them; the device must have some */
     bool no_subgroups; /* take its build without them, which allows any number of threads */
 } segue_grid;
 
+/* How many layers to stack `groups` in, for a kernel that numbers its workgroups along two axes and
+ * is cut between layers. Each then fits an axis, and moves a small part of `bytes`. */
+uint32_t segue_count_layers(uint64_t groups, uint64_t bytes);
+
+/* How many items of that cost one launch may take: from 1 to the most workgroups on an axis. */
+uint64_t segue_work_fit_in_a_launch(const segue_work *work, double seconds_each);
+
 /* Queues a kernel, building it first if these constants are new. It sees all that earlier work
- * wrote. Each span holds at most limits.binding_bytes. Call it through the launch_NAME function
- * in the kernel's generated header. */
+ * wrote. Each span holds at most limits.binding_bytes. A kernel that declares a CUT goes in several
+ * launches if one would be too long. Call it through the launch_NAME function in the kernel's
+ * generated header. */
 void segue_work_launch(segue_work *work, const segue_kernel *kernel, segue_grid grid,
                        const segue_span *buffers, const uint32_t *arguments,
                        const uint32_t *constants);

@@ -7,8 +7,8 @@
 
 enum { THREADS = 64 };
 
-/* For one row or stretch, on the slowest devices. */
-static const double SECONDS_PER_STEP = 1e-7;
+/* For one row or stretch on a slow GPU: for a thread alone, and with the device full. */
+static const double STEP_LATENCY = 5e-6, STEP_SECONDS = 5e-9;
 
 typedef enum need { UNUSED, OPTIONAL, REQUIRED } need;
 
@@ -43,7 +43,7 @@ segue_grid segue_dur_grid(const dur_problem *problem, uint64_t items)
     return (segue_grid){
         .threads = THREADS,
         .groups = {divide_up(items, THREADS)},
-        .seconds = SECONDS_PER_STEP * (double)(items * problem->stretch_rows),
+        .seconds = (STEP_LATENCY + STEP_SECONDS * (double)items) * problem->stretch_rows,
     };
 }
 

@@ -10,6 +10,7 @@
 #define EVEN UINT32_MAX
 #define UNBOUNDED (1 << 30)
 #define LOG2_E 1.4426950408889634
+#define SMALL_GPU_SPAN_VALUES (1 << 25) /* positions times a head's width */
 
 /* What kernels/attention.inc needs to know of a pass. */
 typedef struct pass_plan {
@@ -66,7 +67,7 @@ static uint64_t longest(const nn_attention *attention, const nn_attention_side *
 }
 
 /* `is_guessed` if only the rows bound the sequences' lengths. */
-static void check_loops(segue_work *work, nn_tiling tiling, uint64_t seen, bool is_guessed)
+static void check_span(segue_work *work, nn_tiling tiling, uint64_t seen, bool is_guessed)
 {
     /* A bound on the iterations of all the loops of a step that may stay rolled. */
     uint64_t head_tiles = SLICE_WIDTH / tiling.TILE_COLUMNS, loops = 8 + 4 * tiling.TILES_DOWN;
@@ -78,6 +79,9 @@ static void check_loops(segue_work *work, nn_tiling tiling, uint64_t seen, bool 
     if (!tiling.HALVES && tiling.TILE_ROWS * tiling.TILE_COLUMNS <= 64)
         loops += head_tiles * (5 + tiling.TILE_COLUMNS / 2) + 24;
     uint64_t limit = (work->loop_budget - 1000 - 4 * loops) / loops * TEAM_COLUMNS;
+    /* A workgroup goes through all that its rows see, and cannot be cut short. */
+    if (segue_is_small_gpu(work->device) && !is_guessed)
+        limit = least(limit, SMALL_GPU_SPAN_VALUES / tiling.HEAD);
     if (seen > limit)
         segue_work_fail(work, SEGUE_PAST_LIMIT,
                         "attention spans up to %" PRIu64
@@ -113,7 +117,7 @@ static pass_plan begin_pass(segue_work *work, const nn_attention *attention, uin
                       : divide_up(longest(attention, own), OWN_ROWS) * attention->sequences;
     uint64_t seen = least(longest(attention, other), (uint64_t)earlier + later + OWN_ROWS);
     pass.flops = 2.0 * (2 + kind) * OWN_ROWS * tiling.HEAD * (double)most(seen, 64);
-    check_loops(work, tiling, seen, other->extents.bytes && seen == other->rows);
+    check_span(work, tiling, seen, other->extents.bytes && seen == other->rows);
     join_extents(work, &pass);
 
     segue_span arrays[] = {attention->queries.matrix, attention->keys.matrix, attention->result,

@@ -78,7 +78,8 @@ static void finish(segue_work *work, const nn_product *product, nn_tiling tiling
         most(divide_up(quads, threads * MAX_GROUPS), tiling.PACK > 1 ? CPU_FINISH_TURNS : 1);
     segue_grid grid = {.threads = threads,
                        .groups = {divide_up(quads, threads * turns)},
-                       .seconds = (double)parts.bytes * 1e-10};
+                       .bytes = parts.bytes + product->to.full.bytes + product->to.addend.bytes +
+                                product->slopes.bytes};
     launch_nn_finish_product(work, grid,
                              &(nn_finish_product_launch){
                                  FINISH_FIELDS(product, tiling),

@@ -25,7 +25,7 @@ static void forward(segue_work *work, nn_node *node)
     segue_value *leaving = node->inputs[LEAVING];
     segue_span source = segue_nn_read(work, node->inputs[SOURCE]);
     launch_nn_extents(
-        work, (segue_grid){.threads = segue_nn_group_threads(work), .groups = {1}},
+        work, segue_nn_lone_grid(work, UINT64_C(2) * node->rows),
         &(nn_extents_launch){
             .lengths = segue_span_slice(source, leaving ? sizeof(int32_t) : 0, source.bytes),
             .leaving = segue_nn_read(work, leaving),

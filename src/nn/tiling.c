@@ -51,9 +51,7 @@ segue_grid segue_nn_tiled_grid(const segue_work *work, nn_tiling tiling, uint64_
 {
     uint32_t units = work->device->limits.compute_units;
     double seconds = flops / (FLOPS[tiling.HALVES] * units);
-    double fitting = SEGUE_LAUNCH_SECONDS / seconds;
-    uint64_t count = fitting < MAX_GROUPS ? most((uint64_t)fitting, units) : MAX_GROUPS;
-    count = least(count, groups);
+    uint64_t count = least(most(segue_work_fit_in_a_launch(work, seconds), units), groups);
     return (segue_grid){
         .threads = tiling.threads,
         .groups = {(uint32_t)count},

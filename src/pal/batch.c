@@ -87,7 +87,8 @@ void segue_pal_place_sequences(pal_call *call, pal_batch *batch)
     const uint32_t threads = pal_threads(call, 128), per_launch = threads * 4096;
     for (uint32_t first = 0; first < batch->sequences; first += per_launch) {
         uint32_t count = least(batch->sequences - first, per_launch);
-        launch_pal_extents(&call->work, pal_grid(threads, 1, 1, count),
+        segue_grid grid = {threads, {1}, .seconds = 2 * SEGUE_TURN_SECONDS * count / threads};
+        launch_pal_extents(&call->work, grid,
                            &(pal_extents_launch){
                                .lengths = lengths,
                                .extents = batch->extents,

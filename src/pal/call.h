@@ -35,15 +35,20 @@ static inline uint32_t pal_threads(const pal_call *call, uint32_t wanted)
     return limits->vector_width > 1 ? 1 : least(wanted, power_of_two_below(limits->threads));
 }
 
-/* `parts` workgroups on the first and third axes, for each of `lanes` on the second. */
-static inline segue_grid pal_grid(uint32_t threads, uint64_t parts, uint32_t lanes,
-                                  uint64_t samples)
+/* A sample's searches take about as long as moving a line of the cache. */
+static inline segue_grid pal_grid(uint32_t threads, uint32_t x, uint32_t y, uint64_t samples)
 {
-    const double slow_samples_per_second = 3e8;
-    uint64_t layers = most(divide_up(parts, MAX_GROUPS), 1);
-    return (segue_grid){.threads = threads,
-                        .groups = {divide_up(parts, layers), lanes, layers},
-                        .seconds = (double)samples / slow_samples_per_second};
+    return (segue_grid){threads, {x, y}, .bytes = 64 * samples};
+}
+
+/* For kernels/parts.inc: `parts` workgroups for each of `lanes`. */
+static inline segue_grid pal_part_grid(uint32_t threads, uint64_t parts, uint32_t lanes,
+                                       uint64_t samples)
+{
+    segue_grid grid = pal_grid(threads, 0, lanes, samples);
+    grid.groups[2] = segue_count_layers(parts, grid.bytes);
+    grid.groups[0] = divide_up(parts, grid.groups[2]);
+    return grid;
 }
 
 /* A thread for each of `items`, without barriers. */
@@ -51,7 +56,7 @@ static inline segue_grid pal_item_grid(const pal_call *call, uint64_t items, uin
                                        uint64_t samples)
 {
     uint32_t threads = least(64, call->work.device->limits.threads);
-    return pal_grid(threads, divide_up(items, threads), lanes, samples);
+    return pal_part_grid(threads, divide_up(items, threads), lanes, samples);
 }
 
 #endif

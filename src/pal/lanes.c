@@ -156,23 +156,23 @@ void segue_pal_build_tree(pal_scan *scan, segue_span gradients, segue_span sums)
     uint32_t slots = scan->lanes * scan->lane_slots;
     for (uint64_t part_slots = 4; part_slots < scan->top_slots; part_slots *= TREE_FAN) {
         uint64_t parts = slots / part_slots;
-        launch_pal_tree(
-            &scan->call.work,
-            pal_grid(pal_threads(&scan->call, TREE_FAN / 2), divide_up(parts, TREE_FAN), 1, parts),
-            &(pal_tree_launch){
-                .keys = scan->keys,
-                .gradients = gradients,
-                .nodes = scan->nodes,
-                .sums = sums,
-                .slots = slots,
-                .part_slots = part_slots,
-                .has_sums = gradients.bytes != 0,
-            });
+        launch_pal_tree(&scan->call.work,
+                        pal_part_grid(pal_threads(&scan->call, TREE_FAN / 2),
+                                      divide_up(parts, TREE_FAN), 1, parts),
+                        &(pal_tree_launch){
+                            .keys = scan->keys,
+                            .gradients = gradients,
+                            .nodes = scan->nodes,
+                            .sums = sums,
+                            .slots = slots,
+                            .part_slots = part_slots,
+                            .has_sums = gradients.bytes != 0,
+                        });
     }
 }
 
 segue_grid segue_pal_lane_grid(const pal_scan *scan, uint32_t threads, uint32_t group_slots)
 {
-    return pal_grid(threads, divide_up(scan->lane_slots, group_slots), scan->lanes,
-                    (uint64_t)scan->lanes * scan->lane_slots);
+    return pal_part_grid(threads, divide_up(scan->lane_slots, group_slots), scan->lanes,
+                         (uint64_t)scan->lanes * scan->lane_slots);
 }

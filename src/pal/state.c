@@ -136,6 +136,7 @@ static void push(pal_call *call, const segue_pal_state *state, pal_batch *batch,
     };
     /* A sample's searches take at most the first; a launch is kept short by the other two. */
     enum { SAMPLE_ITERATIONS = 128, LAUNCH_TIMES = 1 << 14, LAUNCH_SAMPLES = 1 << 26 };
+    enum { SAMPLE_TURNS = 12 }; /* of them that wait for memory, as a rule */
     segue_work *work = &call->work;
     segue_pal_place_sequences(call, batch);
     uint32_t site = segue_work_watch(work, "signal", batch->shape, problems, COUNT_OF(problems));
@@ -146,7 +147,9 @@ static void push(pal_call *call, const segue_pal_state *state, pal_batch *batch,
                              least(work->loop_budget / SAMPLE_ITERATIONS, LAUNCH_TIMES));
     for (uint32_t first = 0; first < most(batch->longest, 1); first += times) {
         uint64_t count = least(batch->longest - first, times);
-        launch_pal_push(work, pal_item_grid(call, stacks, 1, count * most(stacks, 1024)),
+        segue_grid grid = pal_item_grid(call, stacks, 1, count * stacks);
+        grid.seconds = SAMPLE_TURNS * SEGUE_TURN_SECONDS * (double)count;
+        launch_pal_push(work, grid,
                         &(pal_push_launch){
                             PAL_BATCH(*batch),
                             PAL_TABLES(state->heads, segue_tensor_span(state->tables)),

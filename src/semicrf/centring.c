@@ -16,20 +16,22 @@ static void centre_window(crf_problem *problem, segue_span values, crf_window wi
         uint64_t offset = (first - window.first) * labels * 4;
         crf_pieces pieces = segue_crf_pieces(
             problem, (crf_window){first, least(first + step, window.last)}, UINT32_MAX);
-        while (segue_crf_next_pieces(problem, &pieces, MAX_GROUPS))
-            launch_crf_centre(
-                &problem->work,
-                segue_crf_grid(problem, pieces.count, parts, divide_up(labels, width)),
-                &(crf_centre_launch){
-                    CRF_PIECES(problem, pieces),
-                    .emission = segue_span_slice(emission, offset, emission.bytes),
-                    .values = segue_span_slice(values, offset, values.bytes),
-                    .sums = problem->centre_sums,
-                    .centred = segue_span_slice(centred, offset, centred.bytes),
-                    .labels = labels,
-                    .width = width,
-                    .applies = centred.bytes > 0,
-                });
+        while (segue_crf_next_pieces(problem, &pieces, MAX_GROUPS)) {
+            segue_grid grid =
+                segue_crf_piece_grid(problem, &pieces, parts, 3 * crf_row_bytes(problem));
+            grid.groups[2] = divide_up(labels, width);
+            launch_crf_centre(&problem->work, grid,
+                              &(crf_centre_launch){
+                                  CRF_PIECES(problem, pieces),
+                                  .emission = segue_span_slice(emission, offset, emission.bytes),
+                                  .values = segue_span_slice(values, offset, values.bytes),
+                                  .sums = problem->centre_sums,
+                                  .centred = segue_span_slice(centred, offset, centred.bytes),
+                                  .labels = labels,
+                                  .width = width,
+                                  .applies = centred.bytes > 0,
+                              });
+        }
     }
 }
 

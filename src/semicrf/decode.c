@@ -22,6 +22,19 @@ static uint32_t tile_rows(const crf_problem *problem, uint32_t window_rows)
     return problem->max_length <= 2 * rows ? problem->max_length : rows;
 }
 
+/* For walks over `walked` tiles of each stretch. One thread of a workgroup walks, and a compute
+ * unit has the shared memory for a few of them. */
+static segue_grid trace_grid(const crf_problem *problem, const crf_pieces *tiles, uint32_t walked,
+                             uint32_t stretch)
+{
+    const double row_seconds = 1e-7;
+    uint64_t rows = segue_crf_rows_of_launch(tiles) * walked / most(stretch, 1);
+    uint64_t walks = UINT64_C(4) * problem->work.device->limits.compute_units;
+    segue_grid grid = segue_crf_grid(problem, tiles->count, 1, rows * crf_row_bytes(problem));
+    grid.seconds += row_seconds * (double)most((uint64_t)walked * tiles->rows, rows / walks);
+    return grid;
+}
+
 /* With `stretch` 0, traces every tile from a guess; else mends every other stretch. */
 static void launch_trace(const tracing *trace, uint32_t stretch, uint32_t parity)
 {
@@ -32,10 +45,8 @@ static void launch_trace(const tracing *trace, uint32_t stretch, uint32_t parity
         between(least(problem->work.loop_budget, 1U << 20) / tile_loops, 1, most(stretch, 1));
     for (uint32_t first = 0; first < most(stretch, 1); first += per_launch) {
         crf_pieces tiles = trace->tiles;
-        while (segue_crf_next_pieces(problem, &tiles, MAX_GROUPS)) {
-            segue_grid grid = segue_crf_grid(problem, tiles.count, 1, 1);
-            grid.seconds += 1e-7 * per_launch * tiles.rows;
-            launch_crf_trace(&problem->work, grid,
+        while (segue_crf_next_pieces(problem, &tiles, MAX_GROUPS))
+            launch_crf_trace(&problem->work, trace_grid(problem, &tiles, per_launch, stretch),
                              &(crf_trace_launch){
                                  CRF_PIECES(problem, tiles),
                                  .pointers = trace->pointers,
@@ -51,7 +62,6 @@ static void launch_trace(const tracing *trace, uint32_t stretch, uint32_t parity
                                  .tile_count = least(per_launch, most(stretch, 1) - first),
                                  .SHARED_WORDS = shared_words,
                              });
-        }
     }
 }
 
@@ -82,7 +92,7 @@ static void launch_list(const tracing *trace, segue_span segments, uint32_t firs
         segue_crf_open_rows(problem, by_position ? outputs->boundaries : NULL, tiles.window, 0);
     while (segue_crf_next_pieces(problem, &tiles, MAX_GROUPS))
         launch_crf_segment_list(
-            &problem->work, segue_crf_grid(problem, tiles.count, 1, 1),
+            &problem->work, segue_crf_piece_grid(problem, &tiles, 1, 2 * SEGMENT_BYTES),
             &(crf_segment_list_launch){
                 CRF_PIECES(problem, tiles),
                 .path = trace->path,

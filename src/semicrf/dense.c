@@ -28,7 +28,7 @@ static void fill_slab(crf_problem *problem, const crf_dense_table *table, segue_
     segue_work_fill(&problem->work, slab, log_zero);
     for (uint64_t offset = 0; offset < given.bytes; offset += step) {
         segue_span part = segue_span_slice(given, offset, step);
-        segue_grid grid = segue_crf_strided_grid(problem, part.bytes / 4);
+        segue_grid grid = segue_crf_strided_grid(problem, part.bytes / 4, 64 * table->ways);
         grid.groups[1] = table->ways;
         launch_crf_dense_table(&problem->work, grid,
                                &(crf_dense_table_launch){

@@ -13,13 +13,16 @@ static void add_entropy(crf_counted counted)
 {
     crf_problem *problem = counted.weighing->problem;
     const crf_sums *sums = counted.user;
-    launch_crf_add_entropy(&problem->work, segue_crf_grid(problem, counted.pieces->count, 1, 1),
-                           &(crf_add_entropy_launch){
-                               CRF_PIECES(problem, *counted.pieces),
-                               .terms = counted.weighing->counts,
-                               .sums = sums->span,
-                               .width = counted.passes * problem->labels,
-                           });
+    launch_crf_add_entropy(
+        &problem->work,
+        segue_crf_grid(problem, counted.pieces->count, 1,
+                       crf_row_bytes(problem) * counted.pieces->count * counted.passes),
+        &(crf_add_entropy_launch){
+            CRF_PIECES(problem, *counted.pieces),
+            .terms = counted.weighing->counts,
+            .sums = sums->span,
+            .width = counted.passes * problem->labels,
+        });
 }
 
 static void sum_boundaries(crf_problem *problem, crf_window window, segue_span starts,
@@ -28,14 +31,15 @@ static void sum_boundaries(crf_problem *problem, crf_window window, segue_span s
     uint32_t labels = problem->labels, parts = sums.parts / 2;
     segue_span boundaries = segue_crf_open_rows(problem, output, window, 0);
     uint64_t step = (uint64_t)parts * problem->threads *
-                    (least(problem->work.loop_budget, 1U << 22) / (labels + 2) - 16);
+                    (least(problem->work.loop_budget, 1U << 18) / (labels + 2) - 16);
     for (uint64_t first = window.first; first < window.last; first += step) {
         uint64_t done = first - window.first;
         crf_pieces pieces = segue_crf_pieces(
             problem, (crf_window){first, least(first + step, window.last)}, UINT32_MAX);
         while (segue_crf_next_pieces(problem, &pieces, MAX_GROUPS))
             launch_crf_boundaries(
-                &problem->work, segue_crf_grid(problem, pieces.count, parts, 1),
+                &problem->work,
+                segue_crf_piece_grid(problem, &pieces, parts, 4 * crf_row_bytes(problem)),
                 &(crf_boundaries_launch){
                     CRF_PIECES(problem, pieces),
                     .starts = segue_span_slice(starts, 4 * done * labels, starts.bytes),
@@ -79,7 +83,7 @@ static void find_entropies(crf_problem *problem, const segue_semicrf_uncertainty
                            boundary_sums);
     }
 
-    launch_crf_end_entropies(work, segue_crf_strided_grid(problem, problem->sequences),
+    launch_crf_end_entropies(work, segue_crf_sequence_grid(problem, problem->sequences),
                              &(crf_end_entropies_launch){
                                  .boundary_sums = boundary_sums.span,
                                  .entropies = entropies.span,

@@ -38,8 +38,8 @@ static void add_counts(crf_problem *problem, crf_add_counts_launch launch, uint6
     /* Threads share an entry's pieces only as far as there are too few entries to go round. */
     uint64_t depth = least(divide_up(launch.piece_count, 8), divide_up(65536, entries));
     launch.width = divide_up(problem->threads, power_of_two_above(depth));
-    segue_grid grid =
-        segue_crf_grid(problem, least(divide_up(entries, launch.width), MAX_GROUPS), 1, 1);
+    segue_grid grid = segue_crf_grid(problem, least(divide_up(entries, launch.width), MAX_GROUPS),
+                                     1, sizeof(float) * entries * (launch.piece_count + 2));
     for (uint64_t offset = 0; offset < target.bytes; offset += step) {
         launch.target = segue_span_slice(target, offset, step);
         launch.target_count = launch.target.bytes / 4;

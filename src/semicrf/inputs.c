@@ -24,7 +24,7 @@ static void constrain(crf_problem *problem, crf_window window,
     crf_pieces pieces = segue_crf_pieces(problem, window, 4096 / problem->labels);
     while (segue_crf_next_pieces(problem, &pieces, MAX_GROUPS))
         launch_crf_constrain(
-            &problem->work, segue_crf_grid(problem, pieces.count, 1, 1),
+            &problem->work, segue_crf_piece_grid(problem, &pieces, 1, 3 * crf_row_bytes(problem)),
             &(crf_constrain_launch){
                 CRF_PIECES(problem, pieces),
                 .scores = launch.scores,

@@ -57,7 +57,8 @@ static void check_rows(crf_problem *problem, const segue_tensor *scores, uint32_
         crf_window window = segue_crf_window(problem, i);
         crf_pieces pieces = segue_crf_pieces(problem, window, 4096 / problem->labels);
         while (segue_crf_next_pieces(problem, &pieces, MAX_GROUPS))
-            launch_crf_check_rows(&problem->work, segue_crf_grid(problem, pieces.count, 1, 1),
+            launch_crf_check_rows(&problem->work,
+                                  segue_crf_piece_grid(problem, &pieces, 1, crf_row_bytes(problem)),
                                   &(crf_check_rows_launch){
                                       CRF_PIECES(problem, pieces),
                                       .scores = segue_crf_read_rows(problem, scores, window),

@@ -17,8 +17,11 @@ segue_span segue_crf_records(const crf_problem *problem)
 void segue_crf_sum_offsets(crf_problem *problem, crf_offsets offsets)
 {
     const uint32_t per_launch = problem->threads * 4096;
+    segue_grid grid = segue_crf_grid(problem, 1, 1, 0);
+    grid.seconds +=
+        2 * SEGUE_TURN_SECONDS * (double)least(offsets.count, per_launch) / grid.threads;
     for (uint32_t first = 0; first < offsets.count; first += per_launch)
-        launch_crf_offsets(&problem->work, segue_crf_grid(problem, 1, 1, 1),
+        launch_crf_offsets(&problem->work, grid,
                            &(crf_offsets_launch){
                                .records = offsets.records,
                                .first_word = offsets.first_word,
@@ -65,7 +68,7 @@ static void place_packed_sequences(crf_problem *problem)
 static void load_weights(crf_problem *problem, const segue_tensor *weights)
 {
     static const char *const problems[] = {"is not finite"};
-    launch_crf_weights(&problem->work, segue_crf_strided_grid(problem, problem->sequences),
+    launch_crf_weights(&problem->work, segue_crf_sequence_grid(problem, problem->sequences),
                        &(crf_weights_launch){
                            .weights = segue_tensor_span(weights),
                            .records = segue_crf_records(problem),
@@ -84,7 +87,8 @@ static void load_tables(crf_problem *problem, uint32_t lengths_site)
         segue_work_watch_scores(&problem->work, "transition", given->transition);
     launch_crf_tables(
         &problem->work,
-        segue_crf_strided_grid(problem, most(most(durations, labels) * labels, problem->sequences)),
+        segue_crf_sequence_grid(problem,
+                                most(most(durations, labels) * labels, problem->sequences)),
         &(crf_tables_launch){
             .duration = segue_tensor_span(given->duration),
             .transition = segue_span_slice(segue_tensor_span(given->transition), 4 * first_link,
@@ -143,7 +147,7 @@ void segue_crf_load(crf_problem *problem, const segue_tensor *weights, float uni
 
 void segue_crf_turn_weights(crf_problem *problem, segue_span kept_totals)
 {
-    launch_crf_keep_totals(&problem->work, segue_crf_strided_grid(problem, problem->sequences),
+    launch_crf_keep_totals(&problem->work, segue_crf_sequence_grid(problem, problem->sequences),
                            &(crf_keep_totals_launch){
                                .records = segue_crf_records(problem),
                                .kept_totals = kept_totals,
@@ -171,7 +175,7 @@ static void write_totals(crf_problem *problem, crf_totals_launch launch, segue_t
     launch.sequence_count = count;
     launch.in_bits = problem->unit != 1.0F;
     launch.as_float64 = segue_tensor_dtype(totals) == SEGUE_FLOAT64;
-    launch_crf_totals(&problem->work, segue_crf_strided_grid(problem, count), &launch);
+    launch_crf_totals(&problem->work, segue_crf_sequence_grid(problem, count), &launch);
 }
 
 static crf_totals_launch scan_totals(const crf_problem *problem, uint32_t way)

@@ -4,6 +4,9 @@
 #include "crf_score_path.kernel.h"
 #include "inputs.h"
 
+/* Each thread that marks has a line of the cache to itself in every array. */
+enum { SCATTERED_ROW_BYTES = 128, MARKED_ROWS = 1 << 23 /* in one launch */ };
+
 void segue_crf_check_path(crf_problem *problem, const segue_semicrf_segmentation *path)
 {
     segue_require(&problem->work, path, "segmentation");
@@ -26,25 +29,28 @@ void segue_crf_mark_path(crf_problem *problem, const segue_semicrf_segmentation 
     crf_window seen = {most(window.first, 1) - 1,
                        least((uint64_t)window.last + problem->durations, problem->rows)};
     crf_pieces pieces = segue_crf_pieces(problem, window, 8 + problem->durations / 16);
-    while (segue_crf_next_pieces(problem, &pieces, (uint64_t)MAX_GROUPS * problem->threads))
-        launch_crf_mark_path(&problem->work, segue_crf_strided_grid(problem, pieces.count),
-                             &(crf_mark_path_launch){
-                                 CRF_PIECES(problem, pieces),
-                                 .path_labels = segue_crf_read_rows(problem, path->labels, seen),
-                                 .boundaries = segue_crf_read_rows(problem, path->boundaries, seen),
-                                 .row_words = row_words,
-                                 .piece_count = pieces.count,
-                                 .labels = problem->labels,
-                                 .durations = problem->durations,
-                                 .input_row = seen.first,
-                                 .site = site,
-                             });
+    while (segue_crf_next_pieces(
+        problem, &pieces,
+        least((uint64_t)MAX_GROUPS * problem->threads, MARKED_ROWS / pieces.rows)))
+        launch_crf_mark_path(
+            &problem->work,
+            segue_crf_strided_grid(problem, pieces.count, SCATTERED_ROW_BYTES * pieces.rows),
+            &(crf_mark_path_launch){
+                CRF_PIECES(problem, pieces),
+                .path_labels = segue_crf_read_rows(problem, path->labels, seen),
+                .boundaries = segue_crf_read_rows(problem, path->boundaries, seen),
+                .row_words = row_words,
+                .piece_count = pieces.count,
+                .labels = problem->labels,
+                .durations = problem->durations,
+                .input_row = seen.first,
+                .site = site,
+            });
 }
 
-static void score_window(crf_problem *problem, crf_window window, segue_span row_words,
-                         crf_sums sums)
+static void score_rows(crf_problem *problem, crf_window window, crf_inputs inputs,
+                       segue_span row_words, crf_sums sums)
 {
-    crf_inputs inputs = segue_crf_inputs(problem, window);
     segue_span table =
         problem->by_duration ? segue_tensor_span(problem->given.transition) : (segue_span){0};
     uint64_t step = round_down(problem->work.device->limits.binding_bytes, 4);
@@ -52,22 +58,40 @@ static void score_window(crf_problem *problem, crf_window window, segue_span row
         segue_span part = segue_span_slice(table, offset, step);
         crf_pieces pieces = segue_crf_pieces(problem, window, UINT32_MAX);
         while (segue_crf_next_pieces(problem, &pieces, MAX_GROUPS))
-            launch_crf_score_path(&problem->work,
-                                  segue_crf_grid(problem, pieces.count, sums.parts, 1),
-                                  &(crf_score_path_launch){
-                                      CRF_PIECES(problem, pieces),
-                                      CRF_INPUTS(inputs),
-                                      .transition = part,
-                                      .row_words = row_words,
-                                      .path_scores = sums.span,
-                                      .labels = problem->labels,
-                                      .durations = problem->durations,
+            launch_crf_score_path(
+                &problem->work,
+                segue_crf_piece_grid(problem, &pieces, sums.parts,
+                                     least(2 * crf_row_bytes(problem), SCATTERED_ROW_BYTES) +
+                                         sizeof(uint32_t) * ROW_WORDS),
+                &(crf_score_path_launch){
+                    CRF_PIECES(problem, pieces),
+                    CRF_INPUTS(inputs),
+                    .transition = part,
+                    .row_words = row_words,
+                    .path_scores = sums.span,
+                    .labels = problem->labels,
+                    .durations = problem->durations,
 
-                                      .by_duration = problem->by_duration,
-                                      .first_transition = offset / 4,
-                                      .transition_count = part.bytes / 4,
-                                      .unit = problem->unit,
-                                  });
+                    .by_duration = problem->by_duration,
+                    .first_transition = offset / 4,
+                    .transition_count = part.bytes / 4,
+                    .unit = problem->unit,
+                });
+    }
+}
+
+/* The parts suit a sequence of the mean length. One far longer takes several launches. */
+static void score_window(crf_problem *problem, crf_window window, segue_span row_words,
+                         crf_sums sums)
+{
+    crf_inputs inputs = segue_crf_inputs(problem, window);
+    uint64_t most_rows =
+        (uint64_t)sums.parts * problem->threads * least(problem->work.loop_budget / 2, 1U << 16);
+    uint64_t step = problem->max_length > most_rows ? most_rows : problem->rows;
+    for (uint64_t first = window.first; first < window.last; first += step) {
+        uint64_t offset = UINT64_C(4) * ROW_WORDS * (first - window.first);
+        score_rows(problem, (crf_window){first, least(first + step, window.last)}, inputs,
+                   segue_span_slice(row_words, offset, row_words.bytes), sums);
     }
 }
 

@@ -76,12 +76,30 @@ uint32_t segue_crf_sum_parts(const crf_problem *problem)
     return between(mean_length / 2048, 1, 128);
 }
 
-segue_grid segue_crf_grid(const crf_problem *problem, uint32_t x, uint32_t y, uint32_t z)
+uint64_t segue_crf_rows_of_launch(const crf_pieces *pieces)
 {
-    return (segue_grid){problem->threads, {x, y, z}, .seconds = 2e-7 * x * y * z};
+    return least((uint64_t)pieces->count * pieces->rows,
+                 pieces->window.last - pieces->window.first);
 }
 
-segue_grid segue_crf_strided_grid(const crf_problem *problem, uint64_t items)
+segue_grid segue_crf_grid(const crf_problem *problem, uint32_t x, uint32_t y, uint64_t bytes)
 {
-    return segue_crf_grid(problem, least(divide_up(items, problem->threads), MAX_GROUPS), 1, 1);
+    return (segue_grid){problem->threads, {x, y}, .seconds = 2e-7 * x * y, .bytes = bytes};
+}
+
+segue_grid segue_crf_piece_grid(const crf_problem *problem, const crf_pieces *pieces, uint32_t y,
+                                uint64_t row_bytes)
+{
+    return segue_crf_grid(problem, pieces->count, y, segue_crf_rows_of_launch(pieces) * row_bytes);
+}
+
+segue_grid segue_crf_strided_grid(const crf_problem *problem, uint64_t items, uint64_t item_bytes)
+{
+    return segue_crf_grid(problem, least(divide_up(items, problem->threads), MAX_GROUPS), 1,
+                          items * item_bytes);
+}
+
+segue_grid segue_crf_sequence_grid(const crf_problem *problem, uint32_t count)
+{
+    return segue_crf_strided_grid(problem, count, 2 * sizeof(uint32_t) * SEQUENCE_WORDS);
 }

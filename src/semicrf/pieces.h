@@ -4,12 +4,6 @@
 
 #include "windows.h"
 
-/* How many items of that cost one launch may take. */
-static inline uint64_t crf_fit_in_a_launch(double seconds_each)
-{
-    return between((uint64_t)(SEGUE_LAUNCH_SECONDS / seconds_each), 1, MAX_GROUPS);
-}
-
 typedef struct crf_pieces {
     crf_window window;
     uint32_t sequences_at, first_sequence, sequence_count;
@@ -40,8 +34,22 @@ bool segue_crf_next_pieces(const crf_problem *problem, crf_pieces *pieces, uint6
 /* How many workgroups share the rows of one sequence in a sum over them. */
 uint32_t segue_crf_sum_parts(const crf_problem *problem);
 
-/* A grid for a light kernel, and one for a light kernel whose threads stride over items. */
-segue_grid segue_crf_grid(const crf_problem *problem, uint32_t x, uint32_t y, uint32_t z);
-segue_grid segue_crf_strided_grid(const crf_problem *problem, uint64_t items);
+/* The bytes of one float for each label. */
+static inline uint64_t crf_row_bytes(const crf_problem *problem)
+{
+    return sizeof(float) * problem->labels;
+}
+
+/* The most rows that the current launch's pieces have. */
+uint64_t segue_crf_rows_of_launch(const crf_pieces *pieces);
+
+/* Grids for light kernels, which do little but move bytes. The second has `y` workgroups for each
+ * of the current pieces, and the third is for threads that stride over items. */
+segue_grid segue_crf_grid(const crf_problem *problem, uint32_t x, uint32_t y, uint64_t bytes);
+segue_grid segue_crf_piece_grid(const crf_problem *problem, const crf_pieces *pieces, uint32_t y,
+                                uint64_t row_bytes);
+segue_grid segue_crf_strided_grid(const crf_problem *problem, uint64_t items, uint64_t item_bytes);
+/* A strided grid over the sequences, which reads and writes their records. */
+segue_grid segue_crf_sequence_grid(const crf_problem *problem, uint32_t count);
 
 #endif

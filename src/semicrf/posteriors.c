@@ -63,7 +63,7 @@ static void locate(const given_list *list, uint32_t batch, bool wants_reach)
         segue_work_upload(work, segments, list->segments, "segments", INT64_C(4) * first);
     }
     launch_crf_locate_segments(
-        work, segue_crf_strided_grid(problem, divide_up(count + 1, 8)),
+        work, segue_crf_strided_grid(problem, divide_up(count + 1, 8), 8 * 3 * SEGMENT_BYTES),
         &(crf_locate_segments_launch){
             .segments = segments,
             .segment_count = segue_tensor_span(list->segment_count),
@@ -124,12 +124,14 @@ static void add_dense_entries(const crf_weighing *weighing, segue_grid grid,
                                  });
 }
 
-/* A thread a segment. */
-static segue_grid grid_of_batch(const given_list *list, uint32_t batch)
+/* A thread a segment, which may take so many turns of its loops. */
+static segue_grid grid_of_batch(const given_list *list, uint32_t batch, uint64_t turns)
 {
+    uint32_t count = size_of_batch(list, batch);
     return (segue_grid){128,
-                        {divide_up(size_of_batch(list, batch), 128)},
-                        .seconds = 1e-8 * size_of_batch(list, batch)};
+                        {divide_up(count, 128)},
+                        .seconds = SEGUE_TURN_SECONDS * (double)turns,
+                        .bytes = 16 * (turns + 8) * count};
 }
 
 static void weigh_batch(const given_list *list, const crf_weighing *weighing, uint32_t batch,
@@ -150,9 +152,11 @@ static void weigh_batch(const given_list *list, const crf_weighing *weighing, ui
         .durations = problem->durations,
         .by_duration = problem->by_duration,
     };
-    launch_crf_weigh_given(&problem->work, grid_of_batch(list, batch), &launch);
+    uint64_t turns = rows.longest / RUN_ROWS + least(rows.longest, 4 * RUN_ROWS);
+    launch_crf_weigh_given(&problem->work, grid_of_batch(list, batch, turns), &launch);
     if (problem->by_duration)
-        add_dense_entries(weighing, grid_of_batch(list, batch), launch);
+        add_dense_entries(weighing, grid_of_batch(list, batch, UINT64_C(4) * problem->labels),
+                          launch);
 }
 
 static void put_batch(const given_list *list, uint32_t batch, segue_span sums)
@@ -161,7 +165,7 @@ static void put_batch(const given_list *list, uint32_t batch, segue_span sums)
     bool hosted = segue_tensor_is_hosted(list->posteriors);
     segue_span posteriors = hosted ? first_items(list, list->staged, batch, 4)
                                    : batch_of(list, segue_tensor_span(list->posteriors), batch, 4);
-    launch_crf_put_posteriors(work, grid_of_batch(list, batch),
+    launch_crf_put_posteriors(work, grid_of_batch(list, batch, 1),
                               &(crf_put_posteriors_launch){.located = list->located,
                                                            .log_posteriors = sums,
                                                            .posteriors = posteriors,
@@ -212,16 +216,17 @@ static void sum_runs(const given_list *list, const crf_scan *scan)
 {
     crf_problem *problem = list->problem;
     uint32_t runs = (scan->ready.last - scan->ready.first) / RUN_ROWS;
-    launch_crf_sum_runs(&problem->work,
-                        segue_crf_strided_grid(problem, (uint64_t)runs * problem->labels),
-                        &(crf_sum_runs_launch){
-                            CRF_EMISSION_INPUTS(scan->inputs),
-                            .model = problem->model,
-                            .run_sums = list->run_sums,
-                            .labels = problem->labels,
-                            .first_row = scan->ready.first,
-                            .run_count = runs,
-                        });
+    launch_crf_sum_runs(
+        &problem->work,
+        segue_crf_strided_grid(problem, (uint64_t)runs * problem->labels, sizeof(float) * RUN_ROWS),
+        &(crf_sum_runs_launch){
+            CRF_EMISSION_INPUTS(scan->inputs),
+            .model = problem->model,
+            .run_sums = list->run_sums,
+            .labels = problem->labels,
+            .first_row = scan->ready.first,
+            .run_count = runs,
+        });
 }
 
 /* Checks the list's tensors, and takes its working memory. */

@@ -109,11 +109,14 @@ static void plan_launches(crf_scan *scan)
 static void find_reachable_labels(crf_problem *problem)
 {
     uint64_t sweep_loops = divide_up(problem->labels, problem->threads) * problem->labels + 16;
-    launch_crf_reach(&problem->work, segue_crf_grid(problem, 2, 1, 1),
+    uint64_t sweeps = least(problem->work.loop_budget, 1U << 20) / sweep_loops;
+    segue_grid grid = segue_crf_grid(problem, 2, 1, 0);
+    grid.seconds += SEGUE_TURN_SECONDS * (double)(least(sweeps, problem->labels) * sweep_loops);
+    launch_crf_reach(&problem->work, grid,
                      &(crf_reach_launch){
                          .model = problem->model,
                          .labels = problem->labels,
-                         .sweeps = least(problem->work.loop_budget, 1U << 20) / sweep_loops,
+                         .sweeps = sweeps,
                      });
 }
 

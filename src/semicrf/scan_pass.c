@@ -98,7 +98,8 @@ static void scan_in_sequence(crf_scan_pass *pass)
 static void check_seams(const crf_scan_pass *pass, uint32_t round, uint32_t stretch)
 {
     crf_problem *problem = pass->scan->problem;
-    segue_grid grid = segue_crf_grid(problem, pass->pieces.count, 1, pass->ways);
+    segue_grid grid = segue_crf_grid(problem, pass->pieces.count, 1, pass->scan->states.bytes);
+    grid.groups[2] = pass->ways;
     if (grid.threads > 1 && pass->scan->slot_words > 32 * grid.threads)
         grid.threads = power_of_two_below(least(problem->work.device->limits.threads, 1024));
     launch_crf_seams(&problem->work, grid,
@@ -170,7 +171,10 @@ static void scan_in_chunks(crf_scan_pass *pass)
     uint64_t parts = has_messages ? divide_up((uint64_t)pieces->rows * problem->labels,
                                               UINT64_C(16) * problem->threads)
                                   : 1;
-    launch_crf_settle(&problem->work, segue_crf_grid(problem, pieces->count, parts, pass->ways),
+    segue_grid grid =
+        segue_crf_grid(problem, pieces->count, parts, has_messages ? 2 * pass->kept.bytes : 0);
+    grid.groups[2] = pass->ways;
+    launch_crf_settle(&problem->work, grid,
                       &(crf_settle_launch){
                           CRF_PIECES(problem, *pieces),
                           .states = pass->scan->states,

@@ -3,6 +3,9 @@
 #include "crf_positions.kernel.h"
 #include "crf_segments.kernel.h"
 #include "crf_transitions.kernel.h"
+#include "geometry/cost.h"
+
+#include <math.h>
 
 static uint64_t counts_bytes(const crf_problem *problem)
 {
@@ -44,7 +47,7 @@ static uint32_t passes_together(const crf_weighing *weighing, uint32_t pass, uin
 static uint64_t most_pieces(const crf_problem *problem, const crf_sum_geometry *geometry,
                             uint32_t passes)
 {
-    return least(crf_fit_in_a_launch(geometry->piece_seconds * passes),
+    return least(segue_work_fit_in_a_launch(&problem->work, geometry->piece_seconds * passes),
                  (uint64_t)MAX_GROUPS * geometry->teams.count / problem->labels);
 }
 
@@ -90,9 +93,10 @@ static void find_marginals(const crf_weighing *weighing, segue_span marginals,
         segue_crf_segments_geometry(problem, weighing->scan.ready, SUM_MARGINALS, UINT32_MAX);
     uint64_t steps =
         least(geometry.piece_rows + 2 * (uint64_t)problem->durations, problem->max_length) + 8;
-    /* A team runs its passes one after another, at about a microsecond a step. */
-    uint64_t limit =
-        least(problem->work.loop_budget / steps, crf_fit_in_a_launch(1e-6 * (double)steps));
+    /* A team runs its passes one after another, at a microsecond a step unless K is large. */
+    double pass_seconds = fmax(1e-6, TERM_SECONDS * problem->durations) * (double)steps;
+    uint64_t limit = least(problem->work.loop_budget / steps,
+                           segue_work_fit_in_a_launch(&problem->work, pass_seconds));
     for (uint32_t pass = 0, passes; pass < pass_count(problem); pass += passes) {
         passes = passes_together(weighing, pass, limit);
         crf_pieces pieces = segue_crf_pieces(problem, weighing->scan.ready, geometry.piece_rows);
@@ -120,7 +124,8 @@ void segue_crf_weigh_positions(const crf_weighing *weighing, segue_span marginal
     crf_pieces pieces = segue_crf_pieces(problem, weighing->scan.ready,
                                          between(2048 / problem->labels, 8, NORMALISED_ROWS));
     while (segue_crf_next_pieces(problem, &pieces, MAX_GROUPS))
-        launch_crf_positions(&problem->work, segue_crf_grid(problem, pieces.count, 1, 1),
+        launch_crf_positions(&problem->work,
+                             segue_crf_piece_grid(problem, &pieces, 1, 12 * crf_row_bytes(problem)),
                              &(crf_positions_launch){
                                  CRF_PIECES(problem, pieces),
                                  .messages = weighing->scan.kept,
@@ -150,8 +155,9 @@ void segue_crf_sum_segments(const crf_weighing *weighing, uint32_t sum, crf_take
     crf_sum_geometry geometry =
         segue_crf_segments_geometry(problem, weighing->scan.ready, sum, records);
     for (uint32_t pass = 0, passes; pass < pass_count(problem); pass += passes) {
-        passes = passes_together(weighing, pass,
-                                 least(records, crf_fit_in_a_launch(geometry.piece_seconds)));
+        passes = passes_together(
+            weighing, pass,
+            least(records, segue_work_fit_in_a_launch(&problem->work, geometry.piece_seconds)));
         crf_pieces pieces = segue_crf_pieces(problem, weighing->scan.ready, geometry.piece_rows);
         while (segue_crf_next_pieces(
             problem, &pieces, least(records / passes, most_pieces(problem, &geometry, passes)))) {
@@ -175,7 +181,7 @@ void segue_crf_sum_transitions(const crf_weighing *weighing, uint32_t sum, crf_t
     uint32_t labels = problem->labels, age = problem->by_duration ? problem->durations - 1 : 0;
     crf_sum_geometry geometry = segue_crf_transitions_geometry(problem, weighing->scan.ready);
     uint64_t limit = least(weighing->counts.bytes / 4 / labels / labels,
-                           crf_fit_in_a_launch(geometry.piece_seconds));
+                           segue_work_fit_in_a_launch(&problem->work, geometry.piece_seconds));
     crf_pieces pieces = segue_crf_pieces(problem, weighing->scan.ready, geometry.piece_rows);
     while (segue_crf_next_pieces(problem, &pieces, limit)) {
         segue_grid grid = {geometry.teams.threads,

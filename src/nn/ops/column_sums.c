@@ -18,7 +18,7 @@ static void add_stripes(segue_work *work, nn_column_sums sums, uint32_t stripe_r
         .threads = threads,
         .groups = {(uint32_t)divide_up(blocks, layers), (uint32_t)divide_up(sums.rows, stripe_rows),
                    (uint32_t)layers * sums.count},
-        .seconds = nn_seconds_to_move(sums.matrices.bytes),
+        .bytes = sums.matrices.bytes,
     };
     launch_nn_column_sums(work, grid,
                           &(nn_column_sums_launch){

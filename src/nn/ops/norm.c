@@ -99,9 +99,8 @@ static void backward(segue_work *work, nn_node *node)
     };
     launch.FORM =
         common_form(node, launch.matrix, launch.scale, launch.gradient, to.full, to.addend);
-    segue_grid grid = {.threads = team.threads,
-                       .groups = {groups},
-                       .seconds = nn_seconds_to_move(4 * launch.matrix.bytes)};
+    segue_grid grid = {
+        .threads = team.threads, .groups = {groups}, .bytes = 4 * launch.matrix.bytes};
     launch_nn_norm_backward(work, grid, &launch);
     if (has_shares) {
         nn_column_sums sums = {launch.shares, 2, groups, node->width, false};

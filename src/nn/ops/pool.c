@@ -8,6 +8,7 @@
 
 enum { X, EXTENTS };
 enum { THREADS_PER_UNIT = 2048, MAX_LANE_ROWS = 4096 };
+enum { MAX_ROWS = 1 << 27 }; /* which one workgroup goes through well inside a watchdog's limit */
 
 #define EXTENT_FIELDS(node)                                                                        \
     .extents = segue_nn_read(work, (node)->inputs[EXTENTS]),                                       \
@@ -21,11 +22,12 @@ static uint32_t count_lanes(segue_work *work, const nn_node *node, uint64_t team
     uint64_t filling = THREADS_PER_UNIT * work->device->limits.compute_units / teams;
     uint32_t lanes = segue_nn_team_lanes(work, between(filling, divide_up(longest, MAX_LANE_ROWS),
                                                        node->inputs[X]->rows / node->rows / 2));
-    if (longest / lanes > work->loop_budget)
+    uint64_t limit = least(lanes * work->loop_budget, MAX_ROWS);
+    if (longest > limit)
         segue_work_fail(work, SEGUE_PAST_LIMIT,
                         "a sequence to pool may have %" PRIu64
                         " rows; the limit on this device is %" PRIu64,
-                        longest, lanes * work->loop_budget);
+                        longest, limit);
     return lanes;
 }
 

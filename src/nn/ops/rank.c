@@ -48,10 +48,11 @@ segue_span segue_nn_rank(segue_work *work, const nn_ranking *ranking)
     .kept = kept, .next_count = next_count
         if (selects) {
             uint32_t lanes = segue_nn_team_lanes(work, divide_up(span, LANE_CANDIDATES));
-            launch_nn_select(
-                work, segue_nn_team_grid(work, lists * divide_up(count, span), lanes, candidates),
-                &(nn_select_launch){STAGE, .lanes = lanes,
-                                    .keys_form = nn_form(keys, count, false)});
+            launch_nn_select(work,
+                             segue_nn_team_grid(work, lists * divide_up(count, span), lanes,
+                                                candidates * divide_up(kept, 4)),
+                             &(nn_select_launch){STAGE, .lanes = lanes,
+                                                 .keys_form = nn_form(keys, count, false)});
         } else {
             launch_nn_merge(work, segue_nn_item_grid(candidates, 8),
                             &(nn_merge_launch){STAGE, .run_length = run_length});

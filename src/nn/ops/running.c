@@ -25,8 +25,9 @@ static void launch(segue_work *work, const nn_node *node, nn_running_launch rows
                                                 divide_up(settings->longest, MAX_LANE_ENTRIES)));
     if (node->inputs[1] && !segue_nn_live(work, node).last_extent.bytes)
         segue_work_fill(work, rows.result, 0); /* no team goes through the padding */
-    launch_nn_running(work, segue_nn_team_grid(work, rows.lines, rows.lanes, nn_elements(node)),
-                      &rows);
+    /* Down a column, each element comes with a line of the cache. */
+    const uint64_t accesses = least(settings->stride, 8) * nn_elements(node);
+    launch_nn_running(work, segue_nn_team_grid(work, rows.lines, rows.lanes, accesses), &rows);
 }
 
 static void forward(segue_work *work, nn_node *node)

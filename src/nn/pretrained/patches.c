@@ -34,7 +34,7 @@ static void move(segue_work *work, const nn_node *node, segue_span pixels, segue
             .threads = THREADS,
             .groups = {(uint32_t)divide_up(node->width, THREADS), (uint32_t)node->shape.size[1],
                        (uint32_t)count},
-            .seconds = 1e-10 * (double)cut.bytes,
+            .bytes = 2 * cut.bytes,
         };
         launch_nn_patches(work, grid,
                           &(nn_patches_launch){

@@ -8,9 +8,8 @@
 
 static segue_grid grid_of(const segue_work *work, const nn_piece *piece, uint32_t passes)
 {
-    return (segue_grid){segue_nn_group_threads(work),
-                        {piece->tile_count},
-                        .seconds = nn_seconds_to_move(piece->bytes * passes)};
+    return (segue_grid){
+        segue_nn_group_threads(work), {piece->tile_count}, .bytes = piece->bytes * passes};
 }
 
 /* The piece's part of an array that has `words` for each tile. */
@@ -70,7 +69,8 @@ static void decide(segue_work *work, const nn_optimizer *optimizer, const nn_pla
         .first_site = segue_work_watch(work, "training step",
                                        SEGUE_SHAPE((int64_t)settings[NN_STEPS]), problems, 2),
     };
-    launch_train_decide(work, (segue_grid){segue_nn_group_threads(work), .groups = {1}}, &launch);
+    launch_train_decide(work, segue_nn_lone_grid(work, plan->tile_count + plan->parameter_count),
+                        &launch);
 }
 
 static void update(segue_work *work, const nn_optimizer *optimizer, const nn_plan *plan,

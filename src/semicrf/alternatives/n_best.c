@@ -46,17 +46,20 @@ static void walk_rank(search *best)
 static void end_rank(const search *best)
 {
     crf_problem *problem = best->walks.problem;
-    launch_crf_rank(&problem->work, segue_crf_strided_grid(problem, problem->sequences),
-                    &(crf_rank_launch){
-                        .model = problem->model,
-                        .walks = best->walks.records,
-                        .nodes = best->nodes,
-                        .scores = best->scores,
-                        .sequences_at = SEQUENCES_AT(problem->labels, problem->durations),
-                        .batch = problem->sequences,
-                        .count = best->count,
-                        .rank = best->rank,
-                    });
+    launch_crf_rank(
+        &problem->work,
+        segue_crf_strided_grid(problem, problem->sequences,
+                               sizeof(uint32_t) * NODE_WORDS * NODES_OF_RANK(best->rank + 2)),
+        &(crf_rank_launch){
+            .model = problem->model,
+            .walks = best->walks.records,
+            .nodes = best->nodes,
+            .scores = best->scores,
+            .sequences_at = SEQUENCES_AT(problem->labels, problem->durations),
+            .batch = problem->sequences,
+            .count = best->count,
+            .rank = best->rank,
+        });
     segue_crf_write_records(problem, best->scores, 2, best->walks.outputs->scores,
                             (uint64_t)best->rank * problem->sequences);
 }

@@ -39,7 +39,8 @@ static void unpack(crf_problem *problem, crf_path_rows rows, uint64_t first, uin
 {
     uint64_t each = rows_in(rows.window), words = count * each;
     launch_crf_unpack_paths(
-        &problem->work, segue_crf_strided_grid(problem, divide_up(words, 16)),
+        &problem->work,
+        segue_crf_strided_grid(problem, divide_up(words, 16), 16 * 2 * sizeof(uint32_t)),
         &(crf_unpack_paths_launch){
             .trails = segue_span_slice(rows.words, 4 * first * each, 4 * words),
             .unpacked = segue_span_slice(to, 0, 4 * ((count - 1) * stride + each)),

@@ -78,7 +78,7 @@ static void plan_tiles(crf_walks *walks)
                         " that this device can bind at once",
                         transition, work->device->limits.binding_bytes);
     uint64_t rows = (least(work->loop_budget, MOST_THREAD_LOOPS) - SETUP_LOOPS) / each;
-    rows = least(rows, (uint64_t)(SEGUE_LAUNCH_SECONDS / row_latency(walks)));
+    rows = least(rows, (uint64_t)(problem->work.launch_seconds / row_latency(walks)));
     /* A guess begins a quarter of a tile early. */
     walks->tile_rows = between(rows * 4 / 5, 1, wanted_tile_rows(walks));
     walks->launch_tiles = most(rows / walks->tile_rows, 1);
@@ -146,7 +146,7 @@ static void run_pass(crf_walk_launch launch, uint32_t pass, uint32_t stretch, ui
         double piece_seconds = loops * launch.walkers * LOOP_SECONDS /
                                problem->work.device->limits.compute_units /
                                (pass == WALK_MEND ? stretch : 1);
-        uint64_t limit = least((uint64_t)(SEGUE_LAUNCH_SECONDS / piece_seconds),
+        uint64_t limit = least((uint64_t)(problem->work.launch_seconds / piece_seconds),
                                (uint64_t)MAX_GROUPS * walks->teams.count / launch.walkers);
         launch.tiles = tiles;
         while (segue_crf_next_pieces(problem, &launch.tiles, limit)) {
@@ -192,9 +192,9 @@ static uint64_t launch_walkers(const crf_walks *walks, const crf_pieces *tiles)
     const crf_problem *problem = walks->problem;
     uint64_t stretch = least(walks->launch_tiles, divide_up(tiles->longest, tiles->rows));
     double seconds = (double)(walks->tile_loops * stretch) * LOOP_SECONDS;
-    return between(
-        (uint64_t)(SEGUE_LAUNCH_SECONDS * problem->work.device->limits.compute_units / seconds), 1,
-        (uint64_t)MAX_GROUPS * walks->teams.count);
+    return between((uint64_t)(problem->work.launch_seconds *
+                              problem->work.device->limits.compute_units / seconds),
+                   1, (uint64_t)MAX_GROUPS * walks->teams.count);
 }
 
 void segue_crf_walk_window(const crf_walks *walks, uint32_t walkers, uint32_t written,

@@ -15,7 +15,7 @@ enum {
 uint32_t segue_crf_steps_in_a_launch(const crf_problem *problem, double step_seconds,
                                      uint64_t step_loops)
 {
-    return between((uint64_t)(SEGUE_LAUNCH_SECONDS / step_seconds), 1,
+    return between((uint64_t)(problem->work.launch_seconds / step_seconds), 1,
                    least(problem->work.loop_budget / step_loops, 1U << 20));
 }
 
@@ -170,7 +170,7 @@ static crf_teams split_teams(const crf_problem *problem, uint32_t lanes)
 static crf_scan_geometry split_geometry(const crf_problem *problem, crf_teams teams, double terms)
 {
     double job_seconds = terms * TERM_SECONDS / limits_of(problem)->compute_units;
-    uint32_t jobs = crf_fit_in_a_launch(job_seconds);
+    uint32_t jobs = segue_work_fit_in_a_launch(&problem->work, job_seconds);
     return (crf_scan_geometry){
         .teams = teams,
         .mix_lanes = teams.pack > 1

@@ -10,15 +10,18 @@ ARGUMENT(uint, chunked);
 ARGUMENT(uint, round);
 ARGUMENT(uint, run_up);
 ARGUMENT(uint, spacing); // above 1: only every so many of a sequence's pieces get a workgroup
+ARGUMENT(uint, first_group);
+CUT(X, first_group);
 
 #define NO_SLOT 0xffffffffu
 
 HELPER uint own_piece()
 {
+    uint group = args.first_group + GROUP_X;
     if (args.spacing <= 1u)
-        return GROUP_X;
+        return group;
     uint each = (args.pieces_each + args.spacing - 1u) / args.spacing;
-    return GROUP_X / each * args.pieces_each + GROUP_X % each * args.spacing;
+    return group / each * args.pieces_each + group % each * args.spacing;
 }
 
 STRUCT(Job)

@@ -1,3 +1,6 @@
-// The numbers of a workgroup and of a thread, in a grid from segue_nn_grid.
-#define GROUP (GROUP_Y * GROUPS_X + GROUP_X)
+// The numbers of a workgroup and of a thread, in a grid from ../launch.h.
+ARGUMENT(uint, first_layer);
+CUT(Y, first_layer);
+
+#define GROUP ((args.first_layer + GROUP_Y) * GROUPS_X + GROUP_X)
 #define ITEM (GROUP * THREADS + THREAD)
