@@ -15,6 +15,8 @@ extern "C" {
 #define SEGUE_SEGMENTER_MAX_COLUMNS 4096
 #define SEGUE_SEGMENTER_MAX_DURATIONS 4096
 #define SEGUE_SEGMENTER_MAX_VOCABULARY (1 << 22)
+#define SEGUE_SEGMENTER_MAX_WIDTH 1024
+#define SEGUE_SEGMENTER_MAX_LAYERS 24
 
 typedef enum segue_segmenter_input {
     SEGUE_INPUT_VALUES, /* `columns` numbers at each position; NaN where one is missing */

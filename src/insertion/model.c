@@ -6,8 +6,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { MAX_LAYERS = 256, MAX_WIDTH = 16384, MAX_HIDDEN = 65536 };
-
 static const nn_model_kind KIND = {"insertion.", "an insertion model", .version = 1};
 
 static nn_settings settings_of(const segue_insertion_config *config)
@@ -20,14 +18,14 @@ static nn_settings settings_of(const segue_insertion_config *config)
         {"max_prompt", config->max_prompt, 0, SEGUE_INSERTION_MAX_PROMPT, true},
         {"order", config->order, 0, SEGUE_ORDER_LEFT_TO_RIGHT, false},
         {"stop", config->stop, 0, SEGUE_STOP_BY_CLASSIFIER, false},
-        {"decoder.layers", decoder->layers, 1, MAX_LAYERS, true},
-        {"decoder.width", decoder->width, 1, MAX_WIDTH, true},
-        {"decoder.heads", decoder->heads, 1, MAX_WIDTH, true},
-        {"decoder.hidden", decoder->hidden, 1, MAX_HIDDEN, true},
-        {"posterior.layers", posterior->layers, has_posterior, MAX_LAYERS, true},
-        {"posterior.width", posterior->width, has_posterior, MAX_WIDTH, true},
-        {"posterior.heads", posterior->heads, has_posterior, MAX_WIDTH, true},
-        {"posterior.hidden", posterior->hidden, has_posterior, MAX_HIDDEN, true},
+        {"decoder.layers", decoder->layers, 1, SEGUE_INSERTION_MAX_LAYERS, true},
+        {"decoder.width", decoder->width, 1, SEGUE_INSERTION_MAX_WIDTH, true},
+        {"decoder.heads", decoder->heads, 1, SEGUE_INSERTION_MAX_WIDTH, true},
+        {"decoder.hidden", decoder->hidden, 1, SEGUE_INSERTION_MAX_HIDDEN, true},
+        {"posterior.layers", posterior->layers, has_posterior, SEGUE_INSERTION_MAX_LAYERS, true},
+        {"posterior.width", posterior->width, has_posterior, SEGUE_INSERTION_MAX_WIDTH, true},
+        {"posterior.heads", posterior->heads, has_posterior, SEGUE_INSERTION_MAX_WIDTH, true},
+        {"posterior.hidden", posterior->hidden, has_posterior, SEGUE_INSERTION_MAX_HIDDEN, true},
     }};
 }
 

@@ -10,7 +10,6 @@
 enum {
     USUAL_ORDERS = 8,
     LONGEST_FOR_ALL_ORDERS = 8, /* where they cost under four times the usual few */
-    MAX_ORDERS = 1 << 20,
     CPU_ROWS = 2048,
     GPU_ROWS = 32768,
     /* Examples are padded to the longest that share a graph, so each class of lengths has one. */
@@ -257,8 +256,9 @@ segue_status segue_insertion_score(segue_insertion_model *model,
     if (job.params.exact)
         limits.max_length = (int64_t)least(limits.max_length, SEGUE_INSERTION_MAX_EXACT);
     insertion_census census;
-    SEGUE_TRY(segue_nn_check_setting((nn_setting){"draws", job.params.draws, 0, MAX_ORDERS, true},
-                                     model->error));
+    SEGUE_TRY(segue_nn_check_setting(
+        (nn_setting){"draws", job.params.draws, 0, SEGUE_INSERTION_MAX_SCORE_DRAWS, true},
+        model->error));
     SEGUE_TRY(segue_insertion_take_census(&limits, examples, count, &census, model->error));
     if (count > 0 && !scores)
         return segue_error_set(model->error, SEGUE_BAD_ARGUMENT, "scores is NULL");

@@ -9,8 +9,6 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-enum { MAX_BATCH = 65536, MAX_DRAWS = 64 };
-
 /* A stretch of the training with one kind of order, and its graphs. */
 typedef struct phase {
     segue_insertion_order order;
@@ -31,11 +29,12 @@ struct segue_insertion_trainer {
 
 static segue_status check_params(const segue_insertion_training_params *params, segue_error *error)
 {
-    SEGUE_TRY(
-        segue_nn_check_setting((nn_setting){"batch", params->batch, 0, MAX_BATCH, true}, error));
+    SEGUE_TRY(segue_nn_check_setting(
+        (nn_setting){"batch", params->batch, 0, SEGUE_INSERTION_MAX_BATCH, true}, error));
     if (params->draws)
-        SEGUE_TRY(segue_nn_check_setting((nn_setting){"draws", params->draws, 1, MAX_DRAWS, true},
-                                         error));
+        SEGUE_TRY(segue_nn_check_setting(
+            (nn_setting){"draws", params->draws, 1, SEGUE_INSERTION_MAX_TRAINING_DRAWS, true},
+            error));
     const double share = params->uniform_share;
     if (share != SEGUE_NONE && !(share >= 0 && share < 1))
         return segue_error_set(

@@ -73,6 +73,9 @@ static segue_status parse_header(segue_safetensors *file, segue_os_mapping *data
     uint64_t bytes = UINT64_MAX;
     if (whole.bytes > sizeof bytes && whole.data[sizeof bytes] == '{')
         memcpy(&bytes, whole.data, sizeof bytes);
+    if (bytes > SAFETENSORS_MAX_HEADER_BYTES && bytes < whole.bytes)
+        return REFUSE(file, error, " has a header of %" PRIu64 " bytes; the limit is %d", bytes,
+                      SAFETENSORS_MAX_HEADER_BYTES);
     if (bytes > SAFETENSORS_MAX_HEADER_BYTES)
         return REFUSE(file, error, " is not a safetensors file: %s", what_it_is(whole));
     if (bytes > whole.bytes - sizeof bytes)

@@ -24,6 +24,8 @@ static void check_params(pal_call *call, const segue_pal_state_params *params,
 {
     segue_work *work = &call->work;
     pal_heads heads = segue_pal_check_heads(call, params->edges, params->measure, params->mode);
+    segue_check_size(work, params->sequences, "sequences", SEGUE_PAL_MAX_POSITIONS);
+    segue_check_size(work, params->depth, "depth", SEGUE_PAL_MAX_DEPTH);
     check_range(work, "sequences", params->sequences, 1, SEGUE_PAL_MAX_POSITIONS);
     check_range(work, "depth", params->depth, 0, SEGUE_PAL_MAX_DEPTH);
     if (work->status != SEGUE_OK)

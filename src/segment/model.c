@@ -7,8 +7,6 @@
 
 #include <stdlib.h>
 
-enum { MAX_WIDTH = 1024, MAX_LAYERS = 24 };
-
 static const nn_model_kind KIND = {"segmenter.", "a segmenter", .version = 1};
 
 /* `smallest` is 0 while the sizes may still ask for their defaults. */
@@ -25,8 +23,8 @@ static nn_settings settings_of(const segue_segmenter_config *config, int64_t sma
         {"labels", config->labels, of_genes ? SEGUE_GENE_LABELS : 1,
          of_genes ? SEGUE_GENE_LABELS : SEGUE_SEGMENTER_MAX_LABELS, !of_genes},
         {"whole_ends", config->whole_ends, 0, !of_genes, false},
-        {"width", config->width, smallest, MAX_WIDTH, true},
-        {"layers", config->layers, smallest, MAX_LAYERS, true},
+        {"width", config->width, smallest, SEGUE_SEGMENTER_MAX_WIDTH, true},
+        {"layers", config->layers, smallest, SEGUE_SEGMENTER_MAX_LAYERS, true},
         {"durations", config->durations, smallest, SEGUE_SEGMENTER_MAX_DURATIONS, true},
         {"encoder", config->encoder, 0, SEGUE_ENCODER_PAL, false},
         {"centre", config->centre, 0, 1, false},

@@ -202,6 +202,8 @@ static void store_value(const struct invocation *call, const struct command_opti
         if (!scan_number(&rest, option->number) || *rest)
             fail_usage("--%s is '%s'; expected a whole number from 0 to %" PRIu64, option->name,
                        value, UINT64_MAX);
+        if (option->most)
+            check_range(option->name, *option->number, 0, option->most);
     }
 }
 

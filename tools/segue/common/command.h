@@ -34,6 +34,7 @@ struct command_option {
     bool *flag;
     const char **text;
     uint64_t *number;
+    int64_t most;           /* of that number, unless it is 0 */
     uint64_t *bytes;        /* a size such as 1G or 512MiB */
     struct text_list *list; /* the option may be repeated */
 };

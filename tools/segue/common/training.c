@@ -20,9 +20,9 @@ enum { LOG_LINES = 20 };
 /* The loop reports this often, so a run that must end in time stops this much before. */
 static const double REPORT_SECONDS = 0.2;
 
-struct command_option size_option(const char *name, const char *help, int64_t *size)
+struct command_option size_option(const char *name, const char *help, int64_t *size, int64_t most)
 {
-    return (struct command_option){name, "N", help, .number = (uint64_t *)size};
+    return (struct command_option){name, "N", help, .number = (uint64_t *)size, .most = most};
 }
 
 double parse_amount(const char *option, const char *value, double bound)

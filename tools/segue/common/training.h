@@ -32,7 +32,7 @@ struct training {
 };
 
 /* 0 leaves the choice to the library. */
-struct command_option size_option(const char *name, const char *help, int64_t *size);
+struct command_option size_option(const char *name, const char *help, int64_t *size, int64_t most);
 
 /* As the library takes it: 0 for its default, and SEGUE_NONE for a true 0. */
 double parse_amount(const char *option, const char *value, double bound);

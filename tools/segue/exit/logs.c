@@ -42,6 +42,9 @@ static segue_exit_log read_array(struct exit_files files)
                            format_text("[N, exits, classes], with a sample or more, 1 to %d exits "
                                        "and 2 to %d classes",
                                        SEGUE_EXIT_MAX_EXITS, SEGUE_EXIT_MAX_CLASSES));
+    if (shape.size[0] > SEGUE_EXIT_MAX_SAMPLES)
+        fail("%s has %" PRId64 " samples; the limit is %d", files.logits, shape.size[0],
+             SEGUE_EXIT_MAX_SAMPLES);
     if (!files.labels)
         fail_usage("the labels of %s are missing; see --help", files.logits);
     float *values = input_values(&input, SEGUE_FLOAT32);

@@ -65,7 +65,7 @@ static void generate(struct generation *generation, const struct lines *prompts,
              prompts->source, prompts->count, patterns->source, patterns->count);
     int64_t rows = prompts->count > patterns->count ? prompts->count : patterns->count;
     if (rows == 0) {
-        generation_run(generation, NULL, check_range("count", each, 0, MOST_SAMPLES));
+        generation_run(generation, NULL, (int64_t)each);
         return;
     }
     int64_t count = rows * check_range("count", each, 0, MOST_SAMPLES / rows);
@@ -117,7 +117,8 @@ int run_insert_sample(const struct invocation *call)
     const char *gap = "_", *drawing_path = NULL;
     bool show_order = false;
     const struct command_option options[] = {
-        {"count", "N", "samples, for each prompt or pattern (default: 1)", .number = &count},
+        {"count", "N", "samples, for each prompt or pattern (default: 1)", .number = &count,
+         .most = MOST_SAMPLES},
         {"prompt", "TEXT", "the prompt", .text = &prompts.text},
         {"prompts", "FILE", "one a line, or a file of examples", .text = &prompts.path},
         {"pattern", "TEXT", "fixed fragments, with a marker at each gap", .text = &patterns.text},

@@ -6,8 +6,6 @@
 
 #include <stdlib.h>
 
-enum { MOST_DRAWS = 1000000 };
-
 struct listener {
     struct progress progress;
     int64_t count;
@@ -52,7 +50,7 @@ int run_insert_score(const struct invocation *call)
         json_option(&json),
     };
     const char *path = parse_arguments(call, options, COUNT_OF(options));
-    params.draws = check_range("draws", draws, 0, MOST_DRAWS);
+    params.draws = check_range("draws", draws, 0, SEGUE_INSERTION_MAX_SCORE_DRAWS);
     params.precision = parse_precision(precision);
     listener.progress = progress_begin(progress);
     listener.progress.task = call->argv[0];

@@ -49,18 +49,28 @@ static void parse_run(struct run *run, const struct invocation *call)
         {"order", "KIND", "learned, uniform or left-to-right (default: learned)", .text = &order},
         {"stop", "RULE", "policy or classifier (default: policy)", .text = &stop},
         {"seconds", "S", "take as many steps as fit in this time", .text = &seconds},
-        size_option("max-length", "the most tokens in a sequence", &config->max_length),
-        size_option("max-prompt", "the most tokens in a prompt", &config->max_prompt),
-        size_option("layers", "of the decoder", &config->decoder.layers),
-        size_option("width", "of the decoder", &config->decoder.width),
-        size_option("heads", "of the decoder", &config->decoder.heads),
-        size_option("hidden", "the width inside its MLPs", &config->decoder.hidden),
-        size_option("posterior-layers", "of the posterior", &config->posterior.layers),
-        size_option("posterior-width", "of the posterior", &config->posterior.width),
-        size_option("posterior-heads", "of the posterior", &config->posterior.heads),
-        size_option("posterior-hidden", "the width inside its MLPs", &config->posterior.hidden),
-        size_option("batch", "the mean number of lines in a step", &params->batch),
-        size_option("draws", "prefixes of each line, for a learned order", &params->draws),
+        size_option("max-length", "the most tokens in a sequence", &config->max_length,
+                    SEGUE_INSERTION_MAX_LENGTH),
+        size_option("max-prompt", "the most tokens in a prompt", &config->max_prompt,
+                    SEGUE_INSERTION_MAX_PROMPT),
+        size_option("layers", "of the decoder", &config->decoder.layers,
+                    SEGUE_INSERTION_MAX_LAYERS),
+        size_option("width", "of the decoder", &config->decoder.width, SEGUE_INSERTION_MAX_WIDTH),
+        size_option("heads", "of the decoder", &config->decoder.heads, SEGUE_INSERTION_MAX_WIDTH),
+        size_option("hidden", "the width inside its MLPs", &config->decoder.hidden,
+                    SEGUE_INSERTION_MAX_HIDDEN),
+        size_option("posterior-layers", "of the posterior", &config->posterior.layers,
+                    SEGUE_INSERTION_MAX_LAYERS),
+        size_option("posterior-width", "of the posterior", &config->posterior.width,
+                    SEGUE_INSERTION_MAX_WIDTH),
+        size_option("posterior-heads", "of the posterior", &config->posterior.heads,
+                    SEGUE_INSERTION_MAX_WIDTH),
+        size_option("posterior-hidden", "the width inside its MLPs", &config->posterior.hidden,
+                    SEGUE_INSERTION_MAX_HIDDEN),
+        size_option("batch", "the mean number of lines in a step", &params->batch,
+                    SEGUE_INSERTION_MAX_BATCH),
+        size_option("draws", "prefixes of each line, for a learned order", &params->draws,
+                    SEGUE_INSERTION_MAX_TRAINING_DRAWS),
         {"uniform-share", "X", "of the steps, before the order is learned", .text = &uniform_share},
         {"dropout", "X", "its rate (default: 0)", .text = &dropout},
         {"weight-decay", "X", "AdamW's", .text = &decay},
@@ -72,9 +82,6 @@ static void parse_run(struct run *run, const struct invocation *call)
     };
     struct training *training = &run->training;
     training_begin(training, call, options, COUNT_OF(options));
-    for (size_t i = 0; i < COUNT_OF(options); i++)
-        if (options[i].number)
-            check_range(options[i].name, *options[i].number, 0, INT32_MAX);
     if (seconds)
         set_seconds(training, seconds);
     run->vocabulary = vocabulary_begin(tokens, run->path);

@@ -38,26 +38,23 @@ static void parse_run(struct run *run, const struct invocation *call)
     const struct command_option own[OWN_OPTIONS] = {
         {"encoder", "KIND", "convolution, attention or pal (default: convolution)",
          .text = &encoder},
-        size_option("width", "of the encoder", &config->width),
-        size_option("layers", "of the encoder", &config->layers),
+        size_option("width", "of the encoder", &config->width, SEGUE_SEGMENTER_MAX_WIDTH),
+        size_option("layers", "of the encoder", &config->layers, SEGUE_SEGMENTER_MAX_LAYERS),
         size_option("durations", "K: lengths with a score of their own; 1 is a linear chain",
-                    &config->durations),
+                    &config->durations, SEGUE_SEGMENTER_MAX_DURATIONS),
         {"centre", NULL, "centre each label's emission scores", .flag = &config->centre},
-        size_option("batch", "positions in a step", &params->batch),
+        size_option("batch", "positions in a step", &params->batch, INT32_MAX),
         {"dropout", "X", "its rate", .text = &dropout},
         {"weight-decay", "X", "AdamW's", .text = &decay},
         size_option("min-count", "how often a feature of text must occur (default: 2)",
-                    &run->least_count),
+                    &run->least_count, INT32_MAX),
         background_option(&run->background),
     };
     struct command_option options[READING_OPTIONS + OWN_OPTIONS];
     memcpy(options + reading_options(&run->reading, options, 0), own, sizeof own);
     struct training *training = &run->training;
     training_begin(training, call, options, COUNT_OF(options));
-    for (size_t i = 0; i < COUNT_OF(own); i++)
-        if (own[i].number)
-            check_range(own[i].name, *own[i].number, own[i].number == (uint64_t *)&run->least_count,
-                        INT32_MAX);
+    check_range("min-count", (uint64_t)run->least_count, 1, INT32_MAX);
     config->encoder =
         (segue_encoder_kind)find_choice("encoder", encoder, ENCODERS, COUNT_OF(ENCODERS));
     params->optimizer = training->params;

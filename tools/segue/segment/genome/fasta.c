@@ -5,7 +5,10 @@
 
 #include <kseq.h>
 
-KSEQ_INIT(struct text_file *, text_file_read) // NOLINT: klib's code
+struct fasta;
+static int read_more(struct fasta *fasta, void *to, int most);
+
+KSEQ_INIT(struct fasta *, read_more) // NOLINT: klib's code
 
 /* IUPAC's codes, then masked bases and gaps. */
 #define BASES "ACGTURYSWKMBDHVNacgturyswkmbdhvnXx-.*"
@@ -16,6 +19,13 @@ struct fasta {
     kseq_t *parser;
     json_t *numbers; /* of the records so far, from 1, by name */
 };
+
+/* A sequence ends early once it is past the limit. */
+static int read_more(struct fasta *fasta, void *to, int most)
+{
+    bool is_too_long = fasta->parser->seq.l > SEGUE_SEGMENTER_MAX_LENGTH;
+    return is_too_long ? 0 : text_file_read(&fasta->file, to, most);
+}
 
 static void skip_comments(struct text_file *file)
 {
@@ -89,7 +99,7 @@ struct fasta *fasta_open(const char *path)
     struct fasta *fasta = allocate(1, sizeof *fasta);
     fasta->file = text_file_open(path);
     skip_comments(&fasta->file);
-    fasta->parser = kseq_init(&fasta->file);
+    fasta->parser = kseq_init(fasta);
     fasta->numbers = json_object();
     return fasta;
 }
@@ -109,7 +119,7 @@ bool fasta_next(struct fasta *fasta, struct record *record)
     int64_t number = (int64_t)json_object_size(fasta->numbers) + 1;
     if (parser->seq.l > SEGUE_SEGMENTER_MAX_LENGTH) {
         struct text_file file = reopen_at_header(fasta, number);
-        text_file_reject(&file, "the sequence has %zu bases, and the limit is %d", parser->seq.l,
+        text_file_reject(&file, "the sequence is longer than the limit of %d bases",
                          SEGUE_SEGMENTER_MAX_LENGTH);
     }
     if (status == -1)
