@@ -162,10 +162,11 @@ segue_status segue_select_device(const void *name, segue_error *error, segue_dri
                                  segue_device **device)
 {
     const char *request = name ? name : "auto";
-    /* Loading an API can take a second, so one that cannot match is left alone. */
+    /* Loading an API can take a second, so one that cannot match is left alone, and so is OpenCL
+     * once Vulkan, which is tried first, has a device that none could outrank. */
     survey found = {0};
-    for (size_t api = 0; api < API_COUNT; api++)
-        if (may_be_in_api(request, api))
+    for (size_t api = API_COUNT; api-- > 0;)
+        if (may_be_in_api(request, api) && !(found.count > 0 && rank(found.candidates[0]) == 0))
             survey_api(&found, api);
 
     size_t match = 0;
