@@ -49,7 +49,8 @@ static char *write_sizes(const segue_multi_exit_info *info)
     for (int64_t exit = 0; exit < info->exits; exit++)
         failed |= json_array_append_new(sizes.depths, json_integer(info->depths[exit]));
     json_t *json = json_pack(LAYOUT, FIELDS(VALUE));
-    char *text = failed ? NULL : json_dumps(json, JSON_COMPACT);
+    /* Enough for a float. Jansson's parser aborts if memory runs out within a longer number. */
+    char *text = failed ? NULL : json_dumps(json, JSON_COMPACT | JSON_REAL_PRECISION(9));
     json_decref(json);
     return text;
 }
