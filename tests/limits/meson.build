@@ -7,6 +7,7 @@ limit_tests = executable(
     'calls.c',
     'gpus.c',
     'test_cuts.c',
+    'test_descriptions.c',
     'test_refusals.c',
     'test_submissions.c',
   ],
