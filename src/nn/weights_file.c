@@ -3,6 +3,7 @@
 #include "src/core/error.h"
 #include "src/nn/weights.h"
 
+#include <math.h>
 #include <segue/weights_file.h>
 #include <stdlib.h>
 #include <string.h>
@@ -90,6 +91,24 @@ segue_status segue_weights_read_file(const segue_safetensors *file, const char *
     SEGUE_TRY(check_file(weights, file, path, error));
     for (size_t i = 0; i < segue_safetensors_count(file); i++)
         SEGUE_TRY(write_parameter(weights, segue_safetensors_at(file, i), error));
+    return SEGUE_OK;
+}
+
+segue_status segue_weights_refuse_nan(const segue_safetensors *file, const char *path,
+                                      segue_error *error)
+{
+    const segue_stored *tensor;
+    for (size_t index = 0; (tensor = segue_safetensors_at(file, index)); index++) {
+        bool has_nan = false;
+        for (size_t at = 0; at < tensor->bytes; at += sizeof(float)) {
+            float value;
+            memcpy(&value, tensor->data + at, sizeof value);
+            has_nan |= isnan(value) != 0;
+        }
+        if (has_nan)
+            return segue_error_set(error, SEGUE_BAD_FILE, "%s is damaged: tensor %s holds NaN",
+                                   path, tensor->name);
+    }
     return SEGUE_OK;
 }
 

@@ -17,4 +17,8 @@ segue_status segue_weights_save_as(segue_weights *weights, const char *path,
                                    const segue_note *own_notes);
 segue_safetensors_reader segue_weights_read_file; /* whose `user` is the weights */
 
+/* For a file that the call above has taken. */
+segue_status segue_weights_refuse_nan(const segue_safetensors *file, const char *path,
+                                      segue_error *error);
+
 #endif

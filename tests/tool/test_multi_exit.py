@@ -185,3 +185,10 @@ def test_bad_serving_input(tmp_path):
     assert "multi-exit" in complaint(STORED, *data, "--policy", STORED)
     assert str(data[1]) in complaint(data[1], *data)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_model_with_nan_gives_no_answers(tmp_path):
+    model = tmp_path / "model"
+    model.write_bytes(STORED.read_bytes()[:-4] + np.float32("nan").tobytes())
+    words = "exit", "predict", model, *save(tmp_path, **votes(3)[0]), "--out", tmp_path / "out"
+    assert "holds NaN" in segue(*words, status=1).stderr

@@ -112,7 +112,8 @@ static segue_status read_model(const segue_safetensors *file, const char *path, 
     if (segue_weights_count(weights) > stored)
         return segue_error_set(error, SEGUE_BAD_FILE, "%s has no tensor %s", path,
                                segue_weights_name(weights, stored));
-    return SEGUE_OK;
+    /* In serving, NaN only rules a class out, so such a model would answer without a complaint. */
+    return segue_weights_refuse_nan(file, path, error);
 }
 
 segue_status segue_multi_exit_load(segue_context *context, const char *path,
