@@ -11,6 +11,11 @@ add_project_arguments(
   '-D_XOPEN_SOURCE=700',
   language: 'c',
 )
+if get_option('fuzz')
+  sanitizers = '-fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow'
+  add_project_arguments(sanitizers, '-fno-sanitize-recover=all', '-gline-tables-only', language: 'c')
+  add_project_link_arguments(sanitizers, language: 'c')
+endif
 libm = cc.find_library('m', required: false)
 jansson = dependency('jansson', version: '>= 2.11')
 linked = [libm, jansson]
@@ -92,4 +97,7 @@ if not get_option('tests').disable_auto_if(meson.is_subproject()).disabled()
   subdir('examples')
   subdir('bench')
   subdir('tests')
+endif
+if get_option('fuzz') or get_option('tests').enabled()
+  subdir('tests/fuzz')
 endif

@@ -22,7 +22,7 @@ typedef struct dry_params {
     void *user;
 } dry_params;
 
-segue_status dry_context_create(const dry_params *params, segue_context **context,
+segue_status dry_context_create(const dry_params *params, segue_context **created,
                                 segue_error *error);
 
 #endif

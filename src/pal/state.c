@@ -133,8 +133,8 @@ static void push(pal_call *call, const segue_pal_state *state, pal_batch *batch,
     static const char *const problems[] = {
         "is NaN",
         "would take its stack past the state's depth",
-        "is refused, since its stack met a NaN, the state's depth or a failed call, and has not "
-        "been reset",
+        ("is refused, since its stack met a NaN, the state's depth or a failed call, and has not "
+         "been reset"),
     };
     /* A sample's searches take at most the first; a launch is kept short by the other two. */
     enum { SAMPLE_ITERATIONS = 128, LAUNCH_TIMES = 1 << 14, LAUNCH_SAMPLES = 1 << 26 };
