@@ -239,8 +239,8 @@ Test(cache, a_killed_writer_leaves_a_whole_file)
     cr_assert(store(&folder, KEY, 0));
     for (long moment = 0; moment < 20; moment++) {
         pid_t child = fork();
-        while (child == 0)
-            store_and_load(&folder);
+        if (child == 0)
+            _exit(store_and_load(&folder) ? 0 : 1);
         cr_assert_gt(child, 0);
         nanosleep(&(struct timespec){.tv_nsec = 1000000 + 50000 * moment}, NULL);
         kill(child, SIGKILL);

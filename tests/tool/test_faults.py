@@ -15,7 +15,7 @@ import test_cascade
 import test_hysteresis
 import test_multi_exit
 import test_segment
-from harness import command_line, make_problem
+from harness import C, command_line, make_problem
 
 pytestmark = pytest.mark.slow
 OLD = b"the earlier output"
@@ -31,6 +31,10 @@ ON_A_DEVICE = {
     "segments": "segment predict ../tagger --input ../text.conll --out out/tagged.conll",
 }
 COMMANDS = HOST_ONLY | ON_A_DEVICE
+
+
+def files_of_at_most(limit):
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
 
 
 class Command:
@@ -94,7 +98,7 @@ def command(request, inputs):
 @pytest.mark.parametrize("share", [0, 0.5, 1])
 def test_a_full_disk(command, share):
     limit = int(share * (max(map(len, command.new.values())) - 1))
-    result = command.run(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit,) * 2))
+    result = command.run(preexec_fn=files_of_at_most(limit))
     assert (result.returncode, result.stdout) == (1, ""), result.stderr
     assert "cannot write" in result.stderr
     assert "File too large" in result.stderr
@@ -147,3 +151,12 @@ def test_a_failing_device(command, variable, first, cause):
         moment *= 2
     assert moment > first
     assert command.contents() == command.new
+
+
+def test_no_room_for_a_mapped_copy(space):
+    """A compressed input is unpacked into a mapped file, where a full disk would be a SIGBUS."""
+    problem = make_problem() | {"emission": np.zeros((1, 2**22, C), "f4")}
+    np.savez_compressed(space.root / "large.npz", **problem)
+    space.problem = space.root / "large.npz"
+    result = space.run("logz", status=1, preexec_fn=files_of_at_most(2**20))
+    assert "File too large; set TMPDIR" in result.stderr

@@ -64,7 +64,8 @@ static void draw_log(tour *at, exit_log *drawn)
     for (int i = 0; i < SAMPLES * EXITS * CLASSES; i++) {
         int sample = i / (EXITS * CLASSES), exit = i / CLASSES % EXITS;
         drawn->labels[sample] = sample % CLASSES;
-        drawn->logits[i] = tour_draw(at) + (i % CLASSES == sample % CLASSES ? 0.5f + exit : 0);
+        drawn->logits[i] =
+            tour_draw(at) + (i % CLASSES == sample % CLASSES ? 0.5f + (float)exit : 0);
     }
     drawn->log = (segue_exit_log){SAMPLES, EXITS, CLASSES, drawn->logits, drawn->labels, NULL};
 }
