@@ -6,7 +6,6 @@ import re
 import shutil
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +14,7 @@ import seeds
 
 ROOT = seeds.TESTS.parent
 LIMITS = ("-rss_limit_mb=1024", "-malloc_limit_mb=256", "-timeout=60")
+NO_SEGMENTS = "forbids every segmentation"  # as it seems, where kernels write only zeros
 
 
 @dataclass
@@ -92,14 +92,16 @@ TARGETS = {
     "cascade-problem": Target("input", "solve_*", "segue cascade solve @ --json --out policy"),
     "cascade-log": Target(
         "input.csv",
-        "log_*.csv",
+        "log_numbers.csv log_names.csv",
         "segue cascade replay @ --policy cascade-index_v1.safetensors",
         words=TABLES + "cascade/log.c",
     ),
     "cascade-array": Target(
         "input.npy", "log.npy", "segue cascade fit @ --policy index --lambda .5 --out policy", 50
     ),
-    "cascade-notes": Target("input", "cascade-*", "segue cascade replay log_names.csv --policy @"),
+    "cascade-notes": Target(
+        "input", "cascade-no-recall cascade-*", "segue cascade replay log_names.csv --policy @"
+    ),
     "exit-log": Target("input.csv", "exits*.csv", f"{SCORE} @", words=TABLES),
     "exit-array": Target(
         "input.npy", "logits.npy", f"{SCORE} @ --labels classes.npy --calibrate", 50
@@ -176,7 +178,7 @@ TARGETS = {
     "edge": Target(
         "input",
         "edge.option",
-        "segue cascade fit log.npy --policy single --lambda .5 --out p --edge {}",
+        "segue cascade fit log.npy --costs 1,4 --policy single --lambda .5 --out p --edge {}",
         50,
     ),
 }
@@ -191,37 +193,39 @@ def dictionary(patterns):
     return "".join(f"{word}\n" for word in sorted(words))
 
 
+def check_command(words, target, seed, folder):
+    """If a command's options changed, its target would pass without reaching a parser."""
+    shutil.copy(seed, folder / target.file)
+    words = [seed.read_text() if word == "{}" else word for word in words]
+    result = subprocess.run(words, cwd=folder, capture_output=True, text=True, check=False)
+    assert result.returncode == 0 or NO_SEGMENTS in result.stderr, (words, result.stderr)
+
+
 def fuzz(name, options):
     """Returns whether no fault was found."""
     target, samples, folder = TARGETS[name], options.work / "seeds", options.work / name
     shutil.copytree(samples, folder, dirs_exist_ok=True)
     (folder / "corpus").mkdir(exist_ok=True)
-    for pattern in target.seeds.split():
-        paths = sorted(samples.glob(pattern))
-        assert paths, pattern
-        for path in paths:
-            shutil.copy(path, folder / "corpus" / f"{path.parent.name}-{path.name}")
+    found = [sorted(samples.glob(pattern)) for pattern in target.seeds.split()]
+    assert all(found), target.seeds
+    paths = [path for each in found for path in each]
+    for path in paths:
+        shutil.copy(path, folder / "corpus" / f"{path.parent.name}-{path.name}")
     (folder / "words").write_text(dictionary(target.words))
-    longest = max(path.stat().st_size for path in (folder / "corpus").glob("*-*"))
-    command = [
-        str(options.fuzzer),
-        target.file,
-        *target.command.replace("@", target.file).split(),
-        "--",
-    ]
-    flags = [f"-runs={int(target.runs * options.times)}", f"-seed={options.seed}", "-reload=0"]
-    flags += [*LIMITS, f"-max_len={2 * longest + 512}", "-dict=words", "corpus"]
-    began = time.monotonic()
+    words = target.command.replace("@", target.file).split()
+    if words[0] == "segue":
+        check_command([options.fuzzer, *words], target, paths[0], folder)
+
+    command = [str(options.fuzzer), target.file, *words, "--"]
+    runs, longest = int(target.runs * options.times), max(path.stat().st_size for path in paths)
+    flags = [f"-runs={runs}", f"-seed={options.seed}", "-reload=0", *LIMITS]
+    flags += [f"-max_len={2 * longest + 512}", "-dict=words", "corpus"]
     result = subprocess.run(command + flags, cwd=folder, capture_output=True, check=False)
     log = result.stderr.decode(errors="replace")
     (folder / "log").write_text(log)
     if result.returncode == 0:
-        print(
-            f"{name:16}",
-            *re.findall(r"^#(\d+)\s+DONE +(cov: \d+)", log, re.M)[0],
-            f"{time.monotonic() - began:.1f} s",
-            flush=True,
-        )
+        edges = re.findall(r"DONE +cov: (\d+)", log)[-1]
+        print(f"{name}: {runs} runs reached {edges} edges", flush=True)
         return True
     report = re.split(r"^(?:#\d+\s|INFO:).*\n", log, flags=re.M)[-1]
     ending = "\n".join(line[:200] for line in report.splitlines()[:20])
