@@ -37,6 +37,11 @@ static void transfer(segue_work *work, const segue_tensor *tensor, const char *n
                      segue_span span, bool uploads)
 {
     const segue_host_store *store = &tensor->store;
+    if (tensor->compute) {
+        if (may_transfer(work) && span.bytes > 0)
+            tensor->compute(work, store->user, first, span);
+        return;
+    }
     if (uploads ? !store->read : !store->write) {
         segue_work_fail(work, SEGUE_BAD_ARGUMENT, "%s is hosted, but its store cannot be %s", name,
                         uploads ? "read" : "written");
@@ -71,10 +76,7 @@ static void transfer(segue_work *work, const segue_tensor *tensor, const char *n
 void segue_work_upload(segue_work *work, segue_span to, const segue_tensor *hosted,
                        const char *name, int64_t first)
 {
-    if (!hosted->compute)
-        transfer(work, hosted, name, first, to, true);
-    else if (may_transfer(work) && to.bytes > 0)
-        hosted->compute(work, hosted->store.user, first, to);
+    transfer(work, hosted, name, first, to, true);
 }
 
 segue_status segue_tensor_create_computed(segue_context *context, segue_shape shape,

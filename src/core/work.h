@@ -119,10 +119,11 @@ void segue_work_upload(segue_work *work, segue_span to, const segue_tensor *host
 void segue_work_download(segue_work *work, const segue_tensor *hosted, const char *name,
                          int64_t first, segue_span from);
 
-/* Queues the work that puts a tensor's elements from `first` on in `to`. */
-typedef void segue_compute(segue_work *work, void *user, int64_t first, segue_span to);
+/* Queues the work that puts an input's elements from `first` on in `part`, or that takes an
+ * output's from there. */
+typedef void segue_compute(segue_work *work, void *user, int64_t first, segue_span part);
 
-/* A hosted input whose parts are made on the device when an operation asks for them. */
+/* A hosted tensor whose parts are made, or used up, on the device. They are whole rows. */
 segue_status segue_tensor_create_computed(segue_context *context, segue_shape shape,
                                           segue_compute *compute, void *user,
                                           segue_tensor **tensor);
