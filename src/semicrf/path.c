@@ -48,9 +48,10 @@ void segue_crf_mark_path(crf_problem *problem, const segue_semicrf_segmentation 
             });
 }
 
-static void score_rows(crf_problem *problem, crf_window window, crf_inputs inputs,
-                       segue_span row_words, crf_sums sums)
+static void score_window(crf_problem *problem, crf_window window, segue_span row_words,
+                         crf_sums sums)
 {
+    crf_inputs inputs = segue_crf_inputs(problem, window);
     segue_span table =
         problem->by_duration ? segue_tensor_span(problem->given.transition) : (segue_span){0};
     uint64_t step = round_down(problem->work.device->limits.binding_bytes, 4);
@@ -77,21 +78,6 @@ static void score_rows(crf_problem *problem, crf_window window, crf_inputs input
                     .transition_count = part.bytes / 4,
                     .unit = problem->unit,
                 });
-    }
-}
-
-/* The parts suit a sequence of the mean length. One far longer takes several launches. */
-static void score_window(crf_problem *problem, crf_window window, segue_span row_words,
-                         crf_sums sums)
-{
-    crf_inputs inputs = segue_crf_inputs(problem, window);
-    uint64_t most_rows =
-        (uint64_t)sums.parts * problem->threads * least(problem->work.loop_budget / 2, 1U << 16);
-    uint64_t step = problem->max_length > most_rows ? most_rows : problem->rows;
-    for (uint64_t first = window.first; first < window.last; first += step) {
-        uint64_t offset = UINT64_C(4) * ROW_WORDS * (first - window.first);
-        score_rows(problem, (crf_window){first, least(first + step, window.last)}, inputs,
-                   segue_span_slice(row_words, offset, row_words.bytes), sums);
     }
 }
 
