@@ -2,17 +2,34 @@
 
 #include "model.h"
 
-void segue_crf_locate_sequences(crf_problem *problem)
+/* NULL if the call cannot wait for them. */
+static const uint32_t *read_records(crf_problem *problem)
 {
     segue_work *work = &problem->work;
-    if (!problem->packed || problem->windows.count <= 4 || problem->sequences <= 64 ||
-        problem->host_records || segue_work_is_recorded(work) || segue_work_is_measured(work))
-        return;
+    if (problem->host_records || segue_work_is_recorded(work) || segue_work_is_measured(work))
+        return problem->host_records;
     segue_span records = segue_crf_records(problem);
     uint32_t *copy = segue_work_host_scratch(work, records.bytes);
     if (copy)
         segue_work_read(work, copy, records);
-    problem->host_records = copy;
+    return copy;
+}
+
+void segue_crf_locate_sequences(crf_problem *problem)
+{
+    if (problem->packed && problem->windows.count > 4 && problem->sequences > 64)
+        problem->host_records = read_records(problem);
+}
+
+uint32_t segue_crf_find_longest(crf_problem *problem)
+{
+    if (!problem->packed || problem->given.max_length || problem->sequences == 1)
+        return problem->max_length;
+    const uint32_t *records = problem->found_longest ? NULL : read_records(problem);
+    for (uint64_t sequence = 0; records && sequence < problem->sequences; sequence++)
+        problem->found_longest = most(
+            problem->found_longest, most(records[sequence * SEQUENCE_WORDS + SEQUENCE_LENGTH], 1));
+    return problem->found_longest ? problem->found_longest : problem->max_length;
 }
 
 /* The last sequence that begins at the row or before it. */

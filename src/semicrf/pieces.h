@@ -16,6 +16,9 @@ typedef struct crf_pieces {
  * of them. With many windows that would grow faster than the batch, and this waits to find out. */
 void segue_crf_locate_sequences(crf_problem *problem);
 
+/* A bound on the lengths. If a packed batch gives none, this waits once to find the longest. */
+uint32_t segue_crf_find_longest(crf_problem *problem);
+
 crf_pieces segue_crf_pieces(const crf_problem *problem, crf_window window, uint32_t rows);
 
 /* The most that any window has. */

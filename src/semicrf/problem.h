@@ -53,6 +53,7 @@ typedef struct crf_problem {
 
     crf_windows windows;
     const uint32_t *host_records;         /* a copy of the sequences' records, or NULL */
+    uint32_t found_longest;               /* of their lengths, or 0 until it is needed */
     crf_staged staged[SEGUE_MAX_TENSORS]; /* by the index of the argument */
     segue_span centre_sums, emission_copy, start_copy;
     bool has_means;

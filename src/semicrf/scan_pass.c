@@ -7,6 +7,8 @@
 
 #include <math.h>
 
+enum { LAUNCHES_WORTH_A_WAIT = 256 };
+
 /* What one launch takes of each of its jobs; see kernels/jobs.inc. */
 typedef struct crf_leg {
     const crf_scan_geometry *geometry;
@@ -83,8 +85,12 @@ static void scan_in_sequence(crf_scan_pass *pass)
 {
     crf_problem *problem = pass->scan->problem;
     const crf_scan_geometry *geometry = &pass->scan->geometry;
+    uint32_t steps = pass->pieces.longest;
+    if (divide_up(steps, geometry->steps) * divide_up(pass->pieces.total, geometry->jobs) >
+        LAUNCHES_WORTH_A_WAIT)
+        steps = least(steps, segue_crf_find_longest(problem));
     /* These two ways of scanning take one more step to add up the labels. */
-    uint32_t steps = pass->pieces.longest + (geometry->split || problem->by_duration);
+    steps += geometry->split || problem->by_duration;
     while (segue_crf_next_pieces(problem, &pass->pieces, geometry->jobs)) {
         crf_leg leg = {geometry, .step_count = geometry->steps,
                        .step_seconds = geometry->step_seconds};

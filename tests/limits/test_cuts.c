@@ -3,6 +3,7 @@
 #include "calls.h"
 #include "src/core/context.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -58,7 +59,7 @@ FIRST_DEVICE_TEST(slow_cuts, between_layers_of_samples_change_no_bits)
     compare(context, pal_backward, (sizes){3, 2800001, 1, .depth = 8}, 1e-9);
 }
 
-LIMITED_DEVICE_TEST(slow_cuts, of_the_semi_crf_change_no_bits, .compute_units = 1)
+TEST_ON(on_last_device, slow_cuts, of_the_semi_crf_change_no_bits, .compute_units = 1)
 {
     const sizes size = {7, 300, 3, 5, 1000, .sequential = true};
     compare(context, crf_posteriors, size, 1e-5);
@@ -66,7 +67,30 @@ LIMITED_DEVICE_TEST(slow_cuts, of_the_semi_crf_change_no_bits, .compute_units = 
     compare(context, crf_score, size, 1e-9);
 }
 
-/* Its 128 threads would each loop more often than lavapipe lets them. */
+/* With so many labels a launch takes few steps, and the rows would allow hundreds of launches. */
+LAST_DEVICE_TEST(slow_cuts, a_packed_batch_is_scanned_only_as_far_as_its_longest_sequence)
+{
+    enum { SEQUENCES = 20, LENGTH = 3, LABELS = 300, ROWS = 20000 };
+    int32_t lengths[SEQUENCES];
+    for (int i = 0; i < SEQUENCES; i++)
+        lengths[i] = i == 15 ? LENGTH : i % LENGTH;
+    segue_tensor *log_z = floats(context, SEGUE_SHAPE(SEQUENCES), NULL);
+    segue_semicrf model = {
+        .emission = floats(context, SEGUE_SHAPE(ROWS, LABELS), NULL),
+        .duration = floats(context, SEGUE_SHAPE(1, LABELS), NULL),
+        .transition = floats(context, SEGUE_SHAPE(LABELS, LABELS), NULL),
+        .lengths = integers(context, SEGUE_SHAPE(SEQUENCES), lengths),
+        .options.sequential = true,
+    };
+    OK(segue_semicrf_logz(context, &model, log_z));
+    cr_expect_lt(segue_context_usage(context).dispatches, 20);
+    float *found = read_floats(context, log_z);
+    for (int i = 0; i < SEQUENCES; i++)
+        cr_expect_float_eq(found[i], lengths[i] * log(LABELS), 1e-4);
+    free(found);
+}
+
+/* In one launch, its 128 threads would each loop more often than lavapipe lets them. */
 LAST_DEVICE_TEST(slow_cuts, one_long_sequence_among_many_empty_ones_is_scored_whole)
 {
     enum { ROWS = 9000000, SEQUENCES = 5000 };

@@ -16,7 +16,7 @@ MOST_MEBIBYTES = 400
 
 
 def claim(path, *shape):
-    with open(path, "wb") as file:
+    with path.open("wb") as file:
         header = {"descr": "<f4", "fortran_order": False, "shape": shape}
         np.lib.format.write_array_header_1_0(file, header)
         file.truncate(file.tell() + 4 * int(np.prod(shape)))
@@ -24,7 +24,7 @@ def claim(path, *shape):
 
 def expect_refusal(folder, line, limit):
     cache = folder / "cache"
-    with open(folder / "errors", "w+") as errors:
+    with (folder / "errors").open("w+") as errors:
         process = subprocess.Popen(
             command_line(*line.split()),
             cwd=folder,
@@ -127,7 +127,7 @@ def test_pretrained_sizes(tmp_path, setting, limit):
 
 
 def test_safetensors_header(tmp_path):
-    with open(tmp_path / "model", "wb") as file:
+    with (tmp_path / "model").open("wb") as file:
         file.write((2**30).to_bytes(8, "little") + b"{")
         file.truncate(2**31)
     expect_refusal(tmp_path, "insert sample model", 10**8)
