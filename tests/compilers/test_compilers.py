@@ -28,8 +28,7 @@ OPENCL_KERNELS = set(LIBRARY_KERNELS) - {
 # The rings of 24 labels and 1,000 durations are 188 KiB. A workgroup holds them only on RDNA, and
 # only with more threads than OpenCL allows there.
 LONG_RINGS = "-DLABELS=24u -DDURATIONS=1000u"
-GENE_MODEL = "-DLABELS=5u -DDURATIONS=256u"
-MAY_SPILL = {GCN5: [LONG_RINGS], AMD_OPENCL: [LONG_RINGS, GENE_MODEL]}
+MAY_SPILL = {GCN5: [LONG_RINGS], AMD_OPENCL: [LONG_RINGS]}
 
 
 def on_all_cores(function, items):

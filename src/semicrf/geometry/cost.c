@@ -45,9 +45,14 @@ crf_step_cost segue_crf_step_cost(const crf_problem *problem, crf_teams teams, c
     if (is_cpu(problem))
         return cost_on_cpu(limits_of(problem), teams, work, registers);
     uint32_t warps = divide_up(teams.threads, WARP), threads = WARP * warps;
-    double spilled = fmax(registers - fmin(THREAD_REGISTERS, (double)UNIT_REGISTERS / threads), 0);
-    double instructions = teams.turns * (work.instructions + 2 * work.exchanges) +
-                          spilled * (4 * spilled * threads > UNIT_CACHE_BYTES ? 8 : 4);
+    uint32_t room = limits_of(problem)->registers;
+    double spilled = fmax(registers - fmin(room, (double)UNIT_REGISTERS / threads), 0);
+    /* Other GPUs than NVIDIA's have no large cache close by to spill to. */
+    double per_spill = room < THREAD_REGISTERS                    ? 24
+                       : 4 * spilled * threads > UNIT_CACHE_BYTES ? 8
+                                                                  : 4;
+    double instructions =
+        teams.turns * (work.instructions + 2 * work.exchanges) + spilled * per_spill;
     /* Compilers take some registers more than the count, where they have them. */
     uint64_t resident = (uint64_t)(UNIT_REGISTERS / ((registers + 32) * threads));
     return (crf_step_cost){
