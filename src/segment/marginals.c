@@ -157,7 +157,7 @@ static segue_status open_sink(marginal_sink *sink, segue_tensor **output)
         least(least(limits->memory_bytes / 256, limits->binding_bytes), PIECE_BYTES);
     sink->piece_steps =
         (int64_t)between(bytes / sizeof(float) / model->grammar.states, 1, shape.size[0]);
-    sink->host_sums = malloc(sink->piece_steps * sink->groups * sizeof(float));
+    sink->host_sums = malloc(most(sink->piece_steps * sink->groups, 1) * sizeof(float));
     if (!sink->host_sums)
         return segue_error_no_host_memory(model->error);
     if (sink->groups < model->grammar.states)
