@@ -29,9 +29,9 @@ void segue_crf_mark_path(crf_problem *problem, const segue_semicrf_segmentation 
     crf_window seen = {most(window.first, 1) - 1,
                        least((uint64_t)window.last + problem->durations, problem->rows)};
     crf_pieces pieces = segue_crf_pieces(problem, window, 8 + problem->durations / 16);
-    while (segue_crf_next_pieces(
-        problem, &pieces,
-        least((uint64_t)MAX_GROUPS * problem->threads, MARKED_ROWS / pieces.rows)))
+    uint64_t limit =
+        least((uint64_t)MAX_GROUPS * problem->threads, MARKED_ROWS / most(pieces.rows, 1));
+    while (segue_crf_next_pieces(problem, &pieces, limit))
         launch_crf_mark_path(
             &problem->work,
             segue_crf_strided_grid(problem, pieces.count, SCATTERED_ROW_BYTES * pieces.rows),

@@ -53,6 +53,14 @@ LIMITED_DEVICE_TEST(bindings, a_packed_batch_of_uneven_lengths, .binding_bytes =
                              .features = ALL_ARRAYS | PACKED | WEIGHTED, .lengths = lengths));
 }
 
+/* The weighing lags K rows behind the scan, so the first windows leave it nothing to do. */
+LIMITED_DEVICE_TEST(bindings, windows_shorter_than_the_table, .binding_bytes = 1280)
+{
+    problem p = PROBLEM(.B = 1, .T = 41, SMALL_TABLES, .features = ALL_ARRAYS);
+    expect_op_agrees(context, &p, LOSS, (call_options){0});
+    problem_free(&p);
+}
+
 LIMITED_DEVICE_TEST(bindings, must_hold_a_record_of_each_sequence, SMALL_BINDINGS)
 {
     problem p = PROBLEM(.B = 3000, .T = 2, SMALL_TABLES);
