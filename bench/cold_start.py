@@ -58,7 +58,7 @@ def measure(command: Command, warm_runs: int) -> Start:
         os.environ.update(dict.fromkeys(CACHE_VARIABLES, caches))
         cold = seconds_of(command)
         warm = statistics.median(seconds_of(command) for _ in range(warm_runs))
-        return Start(cold, warm, len(list(Path(caches, "segue").glob("*.bin"))))
+        return Start(cold, warm, len(list(Path(caches, "segue").glob("*.segue-kernel"))))
 
 
 def save_problem(path: Path, shape: str) -> None:

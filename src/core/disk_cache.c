@@ -15,6 +15,9 @@ enum { MAX_FILE_BYTES = 256 << 20, KEY_DIGITS = 32 };
 /* Listing a large folder is slow, so only one store in so many does it. */
 enum { STORES_PER_WEEDING = 64 };
 
+/* The folder may be one of the user's, whose own files may be named by their hashes too. */
+#define ENDING ".segue-kernel"
+
 static const double HOUR = 3600, YEAR = 365 * 24 * 3600.0;
 
 static void hash_text(XXH3_state_t *state, const char *text)
@@ -49,8 +52,8 @@ segue_cache_key segue_cache_key_for(const segue_device *device, const segue_reci
 
 static char *path_of(const char *folder, segue_cache_key key)
 {
-    char name[40];
-    snprintf(name, sizeof name, "%016" PRIx64 "%016" PRIx64 ".bin", key.high, key.low);
+    char name[KEY_DIGITS + sizeof ENDING];
+    snprintf(name, sizeof name, "%016" PRIx64 "%016" PRIx64 ENDING, key.high, key.low);
     return segue_os_join_path(folder, name);
 }
 
@@ -82,16 +85,16 @@ typedef struct weeding {
     uint64_t bytes_kept;
 } weeding;
 
-/* The folder may be one of the user's, so only the cache's own names are touched. */
 static bool is_weed(void *user, segue_os_file file)
 {
     weeding *pass = user;
     if (strspn(file.name, "0123456789abcdef") != KEY_DIGITS)
         return false;
     const char *ending = file.name + KEY_DIGITS;
-    if (strncmp(ending, ".bin.", 5) == 0 && strlen(ending) == strlen(".bin.XXXXXX"))
+    if (strncmp(ending, ENDING ".", strlen(ENDING ".")) == 0 &&
+        strlen(ending) == strlen(ENDING ".XXXXXX"))
         return file.idle_seconds > HOUR; /* the draft of a process that was killed */
-    if (strcmp(ending, ".bin") != 0)
+    if (strcmp(ending, ENDING) != 0)
         return false;
     if (file.idle_seconds > pass->longest_idle)
         return true;

@@ -291,13 +291,15 @@ Test(cache, sheds_old_drafts_and_the_idlest_kernels_but_nothing_else)
         off_t bytes;
         bool stays;
     } FILES[] = {
-        {DIGITS "0.bin", 2000, SEGUE_CACHE_BYTES / 3, false},
-        {DIGITS "1.bin", 200, SEGUE_CACHE_BYTES / 3, false},
-        {DIGITS "2.bin", 20, SEGUE_CACHE_BYTES / 2, true},
-        {DIGITS "3.bin", 2, SEGUE_CACHE_BYTES / 3, true},
-        {DIGITS "4.bin.aB3dE6", 2, 1, false},
-        {DIGITS "5.bin.aB3dE6", 0, 1, true},
-        {DIGITS "6.bin.old", 20000, 1, true},
+        {DIGITS "0.segue-kernel", 2000, SEGUE_CACHE_BYTES / 3, false},
+        {DIGITS "1.segue-kernel", 200, SEGUE_CACHE_BYTES / 3, false},
+        {DIGITS "2.segue-kernel", 20, SEGUE_CACHE_BYTES / 2, true},
+        {DIGITS "3.segue-kernel", 2, SEGUE_CACHE_BYTES / 3, true},
+        {DIGITS "4.segue-kernel.aB3dE6", 2, 1, false},
+        {DIGITS "5.segue-kernel.aB3dE6", 0, 1, true},
+        {DIGITS "6.segue-kernel.old", 20000, 1, true},
+        {DIGITS "7.bin", 20000, 1, true},
+        {DIGITS "8.bin.backup", 2, 1, true},
         {"weights.bin", 20000, SEGUE_CACHE_BYTES, true},
     };
     path folder = make_folder();
