@@ -74,6 +74,7 @@ Test(refusals, spare_what_users_bring)
         {"phones with their contexts", crf_logz, {32, 1500, 1000, .depth = 50}},
         {"a day at 1 kHz", pal_backward, {1, 86400000, 8, .depth = 128}},
         {"a long context", graph_attention, {1, 131072, 256, .count = 131072}},
+        {"the mean of a chromosome's track", graph_pool, {1, 249000000, .width = 1}},
         {"a large vocabulary", graph_sample, {1, 256, .width = 262208}},
         {"its embedding", graph_embed, {8, 2048, 5376, .count = 262208}},
     };

@@ -229,6 +229,7 @@ Test(submissions, that_could_not_be_short_are_refused)
           "attention spans up to 524289 positions; the limit on this device is 524288");
     FAILS(graph_pool(&on, (sizes){1, (1 << 27) + 1, .width = 1}), SEGUE_PAST_LIMIT,
           "the limit on this device is 134217728");
+    OK(graph_pool(&(arrays){.context = context}, (sizes){1000, 140000, 1, .packed = true}));
     segue_context_destroy(context);
 }
 

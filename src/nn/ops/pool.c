@@ -8,7 +8,7 @@
 
 enum { X, EXTENTS };
 enum { THREADS_PER_UNIT = 2048, MAX_LANE_ROWS = 4096 };
-enum { MAX_ROWS = 1 << 27 }; /* which one workgroup goes through well inside a watchdog's limit */
+enum { SMALL_GPU_ROWS = 1 << 27 }; /* which a workgroup goes through inside a watchdog's limit */
 
 #define EXTENT_FIELDS(node)                                                                        \
     .extents = segue_nn_read(work, (node)->inputs[EXTENTS]),                                       \
@@ -22,7 +22,10 @@ static uint32_t count_lanes(segue_work *work, const nn_node *node, uint64_t team
     uint64_t filling = THREADS_PER_UNIT * work->device->limits.compute_units / teams;
     uint32_t lanes = segue_nn_team_lanes(work, between(filling, divide_up(longest, MAX_LANE_ROWS),
                                                        node->inputs[X]->rows / node->rows / 2));
-    uint64_t limit = least(lanes * work->loop_budget, MAX_ROWS);
+    uint64_t limit = lanes * work->loop_budget;
+    bool is_guessed = node->inputs[EXTENTS] && longest == node->inputs[X]->rows;
+    if (segue_is_small_gpu(work->device) && !is_guessed)
+        limit = least(limit, SMALL_GPU_ROWS);
     if (longest > limit)
         segue_work_fail(work, SEGUE_PAST_LIMIT,
                         "a sequence to pool may have %" PRIu64
