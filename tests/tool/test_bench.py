@@ -1,12 +1,17 @@
 """`segue bench` as a whole: its cases, saved runs, comparisons and charts. No time is judged."""
 
 import json
+import os
 import re
+import select
+import signal
+import subprocess
+import time
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from harness import DEVICES, C, K, report, segue
+from harness import DEVICES, C, K, command_line, report, segue
 
 SAVED_V1 = Path(__file__).with_name("bench_run_v1.json")
 NO_DRIVERS = {"OCL_ICD_VENDORS": "/nonexistent", "VK_ICD_FILENAMES": "/nonexistent"}
@@ -206,3 +211,17 @@ def test_a_saved_run_is_not_overwritten_by_its_comparison(against, tmp_path):
     words = against([row(1)], [row(2)])
     assert "an input" in segue(*words, "--out", tmp_path / "saved.json", status=1).stderr
     assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_case_does_not_outlive_the_run(number):
+    """The case's process inherits the pipe, which ends when the last of its holders does."""
+    reading, writing = os.pipe()
+    line = command_line("bench", "--part=cascade", "--budget=20000", f"--device={DEVICES[-1]}")
+    with subprocess.Popen(line, stderr=subprocess.PIPE, pass_fds=[writing]) as run:
+        os.close(writing)
+        assert any(b"timing cascade" in note for note in run.stderr)
+        time.sleep(0.1)
+        run.send_signal(number)
+    with os.fdopen(reading) as pipe:
+        assert select.select([pipe], [], [], 10)[0]

@@ -11,6 +11,8 @@
 
 enum { EXIT_USAGE = 2 };
 
+static const char NOTE_PREFIX[] = "segue: ";
+
 static bool status_is_shown;
 static void (*failure_clean_up)(void);
 
@@ -37,7 +39,7 @@ void show_status(const char *format, ...)
         va_list arguments;                                                                         \
         va_start(arguments, format);                                                               \
         clear_status();                                                                            \
-        fputs("segue: ", stderr);                                                                  \
+        fputs(NOTE_PREFIX, stderr);                                                                \
         vfprintf(stderr, format, arguments);                                                       \
         fputc('\n', stderr);                                                                       \
         va_end(arguments);                                                                         \
@@ -46,6 +48,12 @@ void show_status(const char *format, ...)
 void note(const char *format, ...)
 {
     NOTE_ARGUMENTS(format);
+}
+
+const char *message_of_note(const char *line)
+{
+    size_t length = strlen(NOTE_PREFIX);
+    return strncmp(line, NOTE_PREFIX, length) == 0 ? line + length : NULL;
 }
 
 void on_failure(void (*clean_up)(void))

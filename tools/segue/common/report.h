@@ -12,6 +12,9 @@
 /* A line on standard error. */
 PRINTF_LIKE void note(const char *format, ...);
 
+/* The message in a line that note wrote, or NULL for any other line. */
+const char *message_of_note(const char *line);
+
 /* A line on a terminal's standard error that the next status or note replaces. */
 PRINTF_LIKE void show_status(const char *format, ...);
 void clear_status(void);

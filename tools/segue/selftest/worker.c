@@ -2,6 +2,7 @@
 
 #include "../devices.h"
 #include "device.h"
+#include "process.h"
 #include "report.h"
 #include "system.h"
 
@@ -73,20 +74,11 @@ static void run_checks(const struct check_list *checks, int64_t first, const cha
 struct worker worker_start(const struct check_list *checks, int64_t first, const char *device,
                            uint64_t seed)
 {
-    flush_results();
-    signal(SIGCHLD, SIG_DFL); /* if it were ignored, there would be no status to wait for */
     int ends[2];
-    pid_t process = pipe(ends) == 0 ? fork() : -1;
-    if (process < 0)
-        fail("cannot start a process: %s", strerror(errno));
+    if (pipe(ends) != 0)
+        fail("cannot make a pipe: %s", strerror(errno));
+    pid_t process = process_start(ends[1], ends[1]);
     if (process == 0) {
-        /* The temporaries, and the thread that takes interrupts, are the parent's. */
-        sigset_t none;
-        sigemptyset(&none);
-        sigprocmask(SIG_SETMASK, &none, NULL);
-        on_failure(NULL);
-        dup2(ends[1], STDOUT_FILENO);
-        dup2(ends[1], STDERR_FILENO);
         close(ends[0]);
         close(ends[1]);
         run_checks(checks, first, device, seed);
@@ -101,10 +93,8 @@ struct worker worker_start(const struct check_list *checks, int64_t first, const
 
 static void keep_line(struct worker *worker, const char *line)
 {
-    static const char PREFIX[] = "segue: ";
-    if (strncmp(line, PREFIX, strlen(PREFIX)) == 0)
-        line += strlen(PREFIX);
-    char *before = worker->said, *shown = without_folders(line);
+    const char *message = message_of_note(line);
+    char *before = worker->said, *shown = without_folders(message ? message : line);
     worker->said = format_text("%s%s%s", before ? before : "", before ? "\n" : "", shown);
     free(shown);
     free(before);
@@ -129,14 +119,12 @@ int worker_finish(struct worker *worker)
 {
     int status;
     fclose(worker->output);
-    if (waitpid(worker->process, &status, 0) < 0)
-        fail("cannot wait for a process: %s", strerror(errno));
+    bool in_time = process_await(worker->process, PATIENCE_SECONDS, &status);
     if (WIFEXITED(status))
         return WEXITSTATUS(status);
-    int number = WTERMSIG(status);
-    char *cause = number == SIGALRM
-                      ? format_text("no answer within %d s", PATIENCE_SECONDS)
-                      : format_text("crashed with signal %d (%s)", number, strsignal(number));
+    char *cause = in_time && WTERMSIG(status) != SIGALRM
+                      ? describe_crash(status)
+                      : format_text("no answer within %d s", PATIENCE_SECONDS);
     keep_line(worker, cause);
     free(cause);
     return EXIT_FAILURE;
