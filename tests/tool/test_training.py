@@ -98,7 +98,7 @@ def test_refuses_and_keeps_an_unfit_checkpoint(tmp_path, unbroken, arguments, le
 
 
 def test_divergence_leaves_nothing(tmp_path):
-    result = segue(*TRAIN, "--rate", 1e30, "--out", tmp_path / "model", status=1)
+    result = segue(*TRAIN, "--rate", 1e30, "--out", tmp_path / "new/model", status=1)
     assert re.search(r"at step \d", result.stderr)
     assert not list(tmp_path.iterdir())
 
@@ -112,12 +112,25 @@ def test_divergence_leaves_nothing(tmp_path):
         ("--precision fp16", 2, "--precision is 'fp16'"),
         ("--out x --checkpoint x", 2, "expected two files"),
         ("--out .", 1, "it is a folder"),
-        ("--out absent/x --checkpoint x", 1, "cannot write absent/x"),
-        ("--checkpoint absent/x", 1, "cannot write absent/x"),
+        ("--out new/x --checkpoint new/./x", 2, "expected two files"),
+        ("--out /dev/null/x", 1, "cannot write /dev/null/x"),
+        ("--out new/x --checkpoint .", 1, "it is a folder"),
     ],
 )
 def test_bad_options(tmp_path, line, status, words):
     assert words in segue(*TRAIN, *line.split(), status=status, cwd=tmp_path).stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_folders_are_made_and_links_followed(tmp_path):
+    link = tmp_path / "link"
+    link.symlink_to("new/models/model")
+    segue(*TRAIN, "--steps", 1, "--out", link, "--checkpoint", tmp_path / "other/saved")
+    assert link.is_symlink()
+    assert (tmp_path / "new/models/model").is_file()
+    assert (tmp_path / "other/saved").is_file()
+    (tmp_path / "loop").symlink_to("loop")
+    assert "symbolic links" in segue(*TRAIN, "--out", tmp_path / "loop", status=1).stderr
 
 
 def test_example(device):

@@ -63,5 +63,6 @@ bool process_await(pid_t child, double most_seconds, int *status)
 
 char *describe_crash(int status)
 {
-    return format_text("crashed with signal %d (%s)", WTERMSIG(status), strsignal(WTERMSIG(status)));
+    return format_text("crashed with signal %d (%s)", WTERMSIG(status),
+                       strsignal(WTERMSIG(status)));
 }

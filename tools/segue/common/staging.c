@@ -7,14 +7,17 @@
 #include <assert.h>
 #include <errno.h>
 #include <libgen.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static void make_folders(const char *folder)
+enum { MOST_LINKS = 40 };
+
+/* Those up to the last slash. */
+static void make_folders(char *path)
 {
-    char *path = format_text("%s/", folder);
     for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         if (mkdir(path, 0777) == 0)
@@ -23,12 +26,10 @@ static void make_folders(const char *folder)
             fail("cannot make the folder %s: %s", path, strerror(errno));
         *slash = '/';
     }
-    free(path);
 }
 
 static char *make_staging(const char *folder)
 {
-    make_folders(folder);
     char *staging = format_text("%s/.segue-XXXXXX", folder);
     if (!mkdtemp(staging))
         fail("cannot write in %s: %s", folder, strerror(errno));
@@ -36,27 +37,54 @@ static char *make_staging(const char *folder)
     return staging;
 }
 
-static char *find_target(const char *path)
+/* Unlike realpath, this follows a link to a file that is yet to be written. */
+static char *follow_links(const char *path)
+{
+    char *target = format_text("%s", path), link[PATH_MAX];
+    int count = 0;
+    for (ssize_t bytes; (bytes = readlink(target, link, sizeof link)) > 0;) {
+        if (++count > MOST_LINKS)
+            fail("cannot write %s: %s", path, strerror(ELOOP));
+        int kept = link[0] == '/' ? 0 : (int)(file_name(target) - target);
+        char *next = format_text("%.*s%.*s", kept, target, (int)bytes, link);
+        free(target);
+        target = next;
+    }
+    return target;
+}
+
+char *prepare_destination(const char *path)
 {
     /* Renaming would replace a pipe or a link, where the user means what is behind it. */
     struct stat status;
     bool exists = stat(path, &status) == 0;
     if (exists && S_ISDIR(status.st_mode))
         fail("cannot write %s: it is a folder, not a regular file", path);
-    if (path[strlen(path) - 1] == '/' || (exists && !S_ISREG(status.st_mode)))
+    char *target = follow_links(path), *copy = format_text("%s", target);
+    if (!*file_name(target) || (exists && !S_ISREG(status.st_mode)))
         fail("cannot write %s: it is not a regular file", path);
-    char *target = exists ? realpath(path, NULL) : format_text("%s", path);
-    if (!target)
+    char *folder = format_text("%s/", dirname(copy));
+    temporaries_lock();
+    make_folders(folder);
+    temporaries_unlock();
+    if (access(folder, W_OK) != 0)
         fail("cannot write %s: %s", path, strerror(errno));
+    free(folder);
+    free(copy);
     return target;
+}
+
+void check_not_input(const char *path)
+{
+    if (is_input_path(path))
+        fail("%s would overwrite an input; choose another --out", path);
 }
 
 struct staged_file *staged_files_add(struct staged_files *files, const char *path)
 {
     assert(files->count < MAX_OUTPUTS);
-    char *target = find_target(path), *folder = format_text("%s", target);
-    if (is_input_path(target))
-        fail("%s would overwrite an input; choose another --out", target);
+    char *target = prepare_destination(path), *folder = format_text("%s", target);
+    check_not_input(target);
     temporaries_lock();
     struct staged_file *file = &files->items[files->count++];
     *file = (struct staged_file){.path = target, .staging = make_staging(dirname(folder))};

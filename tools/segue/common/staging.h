@@ -16,8 +16,14 @@ struct staged_files {
     } items[MAX_OUTPUTS];
 };
 
-/* Makes the folder if needed, and refuses to overwrite an input. The caller must then make the file
- * at its `staged_path`, or write to its stream, whose errors are checked on publishing. */
+/* Follows links, makes missing folders as temporaries, and fails unless a file can be written
+ * there. Returns its path, to be freed. */
+char *prepare_destination(const char *path);
+
+void check_not_input(const char *path);
+
+/* Does both of those. The caller must then make the file at its `staged_path`, or write to its
+ * stream, whose errors are checked on publishing. */
 struct staged_file *staged_files_add(struct staged_files *files, const char *path);
 FILE *staged_stream(struct staged_file *file);
 

@@ -1,19 +1,17 @@
 #include "training.h"
 
 #include "device.h"
+#include "inputs.h"
 #include "report.h"
 #include "rows.h"
+#include "staging.h"
 #include "temporaries.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <libgen.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 enum { LOG_LINES = 20 };
 
@@ -34,19 +32,17 @@ double parse_amount(const char *option, const char *value, double bound)
 }
 
 /* Hours of training should not end in a file that cannot be written. */
-static void check_out(const char *out, const char *checkpoint)
+static void prepare_files(struct training *training, const char *out, const char *checkpoint)
 {
-    struct stat facts;
-    if (checkpoint && strcmp(out, checkpoint) == 0)
+    training->out = out ? prepare_destination(out) : NULL;
+    training->keeps_checkpoint = checkpoint;
+    if (checkpoint)
+        training->checkpoint = prepare_destination(checkpoint);
+    else if (out)
+        training->checkpoint = format_text("%s.checkpoint", training->out);
+    training->loop.checkpoint = training->checkpoint;
+    if (out && same_but_for_case(training->out, training->checkpoint))
         fail_usage("--out and --checkpoint are both %s; expected two files", out);
-    if (stat(out, &facts) == 0 && !S_ISREG(facts.st_mode))
-        fail("cannot write %s: it is %s", out,
-             S_ISDIR(facts.st_mode) ? "a folder" : "not a regular file");
-    char *copy = format_text("%s", out), *folder = format_text("%s/", dirname(copy));
-    if (access(folder, W_OK) != 0)
-        fail("cannot write %s: %s", out, strerror(errno));
-    free(folder);
-    free(copy);
 }
 
 void training_begin(struct training *training, const struct invocation *call,
@@ -54,7 +50,8 @@ void training_begin(struct training *training, const struct invocation *call,
 {
     static const uint64_t UNSET = UINT64_MAX;
     uint64_t steps = UNSET;
-    const char *rate = NULL, *interval = NULL, *precision, *progress, *device;
+    const char *out = NULL, *checkpoint = NULL, *rate = NULL, *interval = NULL;
+    const char *precision, *progress, *device;
     char *steps_help =
         training->params.steps
             ? format_text("how many steps to take (default: %" PRId64 ")", training->params.steps)
@@ -65,14 +62,14 @@ void training_begin(struct training *training, const struct invocation *call,
     if (training->is_fp32_only)
         precision_choice.help = "only fp32";
     const struct command_option shared[] = {
-        {"out", "FILE", "where the model is saved", training->needs_out, .text = &training->out},
+        {"out", "FILE", "where the model is saved", training->needs_out, .text = &out},
         {"steps", "N", steps_help, .number = &steps},
         {"rate", "R", "the peak learning rate", .text = &rate},
         {"learning-rate", "R", "the same", .text = &rate},
         precision_choice,
         {"checkpoint", "FILE",
          "resumed if it is there, and kept (default: a temporary one beside --out)",
-         .text = &training->loop.checkpoint},
+         .text = &checkpoint},
         {"save-every", "S", "seconds between checkpoints (default: 60)", .text = &interval},
         progress_option(&progress),
         device_option(&device),
@@ -91,13 +88,9 @@ void training_begin(struct training *training, const struct invocation *call,
         fail_usage("--precision is '%s', but this model trains only in fp32", precision);
     training->progress = progress_begin(progress);
     training->progress.task = call->argv[0];
-    if (training->out)
-        check_out(training->out, training->loop.checkpoint);
-    if (training->out && !training->loop.checkpoint)
-        training->loop.checkpoint = training->own_checkpoint =
-            format_text("%s.checkpoint", training->out);
 
     temporaries_watch();
+    prepare_files(training, out, checkpoint);
     training->context = open_device(device);
 }
 
@@ -195,8 +188,9 @@ segue_training_progress training_run(struct training *training, segue_trainer *t
 
 void training_end(struct training *training)
 {
-    if (training->own_checkpoint)
-        remove(training->own_checkpoint);
-    free(training->own_checkpoint);
+    if (training->checkpoint && !training->keeps_checkpoint)
+        remove(training->checkpoint);
+    free(training->checkpoint);
+    free(training->out);
     segue_context_destroy(training->context);
 }

@@ -16,11 +16,12 @@ struct training {
     bool keeps_log; /* off a terminal, progress is about 20 lines of figures */
 
     segue_context *context;
-    const char *out; /* may be NULL */
+    char *out; /* may be NULL */
     bool json;
 
     segue_training_loop loop;
-    char *own_checkpoint; /* beside `out`, if no other was named */
+    char *checkpoint; /* beside `out`, and not kept, if no other was named */
+    bool keeps_checkpoint;
     struct progress progress;
     int64_t first_step; /* of this run; -1 before it */
     int64_t logged_step;

@@ -1,5 +1,6 @@
 /* segue exit train */
 #include "device.h"
+#include "staging.h"
 #include "temporaries.h"
 #include "token_samples.h"
 #include "training.h"
@@ -198,8 +199,7 @@ int run_exit_train(const struct invocation *call)
     begin(&settings, &training, call);
     segue_context *context = training.context;
     segue_multi_exit_samples samples = read_samples(&settings);
-    if (is_input_path(training.out))
-        fail("cannot write %s: it is one of the inputs", training.out);
+    check_not_input(training.out);
     segue_multi_exit *model = create_model(&settings, &training, &samples);
     const segue_multi_exit_info *info = segue_multi_exit_describe(model);
     segue_trainer *trainer = create_trainer(&settings, &training, info, &samples);

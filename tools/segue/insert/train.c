@@ -2,9 +2,9 @@
 #include "train.h"
 
 #include "device.h"
-#include "inputs.h"
 #include "pace.h"
 #include "report.h"
+#include "staging.h"
 #include "temporaries.h"
 #include "training.h"
 
@@ -31,7 +31,7 @@ struct run {
 /* The steps follow from a timing, so the same command could not resume a checkpoint. */
 static void set_seconds(struct training *training, const char *seconds)
 {
-    if (training->params.steps || !training->own_checkpoint)
+    if (training->params.steps || training->keeps_checkpoint)
         fail_usage("--seconds cannot be combined with --steps or --checkpoint");
     training->most_seconds = parse_positive("seconds", seconds, 0);
 }
@@ -128,8 +128,7 @@ static void read_data(struct run *run)
 {
     segue_insertion_config *config = &run->config;
     run->lines = lines_read(run->path, &run->vocabulary, (struct line_format){0});
-    if (is_input_path(run->training.out))
-        fail("%s would overwrite an input; choose another --out", run->training.out);
+    check_not_input(run->training.out);
     lines_settle_blanks(&run->lines, run->vocabulary.tokeniser);
     if (config->max_length)
         lines_limit_targets(&run->lines, config->max_length, "--max-length");
@@ -147,9 +146,7 @@ static void save_model(const struct run *run, segue_insertion_model *model)
     char *text = vocabulary_describe(&run->vocabulary, notes);
     /* An interrupt would leave the library's own temporary file behind. */
     temporaries_lock();
-    temporaries_lock();
     check(run->training.context, segue_insertion_save(model, run->training.out, notes));
-    temporaries_unlock();
     temporaries_unlock();
     free(text);
 }

@@ -24,9 +24,7 @@ void segmenter_save(const struct segmenter *segmenter, const char *path)
     const segue_note notes[] = {{NOTE_KEY, text}, {0}};
     /* An interrupt would leave the library's own temporary file behind. */
     temporaries_lock();
-    temporaries_lock();
     check(segmenter->context, segue_segmenter_save(segmenter->model, path, notes));
-    temporaries_unlock();
     temporaries_unlock();
     free(text);
     json_decref(description);

@@ -1,10 +1,10 @@
 /* segue segment train */
 #include "device.h"
-#include "inputs.h"
 #include "reading.h"
 #include "report.h"
 #include "scores.h"
 #include "segmenter.h"
+#include "staging.h"
 #include "training.h"
 
 #include <inttypes.h>
@@ -88,8 +88,7 @@ static void read_data(struct run *run)
     reading_open(&run->reading, NULL, schema, TRUTH_REQUIRED);
     segmenter->format = run->reading.format;
     struct batch batch = run->batch = reading_next(&run->reading, INT64_MAX);
-    if (is_input_path(run->training.out))
-        fail("%s would overwrite an input; choose another --out", run->training.out);
+    check_not_input(run->training.out);
     note_rare_labels(run);
     apply_background(schema, run->background);
     if (schema->input == SEGUE_INPUT_TOKENS) {
