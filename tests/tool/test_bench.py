@@ -76,6 +76,7 @@ def test_every_part_has_cases_that_its_command_accepts():
     cases = re.findall(r"not timed: (.*) on \w+:\d+: ", notes)
     parts = re.findall(r"^  bench ([a-z-]+) ", segue("--help").stdout, re.M)
     assert {case.split()[0] for case in cases} | {"cascade"} == set(parts)
+    assert set(parts) <= set(re.findall(r"[a-z-]+", segue("bench", "--help").stdout))
     for case in cases:
         assert "no device" in segue("bench", *case.split(), status=1, env=NO_DRIVERS).stderr
 

@@ -51,7 +51,7 @@ def test_the_report(tmp_path):
 
 def test_a_missing_device_is_reported_too(tmp_path):
     words = "selftest", "--device", "opencl:99", "--report", tmp_path / "report.json"
-    assert "opencl:99" in segue(*words, status=1).stderr
+    assert segue(*words, status=1).stderr.count("opencl:99") == 1
     result = read_report(tmp_path)
     assert "opencl:99" in result["failure"]
     assert (result["device"], result["checks"]) == (None, [])

@@ -67,9 +67,6 @@ json_t *list_devices(const char *name)
         json_array_append_new(list, describe(&devices[i], i == 0, selected));
         found |= selected;
     }
-    /* Not a failure: this list is how one finds the right name. */
-    if (!found)
-        note("no device answers to '%s'", name);
     free(devices);
     return list;
 }
@@ -94,6 +91,12 @@ int run_devices(const struct invocation *call)
     parse_arguments(call, options, COUNT_OF(options));
 
     json_t *list = list_devices(name);
+    bool found = false;
+    for (size_t i = 0; i < json_array_size(list); i++)
+        found |= json_is_true(json_object_get(json_array_get(list, i), "selected"));
+    /* Not a failure: this list is how one finds the right name. */
+    if (!found)
+        note("no device answers to '%s'", name);
     if (json) {
         print_json(list);
         return EXIT_SUCCESS;

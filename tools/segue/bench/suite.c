@@ -56,13 +56,26 @@ struct suite {
     size_t device_count;
 };
 
-static unsigned choose_parts(struct text_list given, const char **names, size_t *count)
+static size_t list_parts(const char **names)
 {
-    *count = 0;
+    size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(CASES); i++)
         if (i == 0 || strcmp(CASES[i].part, CASES[i - 1].part) != 0)
-            names[(*count)++] = CASES[i].part;
-    return choose_some("part", given, names, *count, ~0U);
+            names[count++] = CASES[i].part;
+    return count;
+}
+
+/* To be freed. */
+static char *describe_parts(const char *const *names, size_t count)
+{
+    char *help =
+        format_text("only that part; may be repeated. 'segue bench NAME' has more options. One of");
+    for (size_t i = 0; i < count; i++) {
+        char *before = help;
+        help = format_text("%s%s %s", before, i ? "," : "", names[i]);
+        free(before);
+    }
+    return help;
 }
 
 static void find_devices(struct suite *suite, const char *name)
@@ -151,9 +164,11 @@ int run_bench(const struct invocation *call)
     struct text_list parts = {0};
     const char *preset = getenv("SEGUE_DEVICE"), *device = preset && *preset ? preset : "all";
     const char *timeout = NULL, *shown = NULL;
+    const char *names[COUNT_OF(CASES)];
+    size_t part_count = list_parts(names);
+    char *part_help = describe_parts(names, part_count);
     const struct command_option options[] = {
-        {"part", "NAME", "only that part; may be repeated. 'segue bench NAME' has more options",
-         .list = &parts},
+        {"part", "NAME", part_help, .list = &parts},
         {"device", "NAME", "all, " DEVICE_NAMES " (default: $SEGUE_DEVICE, else all)",
          .text = &device},
         {"budget", "MS", "how long to repeat each operation (default: 100)",
@@ -165,10 +180,9 @@ int run_bench(const struct invocation *call)
         seed_option(&suite.seed),
     };
     parse_arguments(call, options, COUNT_OF(options));
+    free(part_help);
     suite.timeout_seconds = parse_positive("timeout", timeout, 300);
-    const char *names[COUNT_OF(CASES)];
-    size_t part_count;
-    unsigned chosen = choose_parts(parts, names, &part_count);
+    unsigned chosen = choose_some("part", parts, names, part_count, ~0U);
     if (shown && parts.count > 1)
         fail_usage("--show takes one --part at most");
     const char *only_part = parts.count == 1 ? parts.items[0] : NULL;

@@ -166,8 +166,8 @@ int run_selftest(const struct invocation *call)
     const char *path = NULL;
     bool json;
     const struct command_option options[] = {
-        {"report", "FILE", "Write a report in JSON, to attach to a bug", .text = &path},
-        {"only", "TEXT", "Run only the checks whose names contain this",
+        {"report", "FILE", "write a report in JSON, to attach to a bug", .text = &path},
+        {"only", "TEXT", "run only the checks whose names contain this",
          .text = &session.list.only},
         device_option(&session.device),
         seed_option(&session.seed),
