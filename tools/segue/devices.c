@@ -1,8 +1,11 @@
 /* segue devices */
 #include "devices.h"
 
+#include "arrays.h"
 #include "command.h"
+#include "json_output.h"
 #include "report.h"
+#include "text.h"
 
 #include <segue/context.h>
 #include <stdio.h>

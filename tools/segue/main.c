@@ -1,4 +1,5 @@
 /* The table of commands, and the choice among them. */
+#include "arrays.h"
 #include "command.h"
 #include "report.h"
 

@@ -1,7 +1,9 @@
 /* A run as SVG: a line for each case, with each device's time as a mark on a logarithmic axis and
  * as a figure. */
+#include "arrays.h"
 #include "plot.h"
 #include "results.h"
+#include "text.h"
 
 #include <math.h>
 #include <stdlib.h>

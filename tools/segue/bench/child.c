@@ -1,7 +1,9 @@
 #include "child.h"
 
+#include "arrays.h"
 #include "process.h"
 #include "report.h"
+#include "text.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,5 +1,7 @@
 #include "comparison.h"
 
+#include "arrays.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

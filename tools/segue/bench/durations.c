@@ -1,4 +1,5 @@
 /* segue bench durations */
+#include "arrays.h"
 #include "crf/problem.h"
 #include "device.h"
 #include "part.h"

@@ -1,5 +1,6 @@
 #include "graphs.h"
 
+#include "arrays.h"
 #include "device.h"
 #include "random.h"
 

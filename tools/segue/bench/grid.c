@@ -1,5 +1,9 @@
 #include "grid.h"
 
+#include "arrays.h"
+#include "report.h"
+#include "text.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

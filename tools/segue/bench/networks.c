@@ -1,4 +1,5 @@
 /* segue bench gemm | attention | transformer */
+#include "arrays.h"
 #include "graphs.h"
 #include "report.h"
 

@@ -1,4 +1,5 @@
 /* segue bench pal */
+#include "arrays.h"
 #include "device.h"
 #include "pal/pal.h"
 #include "part.h"

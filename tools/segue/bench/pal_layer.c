@@ -1,4 +1,5 @@
 /* segue bench pal --layer */
+#include "arrays.h"
 #include "graphs.h"
 #include "pal/pal.h"
 

@@ -1,6 +1,8 @@
 #include "part.h"
 
+#include "arrays.h"
 #include "device.h"
+#include "text.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,5 +1,6 @@
 #include "results.h"
 
+#include "json_output.h"
 #include "temporaries.h"
 
 void results_begin(struct results *results, const char *part)

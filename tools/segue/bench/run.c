@@ -1,6 +1,9 @@
 #include "run.h"
 
+#include "arrays.h"
+#include "report.h"
 #include "rows.h"
+#include "text.h"
 
 #include <segue/tensor.h>
 #include <stdlib.h>

@@ -3,8 +3,7 @@
 #ifndef SEGUE_TOOL_BENCH_RUN_H
 #define SEGUE_TOOL_BENCH_RUN_H
 
-#include "report.h"
-
+#include <jansson.h>
 #include <segue/context.h>
 #include <stdio.h>
 

@@ -1,4 +1,5 @@
 /* segue bench segmenter */
+#include "arrays.h"
 #include "device.h"
 #include "part.h"
 #include "random.h"

@@ -1,5 +1,8 @@
 /* segue bench semicrf */
+#include "arrays.h"
 #include "device.h"
+#include "json_output.h"
+#include "report.h"
 #include "semicrf_operations.h"
 #include "semicrf_shapes.h"
 

@@ -1,7 +1,7 @@
 #include "semicrf_operations.h"
 
+#include "arrays.h"
 #include "device.h"
-#include "report.h"
 
 #include <segue/alternatives.h>
 #include <segue/uncertainty.h>

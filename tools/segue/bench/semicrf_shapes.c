@@ -1,6 +1,8 @@
 #include "semicrf_shapes.h"
 
+#include "arrays.h"
 #include "random.h"
+#include "report.h"
 #include "shapes.h"
 
 #include <math.h>

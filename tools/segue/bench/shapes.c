@@ -1,5 +1,8 @@
 #include "shapes.h"
 
+#include "arrays.h"
+#include "report.h"
+
 #include <string.h>
 
 bool scan_sizes(const char *text, int count, segue_shape *sizes)

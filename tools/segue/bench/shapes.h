@@ -3,8 +3,8 @@
 #define SEGUE_TOOL_BENCH_SHAPES_H
 
 #include "command.h"
-#include "report.h"
 
+#include <jansson.h>
 #include <segue/tensor.h>
 
 /* Reads `count` positive sizes with commas between them, and nothing else. */

@@ -1,4 +1,5 @@
 /* segue bench stream */
+#include "arrays.h"
 #include "crf/synthetic.h"
 #include "device.h"
 #include "part.h"

@@ -1,7 +1,10 @@
 /* segue bench: a few cases of every part, on every device. */
+#include "arrays.h"
 #include "child.h"
 #include "device.h"
+#include "report.h"
 #include "results.h"
+#include "text.h"
 
 #include <inttypes.h>
 #include <math.h>

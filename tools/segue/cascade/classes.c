@@ -1,9 +1,11 @@
 #include "classes.h"
 
 #include "report.h"
+#include "text.h"
 
 #include <ctype.h>
 #include <math.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

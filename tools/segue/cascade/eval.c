@@ -1,9 +1,12 @@
 /* segue cascade eval */
+#include "arrays.h"
 #include "device.h"
 #include "frontier.h"
+#include "json_output.h"
 #include "progress.h"
 #include "report.h"
 #include "setup.h"
+#include "text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

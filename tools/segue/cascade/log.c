@@ -1,9 +1,11 @@
 #include "log.h"
 
+#include "arrays.h"
 #include "classes.h"
 #include "inputs.h"
 #include "report.h"
 #include "table.h"
+#include "text.h"
 
 #include <inttypes.h>
 #include <math.h>

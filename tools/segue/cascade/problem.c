@@ -1,7 +1,9 @@
 #include "problem.h"
 
+#include "arrays.h"
 #include "report.h"
 #include "rows.h"
+#include "text.h"
 
 #include <stdlib.h>
 #include <string.h>

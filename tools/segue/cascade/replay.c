@@ -1,5 +1,7 @@
 /* segue cascade replay */
+#include "arrays.h"
 #include "device.h"
+#include "json_output.h"
 #include "report.h"
 #include "setup.h"
 

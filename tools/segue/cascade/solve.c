@@ -1,7 +1,8 @@
 /* segue cascade solve */
+#include "arrays.h"
 #include "device.h"
+#include "json_output.h"
 #include "problem.h"
-#include "report.h"
 #include "setup.h"
 #include "temporaries.h"
 

@@ -1,8 +1,10 @@
 #include "command.h"
 
+#include "arrays.h"
 #include "device.h"
 #include "report.h"
 #include "rows.h"
+#include "text.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,5 +1,6 @@
 #include "device.h"
 
+#include "arrays.h"
 #include "report.h"
 
 #include <regex.h>

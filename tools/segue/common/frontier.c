@@ -1,7 +1,8 @@
 #include "frontier.h"
 
+#include "arrays.h"
+#include "json_output.h"
 #include "plot.h"
-#include "report.h"
 
 #include <assert.h>
 #include <float.h>

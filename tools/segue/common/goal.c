@@ -1,5 +1,6 @@
 #include "goal.h"
 
+#include "arrays.h"
 #include "report.h"
 
 #include <float.h>

@@ -1,6 +1,8 @@
 #include "inputs.h"
 
+#include "arrays.h"
 #include "report.h"
+#include "text.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,6 +1,7 @@
 #include "mapping.h"
 
 #include "report.h"
+#include "text.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,6 +2,7 @@
 
 #include "device.h"
 #include "report.h"
+#include "text.h"
 
 #include <assert.h>
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "plot.h"
 
-#include "report.h"
+#include "text.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -2,6 +2,7 @@
 
 #include "device.h"
 #include "report.h"
+#include "text.h"
 
 #include <errno.h>
 #include <signal.h>

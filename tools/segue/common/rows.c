@@ -1,5 +1,6 @@
 #include "rows.h"
 
+#include "arrays.h"
 #include "gzip.h"
 #include "report.h"
 

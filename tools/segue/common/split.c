@@ -1,5 +1,6 @@
 #include "split.h"
 
+#include "arrays.h"
 #include "random.h"
 #include "report.h"
 #include "rows.h"

@@ -3,6 +3,7 @@
 #include "inputs.h"
 #include "report.h"
 #include "temporaries.h"
+#include "text.h"
 
 #include <assert.h>
 #include <errno.h>

@@ -1,7 +1,9 @@
 #include "table.h"
 
+#include "arrays.h"
 #include "command.h"
 #include "report.h"
+#include "text.h"
 
 #include <ctype.h>
 #include <float.h>

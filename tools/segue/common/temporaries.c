@@ -1,7 +1,9 @@
 #include "temporaries.h"
 
+#include "arrays.h"
 #include "device.h"
 #include "report.h"
+#include "text.h"
 
 #include <math.h>
 #include <pthread.h>

@@ -1,11 +1,13 @@
 #include "training.h"
 
+#include "arrays.h"
 #include "device.h"
 #include "inputs.h"
 #include "report.h"
 #include "rows.h"
 #include "staging.h"
 #include "temporaries.h"
+#include "text.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,7 +1,9 @@
 /* segue demo: a hidden state holds for a while, at a level that noise all but drowns. One sample
  * says little about the state; the durations and the order of states say much more. */
+#include "arrays.h"
 #include "command.h"
 #include "device.h"
+#include "json_output.h"
 #include "random.h"
 #include "report.h"
 #include "synthetic.h"

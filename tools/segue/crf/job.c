@@ -1,6 +1,8 @@
 #include "job.h"
 
+#include "arrays.h"
 #include "device.h"
+#include "json_output.h"
 #include "report.h"
 #include "temporaries.h"
 

@@ -1,4 +1,5 @@
 /* segue crf sample | nbest */
+#include "arrays.h"
 #include "job.h"
 #include "report.h"
 #include "sources.h"

@@ -2,9 +2,11 @@
  * the library checks the other shapes and the scores. */
 #include "problem.h"
 
+#include "arrays.h"
 #include "device.h"
 #include "report.h"
 #include "sources.h"
+#include "text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

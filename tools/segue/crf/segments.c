@@ -1,5 +1,6 @@
 #include "segments.h"
 
+#include "arrays.h"
 #include "device.h"
 #include "report.h"
 #include "sources.h"

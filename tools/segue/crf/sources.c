@@ -1,7 +1,7 @@
 #include "sources.h"
 
+#include "arrays.h"
 #include "device.h"
-#include "report.h"
 
 #include <stdlib.h>
 #include <string.h>

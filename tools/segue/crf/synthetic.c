@@ -1,5 +1,6 @@
 #include "synthetic.h"
 
+#include "arrays.h"
 #include "device.h"
 #include "random.h"
 #include "report.h"

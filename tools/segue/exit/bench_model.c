@@ -1,7 +1,10 @@
 /* segue bench exit: a multi-exit transformer under policies, beside the same model run in full. */
+#include "arrays.h"
 #include "bench/part.h"
 #include "device.h"
 #include "random.h"
+#include "report.h"
+#include "text.h"
 #include "token_samples.h"
 
 #include <inttypes.h>

@@ -1,8 +1,10 @@
 /* segue bench exit-policy: the decisions of every exit, on the host and on the device. */
 #include "bench/part.h"
 
+#include "arrays.h"
 #include "device.h"
 #include "random.h"
+#include "report.h"
 #include "setup.h"
 
 #include <math.h>

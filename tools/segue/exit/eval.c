@@ -1,9 +1,12 @@
 /* segue exit eval */
+#include "arrays.h"
 #include "device.h"
 #include "frontier.h"
+#include "json_output.h"
 #include "report.h"
 #include "setup.h"
 #include "split.h"
+#include "text.h"
 
 #include <inttypes.h>
 #include <math.h>

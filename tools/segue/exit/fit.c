@@ -1,6 +1,8 @@
 /* segue exit fit, and segue exit replay. */
+#include "arrays.h"
 #include "device.h"
 #include "goal.h"
+#include "json_output.h"
 #include "report.h"
 #include "setup.h"
 #include "staging.h"

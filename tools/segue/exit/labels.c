@@ -1,5 +1,6 @@
 #include "labels.h"
 
+#include "arrays.h"
 #include "inputs.h"
 #include "report.h"
 

@@ -1,11 +1,13 @@
 #include "logs.h"
 
+#include "arrays.h"
 #include "command.h"
 #include "device.h"
 #include "inputs.h"
 #include "labels.h"
 #include "report.h"
 #include "table.h"
+#include "text.h"
 
 #include <ctype.h>
 #include <inttypes.h>

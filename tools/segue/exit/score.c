@@ -1,5 +1,7 @@
 /* segue exit score */
+#include "arrays.h"
 #include "device.h"
+#include "json_output.h"
 #include "report.h"
 #include "setup.h"
 

@@ -1,7 +1,10 @@
 /* segue exit log and segue exit predict */
+#include "arrays.h"
 #include "device.h"
+#include "json_output.h"
 #include "outputs.h"
 #include "progress.h"
+#include "report.h"
 #include "temporaries.h"
 #include "token_samples.h"
 

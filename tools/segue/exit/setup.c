@@ -1,5 +1,6 @@
 #include "setup.h"
 
+#include "arrays.h"
 #include "device.h"
 #include "report.h"
 #include "temporaries.h"

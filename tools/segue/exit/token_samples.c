@@ -1,7 +1,10 @@
 #include "token_samples.h"
 
+#include "arrays.h"
 #include "device.h"
+#include "json_output.h"
 #include "labels.h"
+#include "report.h"
 
 #include <stdlib.h>
 

@@ -4,8 +4,8 @@
 
 #include "command.h"
 #include "nn/encoder_inputs.h"
-#include "report.h"
 
+#include <jansson.h>
 #include <segue/multi_exit.h>
 
 struct sample_paths {

@@ -1,7 +1,11 @@
 /* segue exit train */
+#include "arrays.h"
 #include "device.h"
+#include "json_output.h"
+#include "report.h"
 #include "staging.h"
 #include "temporaries.h"
+#include "text.h"
 #include "token_samples.h"
 #include "training.h"
 

@@ -1,6 +1,7 @@
 /* segue bench insertion */
 #include "bench/part.h"
 
+#include "arrays.h"
 #include "device.h"
 #include "random.h"
 #include "stars.h"

@@ -1,5 +1,7 @@
 /* segue insert eval and segue insert check: how near answers come to a file's sequences. */
+#include "arrays.h"
 #include "generation.h"
+#include "json_output.h"
 #include "mazes.h"
 #include "report.h"
 #include "stars.h"

@@ -1,5 +1,6 @@
 #include "generation.h"
 
+#include "arrays.h"
 #include "device.h"
 #include "report.h"
 #include "rows.h"

@@ -1,7 +1,9 @@
 #include "lines.h"
 
+#include "arrays.h"
 #include "report.h"
 #include "rows.h"
+#include "text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

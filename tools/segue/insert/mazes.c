@@ -1,8 +1,8 @@
 /* Rooms are the cells in odd rows and odd columns, and a door is the cell between two rooms. */
 #include "mazes.h"
 
+#include "arrays.h"
 #include "random.h"
-#include "report.h"
 #include "rows.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 
 #include "device.h"
 #include "inputs.h"
-#include "report.h"
+#include "json_output.h"
 
 struct model model_open(const char *path, const char *device)
 {

@@ -1,4 +1,5 @@
 /* segue insert sample */
+#include "arrays.h"
 #include "generation.h"
 #include "order_view.h"
 #include "report.h"

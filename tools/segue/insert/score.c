@@ -1,5 +1,7 @@
 /* segue insert score */
+#include "arrays.h"
 #include "device.h"
+#include "json_output.h"
 #include "model.h"
 #include "progress.h"
 #include "report.h"

@@ -1,10 +1,12 @@
 /* segue insert task */
+#include "arrays.h"
 #include "mazes.h"
 #include "random.h"
 #include "report.h"
 #include "staging.h"
 #include "stars.h"
 #include "temporaries.h"
+#include "text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,7 +1,9 @@
 /* segue insert train */
 #include "train.h"
 
+#include "arrays.h"
 #include "device.h"
+#include "json_output.h"
 #include "pace.h"
 #include "report.h"
 #include "staging.h"

@@ -1,6 +1,8 @@
 #include "vocabulary.h"
 
+#include "arrays.h"
 #include "report.h"
+#include "text.h"
 
 #include <ctype.h>
 #include <inttypes.h>

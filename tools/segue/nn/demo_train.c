@@ -1,7 +1,7 @@
 /* segue demo train: a small transformer learns to sort digits. */
 #include "device.h"
+#include "json_output.h"
 #include "random.h"
-#include "report.h"
 #include "temporaries.h"
 #include "training.h"
 

@@ -1,7 +1,9 @@
 /* segue encode: one graph, for a piece of the batch, that runs once for each piece. */
+#include "arrays.h"
 #include "command.h"
 #include "device.h"
 #include "encoder_inputs.h"
+#include "json_output.h"
 #include "outputs.h"
 #include "progress.h"
 #include "report.h"

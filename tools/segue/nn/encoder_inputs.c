@@ -1,6 +1,8 @@
 #include "encoder_inputs.h"
 
+#include "arrays.h"
 #include "report.h"
+#include "text.h"
 
 #include <inttypes.h>
 #include <math.h>

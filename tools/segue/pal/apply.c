@@ -1,10 +1,11 @@
 /* segue pal apply */
+#include "arrays.h"
 #include "command.h"
 #include "device.h"
 #include "inputs.h"
+#include "json_output.h"
 #include "outputs.h"
 #include "pal.h"
-#include "report.h"
 #include "temporaries.h"
 
 #include <inttypes.h>

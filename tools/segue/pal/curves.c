@@ -1,8 +1,11 @@
 #include "curves.h"
 
+#include "arrays.h"
 #include "report.h"
 #include "table.h"
+#include "text.h"
 
+#include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

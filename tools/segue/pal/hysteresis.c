@@ -1,13 +1,16 @@
 /* segue pal fit and segue pal predict. */
+#include "arrays.h"
 #include "device.h"
 #include "hysteresis_plots.h"
 #include "inputs.h"
+#include "json_output.h"
 #include "plot.h"
 #include "progress.h"
 #include "report.h"
 #include "rows.h"
 #include "staging.h"
 #include "temporaries.h"
+#include "text.h"
 
 #include <inttypes.h>
 #include <math.h>

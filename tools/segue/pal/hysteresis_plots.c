@@ -1,7 +1,7 @@
 #include "hysteresis_plots.h"
 
 #include "plot.h"
-#include "report.h"
+#include "text.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,4 +1,6 @@
 /* segue segment check */
+#include "arrays.h"
+#include "json_output.h"
 #include "report.h"
 #include "scores.h"
 

@@ -1,5 +1,6 @@
 #include "conll.h"
 
+#include "arrays.h"
 #include "command.h"
 #include "formats.h"
 #include "report.h"
@@ -8,6 +9,7 @@
 #include "table.h"
 #include "tables.h"
 #include "tags.h"
+#include "text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

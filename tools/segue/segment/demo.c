@@ -1,12 +1,14 @@
 /* segue segment demo: a wearable's noisy readings, while its wearer rests, walks, runs and now and
  * then stumbles. One reading says little; the rhythm, the durations and the order say more. */
+#include "arrays.h"
 #include "device.h"
+#include "json_output.h"
 #include "picture.h"
 #include "random.h"
-#include "report.h"
 #include "scores.h"
 #include "segmenter.h"
 #include "staging.h"
+#include "text.h"
 #include "training.h"
 
 #include <math.h>

@@ -1,8 +1,10 @@
 #include "formats.h"
 
+#include "arrays.h"
 #include "command.h"
 #include "conll.h"
 #include "report.h"
+#include "text.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,7 @@
 #include "groups.h"
 
-#include "report.h"
+#include "arrays.h"
+#include "text.h"
 
 #include <stdlib.h>
 #include <string.h>

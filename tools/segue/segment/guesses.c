@@ -1,5 +1,6 @@
 #include "guesses.h"
 
+#include "arrays.h"
 #include "report.h"
 
 #include <ctype.h>

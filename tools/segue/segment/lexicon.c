@@ -1,6 +1,6 @@
 #include "lexicon.h"
 
-#include "report.h"
+#include "arrays.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,9 @@
 #include "picture.h"
 
+#include "arrays.h"
 #include "plot.h"
 #include "report.h"
+#include "text.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,5 +1,7 @@
 /* segue segment predict, and segue segment eval */
+#include "arrays.h"
 #include "device.h"
+#include "json_output.h"
 #include "picture.h"
 #include "region.h"
 #include "report.h"

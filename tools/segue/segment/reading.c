@@ -1,8 +1,10 @@
 #include "reading.h"
 
+#include "arrays.h"
 #include "inputs.h"
 #include "report.h"
 #include "tables.h"
+#include "text.h"
 
 #include <stdlib.h>
 #include <string.h>

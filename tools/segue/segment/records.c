@@ -1,7 +1,9 @@
 #include "records.h"
 
+#include "arrays.h"
 #include "report.h"
 #include "rows.h"
+#include "text.h"
 
 #include <math.h>
 #include <stdio.h>

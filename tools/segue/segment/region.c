@@ -2,6 +2,7 @@
 
 #include "command.h"
 #include "report.h"
+#include "text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

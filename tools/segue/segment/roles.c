@@ -1,7 +1,9 @@
 #include "roles.h"
 
+#include "arrays.h"
 #include "guesses.h"
 #include "report.h"
+#include "text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,6 +1,8 @@
 #include "scores.h"
 
+#include "arrays.h"
 #include "device.h"
+#include "json_output.h"
 #include "report.h"
 
 #include <inttypes.h>

@@ -1,8 +1,10 @@
 #include "sheet.h"
 
+#include "arrays.h"
 #include "report.h"
 #include "rows.h"
 #include "tags.h"
+#include "text.h"
 
 #include <stdlib.h>
 #include <string.h>

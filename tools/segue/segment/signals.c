@@ -1,8 +1,10 @@
 /* Signals: a table with a row for each position. */
+#include "arrays.h"
 #include "formats.h"
 #include "report.h"
 #include "roles.h"
 #include "tables.h"
+#include "text.h"
 
 #include <float.h>
 #include <math.h>

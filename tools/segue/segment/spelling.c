@@ -1,5 +1,6 @@
 #include "spelling.h"
 
+#include "arrays.h"
 #include "report.h"
 
 #include <stdlib.h>

@@ -1,7 +1,8 @@
 #include "tables.h"
 
-#include "report.h"
+#include "arrays.h"
 #include "rows.h"
+#include "text.h"
 
 #include <csv.h>
 #include <inttypes.h>

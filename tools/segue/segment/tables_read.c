@@ -1,7 +1,9 @@
 /* A table of segments, read back as predictions for input of any format. */
+#include "arrays.h"
 #include "groups.h"
 #include "report.h"
 #include "tables.h"
+#include "text.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "tags.h"
 
-#include "report.h"
+#include "arrays.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,5 +1,7 @@
 /* segue segment train */
+#include "arrays.h"
 #include "device.h"
+#include "json_output.h"
 #include "reading.h"
 #include "report.h"
 #include "scores.h"

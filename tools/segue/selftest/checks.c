@@ -1,8 +1,9 @@
 #include "checks.h"
 
+#include "arrays.h"
 #include "device.h"
 #include "random.h"
-#include "report.h"
+#include "text.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* The random operations of graphs, by how often their results come up. */
+#include "arrays.h"
 #include "device.h"
 #include "graphs.h"
 #include "random.h"
-#include "report.h"
 
 #include <math.h>
 #include <stdlib.h>

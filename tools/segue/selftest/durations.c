@@ -1,8 +1,8 @@
 /* Tables of durations are compared with their formulas, and gradients with those formulas' slopes.
  */
+#include "arrays.h"
 #include "checks.h"
 #include "device.h"
-#include "report.h"
 
 #include <math.h>
 #include <segue/durations.h>

@@ -1,8 +1,8 @@
 #include "graphs.h"
 
+#include "arrays.h"
 #include "device.h"
 #include "random.h"
-#include "report.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "known_answers.h"
 
-#include "report.h"
+#include "arrays.h"
 
 #include <assert.h>
 #include <math.h>

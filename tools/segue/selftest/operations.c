@@ -1,6 +1,6 @@
 /* The operations of segue/nn.h, each with the formula of one element of its result. */
+#include "arrays.h"
 #include "graphs.h"
-#include "report.h"
 
 #include <math.h>
 #include <segue/pretrained.h>

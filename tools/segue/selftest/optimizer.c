@@ -1,7 +1,7 @@
 /* Steps of AdamW on the sum of the squared weights, beside the same steps in double precision. */
+#include "arrays.h"
 #include "device.h"
 #include "graphs.h"
-#include "report.h"
 
 #include <math.h>
 #include <segue/training.h>

@@ -1,8 +1,8 @@
 /* With samples on the edges, both modes equal a grid of relays that are switched one by one. */
+#include "arrays.h"
 #include "checks.h"
 #include "device.h"
 #include "random.h"
-#include "report.h"
 
 #include <math.h>
 #include <segue/pal.h>

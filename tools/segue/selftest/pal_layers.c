@@ -1,6 +1,6 @@
 /* Preisach attention in graphs, against the area of the relays that are on. */
+#include "arrays.h"
 #include "graphs.h"
-#include "report.h"
 
 #include <math.h>
 #include <segue/pal_layers.h>

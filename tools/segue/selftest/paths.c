@@ -1,6 +1,5 @@
 /* The Semi-CRF's samples, n best and streams. */
 #include "device.h"
-#include "report.h"
 #include "semicrf.h"
 
 #include <segue/alternatives.h>

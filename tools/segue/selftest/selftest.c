@@ -1,11 +1,14 @@
 /* segue selftest */
+#include "arrays.h"
 #include "checks.h"
 #include "command.h"
 #include "device.h"
+#include "json_output.h"
 #include "outputs.h"
 #include "report.h"
 #include "system.h"
 #include "temporaries.h"
+#include "text.h"
 #include "worker.h"
 
 #include <inttypes.h>

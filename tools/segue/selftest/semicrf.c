@@ -1,7 +1,7 @@
 #include "semicrf.h"
 
+#include "arrays.h"
 #include "device.h"
-#include "report.h"
 
 #include <math.h>
 #include <segue/uncertainty.h>

@@ -1,6 +1,7 @@
 #include "system.h"
 
-#include "report.h"
+#include "arrays.h"
+#include "text.h"
 
 #include <ctype.h>
 #include <stdbool.h>

@@ -2,9 +2,11 @@
 
 #include "../devices.h"
 #include "device.h"
+#include "json_output.h"
 #include "process.h"
 #include "report.h"
 #include "system.h"
+#include "text.h"
 
 #include <errno.h>
 #include <signal.h>

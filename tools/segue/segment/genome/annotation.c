@@ -1,7 +1,8 @@
 #include "annotation.h"
 
+#include "arrays.h"
 #include "command.h"
-#include "report.h"
+#include "text.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,8 @@
 #include "fasta.h"
 
+#include "arrays.h"
 #include "report.h"
+#include "text.h"
 #include "text_file.h"
 
 #include <kseq.h>

@@ -1,8 +1,8 @@
 /* Genomes: a FASTA, and for the truth an annotation. */
+#include "arrays.h"
 #include "bed.h"
 #include "fasta.h"
 #include "gff.h"
-#include "report.h"
 #include "segment/tables.h"
 #include "truth.h"
 

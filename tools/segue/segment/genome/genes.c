@@ -1,5 +1,6 @@
 #include "genes.h"
 
+#include "arrays.h"
 #include "report.h"
 
 #include <ctype.h>

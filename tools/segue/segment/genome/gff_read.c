@@ -1,6 +1,6 @@
 #include "gff.h"
 
-#include "report.h"
+#include "text.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,6 +1,6 @@
+#include "arrays.h"
 #include "genes.h"
 #include "gff.h"
-#include "report.h"
 
 #include <ctype.h>
 #include <inttypes.h>

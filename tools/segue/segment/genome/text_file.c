@@ -1,9 +1,12 @@
 #include "text_file.h"
 
+#include "arrays.h"
 #include "gzip.h"
 #include "report.h"
+#include "text.h"
 
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,10 +1,12 @@
 #include "truth.h"
 
+#include "arrays.h"
 #include "bed.h"
 #include "genes.h"
 #include "gff.h"
 #include "report.h"
 #include "stretches.h"
+#include "text.h"
 
 #include <ctype.h>
 #include <inttypes.h>
