@@ -65,9 +65,10 @@ static uint32_t rows_for_chunks(const crf_scan *scan)
 {
     enum { SHORT_CHUNK = 256, LONG_SEQUENCE = 16384 };
     const crf_problem *problem = scan->problem;
-    if (most_chunks(scan) < 4 || problem->max_length < LONG_SEQUENCE)
+    uint64_t chunks = most_chunks(scan);
+    if (chunks < 4 || problem->max_length < LONG_SEQUENCE)
         return 0;
-    uint64_t most_windows = least(problem->rows / (SHORT_CHUNK * most_chunks(scan)),
+    uint64_t most_windows = least(problem->rows / (SHORT_CHUNK * chunks),
                                   segue_crf_allowance(problem, UINT64_MAX, 16) / slot_bytes(scan));
     if (most_windows < 2)
         return 0;

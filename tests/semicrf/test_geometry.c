@@ -30,7 +30,17 @@ static void expect_many_jobs(sizes of)
     uint64_t widest = 0;
     const dry_params params = {
         .kind = SEGUE_DEVICE_DISCRETE,
-        .limits = {1024, 49152, 32, 1, 132, UINT32_MAX, UINT64_C(1) << 35, UINT64_C(1) << 36, 1, 1},
+        .limits = {.threads = 1024,
+                   .shared_bytes = 49152,
+                   .subgroup_size = 32,
+                   .vector_width = 1,
+                   .compute_units = 132,
+                   .binding_bytes = UINT32_MAX,
+                   .buffer_bytes = UINT64_C(1) << 35,
+                   .memory_bytes = UINT64_C(1) << 36,
+                   .tensor_rows = 1,
+                   .tensor_columns = 1,
+                   .registers = 255},
         .on_command = note_widest_scan,
         .user = &widest,
     };
