@@ -1,7 +1,7 @@
 /* segue bench pal */
+#include "pal/pal.h"
 #include "arrays.h"
 #include "device.h"
-#include "pal/pal.h"
 #include "part.h"
 #include "random.h"
 
