@@ -10,7 +10,13 @@
 #define AXES "N,K,C,W,L"
 
 enum { POSITIONS, DURATIONS, LABELS, WIDTH, LAYERS };
-enum { CHANNELS = 4, TIMED_STEPS = 10, MAX_POSITIONS = 1 << 26 };
+enum {
+    CHANNELS = 4,
+    TIMED_STEPS = 10,
+    LESSON_STEPS = 60,
+    LESSON_BATCH = 2048,
+    MAX_POSITIONS = 1 << 26
+};
 
 enum { TRAIN, PREDICT, OPERATIONS };
 static const char *const OPERATION_NAMES[OPERATIONS] = {"train", "predict"};
@@ -80,6 +86,19 @@ static void time_training(struct trial *trial, const struct sample_shape *shape)
     segue_segmenter_trainer_destroy(trial->trainer);
 }
 
+/* An untrained model never forgets where it started, which forces the sequential scan. */
+static void teach(struct trial *trial)
+{
+    segue_context *context = trial->bench.context;
+    const segue_segmenter_training_params params = {
+        .optimizer.steps = LESSON_STEPS, .batch = LESSON_BATCH, .seed = trial->bench.seed};
+    segue_segmenter_trainer *trainer;
+    check(context,
+          segue_segmenter_trainer_create(trial->model, &trial->record, 1, &params, &trainer));
+    check(context, segue_segmenter_train(trainer, &(segue_training_loop){0}, NULL));
+    segue_segmenter_trainer_destroy(trainer);
+}
+
 static bool discard(void *user, int64_t record, const segue_segment *segments, int64_t count)
 {
     (void)user, (void)record, (void)segments, (void)count;
@@ -109,9 +128,11 @@ static void time_shape(void *user, const struct sample_shape *shape)
     check(context, segue_segmenter_create(context, &config, &trial->record, 1, trial->bench.seed,
                                           &trial->model));
     /* First, as the segments that it finds would depend on how long the training was timed for. */
-    if (trial->operations >> PREDICT & 1)
+    if (trial->operations >> PREDICT & 1) {
+        teach(trial);
         add_row(trial, shape, PREDICT,
                 bench_time(&trial->bench, (struct timed_call){predict, trial}));
+    }
     if (trial->operations >> TRAIN & 1)
         time_training(trial, shape);
     segue_segmenter_destroy(trial->model);
