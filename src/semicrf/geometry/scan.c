@@ -7,8 +7,9 @@ enum {
     /* Short enough for one launch on any device, and for a broken seam to cost little. */
     LONGEST_CHUNK = 8192,
     MOST_TURNS = 8,
-    /* Longer unrolled loops take too long to compile. */
+    /* Longer unrolled loops take too long to compile. On a CPU they gain nothing either. */
     MOST_UNROLLED = 160,
+    MOST_UNROLLED_ON_CPU = 48,
     RING_IN_MEMORY_CYCLES = 1500,
 };
 
@@ -54,7 +55,8 @@ static crf_step_cost cost_of_step(const crf_problem *problem, const crf_scan_geo
             .held_registers = 2 * slots + held_links,
             .temporary_registers = 2 * fmin(sources, 16) + 36,
         });
-    if (teams.pack == 1 && slots + held_links > MOST_UNROLLED)
+    uint32_t most_unrolled = is_cpu(problem) ? MOST_UNROLLED_ON_CPU : MOST_UNROLLED;
+    if (teams.pack == 1 && slots + held_links > most_unrolled)
         cost.resident = 0;
     return cost;
 }
