@@ -23,10 +23,20 @@ LAST_DEVICE_TEST(slow_lengths, ten_million_positions)
                        PROBLEM(.B = 1, .T = 10000000, .K = 2, .C = 2, .features = WITH_TAIL));
 }
 
-LAST_DEVICE_TEST(slow_sizes, most_durations)
+static problem with_most_durations(int64_t T)
 {
-    expect_scans_agree(context, PROBLEM(.B = 1, .T = 17500, .K = SEGUE_SEMICRF_MAX_DURATIONS,
-                                        .C = 2, .features = ALL_ARRAYS));
+    return PROBLEM(.B = 1, .T = T, .K = SEGUE_SEMICRF_MAX_DURATIONS, .C = 2,
+                   .features = ALL_ARRAYS);
+}
+
+FIRST_DEVICE_TEST(slow_sizes, most_durations)
+{
+    expect_scans_agree(context, with_most_durations(17500));
+}
+
+LAST_DEVICE_TEST(slow_sizes, most_durations_in_a_shorter_sequence)
+{
+    expect_scans_agree(context, with_most_durations(2500));
 }
 
 DEVICE_TEST(slow_sizes, most_labels)
