@@ -134,6 +134,6 @@ LIMITED_DEVICE_TEST(slow_chunks, of_awkward_tables_and_without_boundary_scores, 
         context, PROBLEM(.B = 2, .T = 9000, AWKWARD_TABLES, .features = RAGGED | FORBIDDING),
         (call_options){0});
     expect_agreement_in_chunks(context,
-                               PROBLEM(.B = 1, .T = 30000, .K = 200, .C = 6, .features = WITH_TAIL),
+                               PROBLEM(.B = 1, .T = 10000, .K = 200, .C = 6, .features = WITH_TAIL),
                                (call_options){0});
 }

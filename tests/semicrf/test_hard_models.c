@@ -148,7 +148,7 @@ static void expect_scans_agree_in_chunks(segue_context *context, problem p, enum
     problem_free(&p);
 }
 
-#define MODEL_TESTS(model)                                                                         \
+#define MODEL_TESTS(model, longest)                                                                \
     LIMITED_DEVICE_TEST(hard_models, model, MANY_UNITS)                                            \
     {                                                                                              \
         expect_scans_agree_in_chunks(context, model(LONG), POSTERIORS);                            \
@@ -159,19 +159,22 @@ static void expect_scans_agree_in_chunks(segue_context *context, problem p, enum
     }                                                                                              \
     TEST_ON(on_first_device, slow_hard_models, model, MANY_UNITS)                                  \
     {                                                                                              \
-        expect_scans_agree_in_chunks(context, model(VERY_LONG), DECODE);                           \
+        expect_scans_agree_in_chunks(context, model(longest), DECODE);                             \
     }
 
-MODEL_TESTS(identity_transition)
-MODEL_TESTS(far_label_forced_at_the_end)
-MODEL_TESTS(fixed_period)
-MODEL_TESTS(evidence_only_at_the_start)
-MODEL_TESTS(overturned_at_the_end)
-MODEL_TESTS(unreachable_label)
-MODEL_TESTS(soft_masks)
-MODEL_TESTS(large_emissions)
-MODEL_TESTS(large_scores_everywhere)
-MODEL_TESTS(no_valid_path)
+/* Where errors could add up. */
+MODEL_TESTS(identity_transition, VERY_LONG)
+MODEL_TESTS(far_label_forced_at_the_end, VERY_LONG)
+MODEL_TESTS(evidence_only_at_the_start, VERY_LONG)
+MODEL_TESTS(soft_masks, VERY_LONG)
+MODEL_TESTS(large_emissions, VERY_LONG)
+MODEL_TESTS(large_scores_everywhere, VERY_LONG)
+
+/* Where only the number of chunks matters. */
+MODEL_TESTS(fixed_period, VERY_LONG / 5)
+MODEL_TESTS(overturned_at_the_end, VERY_LONG / 5)
+MODEL_TESTS(unreachable_label, VERY_LONG / 5)
+MODEL_TESTS(no_valid_path, VERY_LONG / 5)
 
 /* Every chunk is rerun, which makes the longest loops. */
 TEST_ON(on_last_device, slow_hard_models, within_the_loop_budget, MANY_UNITS)

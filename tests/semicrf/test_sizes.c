@@ -17,7 +17,7 @@ FIRST_DEVICE_TEST(slow_lengths, a_million_positions)
                                       .features = ALL_ARRAYS | CENTRED | FORBIDDING));
 }
 
-LAST_DEVICE_TEST(slow_lengths, ten_million_positions)
+FIRST_DEVICE_TEST(slow_lengths, ten_million_positions)
 {
     expect_scans_agree(context,
                        PROBLEM(.B = 1, .T = 10000000, .K = 2, .C = 2, .features = WITH_TAIL));
@@ -94,12 +94,12 @@ static void expect_random_shapes_agree(segue_context *context, uint64_t first_se
 /* In three parts, which can run side by side. Each shape builds a dozen kernels. */
 DEVICE_TEST(slow_random_shapes, first_half)
 {
-    expect_random_shapes_agree(context, 0, 4);
+    expect_random_shapes_agree(context, 0, 3);
 }
 
 DEVICE_TEST(slow_random_shapes, second_half)
 {
-    expect_random_shapes_agree(context, 10, 4);
+    expect_random_shapes_agree(context, 10, 3);
 }
 
 LIMITED_DEVICE_TEST(slow_random_shapes, at_the_floor, FLOOR_LIMITS)

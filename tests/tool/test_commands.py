@@ -95,6 +95,7 @@ def test_bench_of_shapes_and_a_problem(space):
     assert [row["shape"] for row in rows] == [[1, 9, K, C], [2, 4, K, C], [B, T, K, C]]
 
 
+@pytest.mark.slow
 def test_bench_of_the_other_operations():
     names = ["loss", "entropy", "posteriors", "sample", "nbest"]
     rows = report(*BENCH, "--shape", SHAPE, "--count", 2, *(f"--op={name}" for name in names))
@@ -124,12 +125,14 @@ def test_bench_gemm(device):
     assert "75,48,45 " in segue("bench", "gemm", "--budget", 0, "--shape", "75,48,45").stdout
 
 
+@pytest.mark.slow
 def test_bench_attention_needs_memory_linear_in_the_length():
     shapes = [f"--shape=1,{length},2,24" for length in (128, 512)]
     short, long = bench_graphs("attention", *shapes, "--causal", "--op=train", "--precision=fp32")
     assert 0 < short["working_bytes"] < long["working_bytes"] <= 4.1 * short["working_bytes"]
 
 
+@pytest.mark.slow
 def test_bench_transformer():
     infer, train = bench_graphs("transformer", "--shape", "2,64,2,9", "--precision", "fp32")
     assert (infer["op"], train["op"], train["shape"]) == ("infer", "train", [2, 64, 2, 9])
