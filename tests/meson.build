@@ -42,7 +42,7 @@ test_kinds = {
 }
 
 # Tests of one program that ran side by side would each compile the same kernels. So programs take
-# a core each, the long ones first, and only slow tests are also spread over the cores by Criterion.
+# a core each, the long ones first, and only slow tests are spread over the cores by Criterion.
 foreach entry : test_programs
   foreach name : entry['kinds']
     kind = test_kinds[name]
@@ -56,6 +56,7 @@ foreach entry : test_programs
       depends: entry.get('depends', []),
       suite: suite,
       priority: is_long ? 1 : 0,
+      is_parallel: is_long or suite != 'slow',
       timeout: 1800,
     )
   endforeach
