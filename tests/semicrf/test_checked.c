@@ -51,8 +51,9 @@ LIMITED_DEVICE_TEST(checked, chunks_and_their_repair, MANY_UNITS)
     problem p = PROBLEM(.B = 1, .T = 1200, SMALL_TABLES, .features = ALL_ARRAYS);
     fill_scores(&p, TRANSITION, -INFINITY);
     p.never_forgets = true;
-    cr_expect_gt(expect_op_agrees_in_chunks(context, &p, POSTERIORS, views).reruns, 0);
+    cr_expect_gt(expect_op_agrees_in_chunks(context, &p, MARGINALS, views).reruns, 0);
     cr_expect_gt(expect_op_agrees_in_chunks(context, &p, DECODE, views).reruns, 0);
+    expect_op_agrees(context, &p, POSTERIORS, views);
     problem_free(&p);
 }
 
