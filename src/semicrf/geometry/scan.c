@@ -7,7 +7,7 @@ enum {
     /* Short enough for one launch on any device, and for a broken seam to cost little. */
     LONGEST_CHUNK = 8192,
     MOST_TURNS = 8,
-    /* Longer unrolled loops take too long to compile. On a CPU they gain nothing either. */
+    /* Longer unrolled loops take too long to compile, and far sooner on lavapipe. */
     MOST_UNROLLED = 160,
     MOST_UNROLLED_ON_CPU = 48,
     RING_IN_MEMORY_CYCLES = 1500,
