@@ -6,7 +6,7 @@ folder `model`, and PART_tokens.npy, PART_lengths.npy and PART_labels.npy for th
 and test. The fit rows are held out of train.csv. Each part is shuffled, as the files are sorted by
 class. The model is in float16, and keeps only the tokens that occur, renumbered.
 
-It needs huggingface_hub, safetensors and tokenizers.
+It needs huggingface_hub, safetensors and tokenizers 1.0 or later.
 """
 
 import argparse
@@ -74,8 +74,9 @@ def main() -> None:
     arguments = parser.parse_args()
 
     tokenizers = importlib.import_module("tokenizers")
-    tokenizer = tokenizers.Tokenizer.from_file(str(model_file(arguments.model, "tokenizer.json")))
-    tokenizer.no_padding()
+    settings = tokenizers.Tokenizer.from_file(str(model_file(arguments.model, "tokenizer.json")))
+    settings.padding = None
+    tokenizer = settings.compile()
     random = np.random.default_rng(arguments.seed)
     train = read_rows(arguments.data / "train.csv", tokenizer, random)
     test = read_rows(arguments.data / "test.csv", tokenizer, random)
