@@ -24,6 +24,12 @@ HELPER uint own_piece()
     return group / each * args.pieces_each + group % each * args.spacing;
 }
 
+// The job of the first chunk in the sequence of this workgroup's piece.
+HELPER uint first_job_of(Piece piece)
+{
+    return JOB(own_piece()) - piece.index;
+}
+
 STRUCT(Job)
 {
     uint step, first, stop; // the run-up goes from `step` to `first`, and the job's own steps on
@@ -35,7 +41,7 @@ STRUCT(Job)
 // sequence's total takes a step of its own.
 HELPER Job find_job(Piece piece, uint parity, uint one_more)
 {
-    uint steps = piece.high - piece.low, first_job = JOB(own_piece()) - piece.index;
+    uint steps = piece.high - piece.low, first_job = first_job_of(piece);
     Job job;
     job.idle = piece.first == piece.last;
     job.from = starts_in_window(piece) ? NO_SLOT : SLOT_CARRIED_IN(WAY);
