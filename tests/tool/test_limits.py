@@ -116,6 +116,19 @@ def test_options(tmp_path, line, limit):
 
 
 @pytest.mark.parametrize(
+    ("shape", "limit"),
+    [
+        ("1,4096,65536,2", 65535),
+        (f"1,{2**28},1,1025", 1024),
+        (f"1,{2**29 + 1},1,2", 2**29),
+        (f"1,{2**29},8,2", 4 * 10**9),
+    ],
+)
+def test_preisach_timings(tmp_path, shape, limit):
+    expect_refusal(tmp_path, f"bench pal --shape {shape}", limit)
+
+
+@pytest.mark.parametrize(
     ("setting", "limit"), [("n_layer", 1024), ("n_embd", 65536), ("vocab_size", 2**24)]
 )
 def test_pretrained_sizes(tmp_path, setting, limit):

@@ -4,6 +4,7 @@
 #include "device.h"
 #include "part.h"
 #include "random.h"
+#include "report.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -144,12 +145,25 @@ static void time_operation(struct bench *bench, struct trial *trial,
     trial->state = NULL;
 }
 
+/* The library would refuse only after the inputs were made. In this order no product overflows. */
+static void check_sizes(const segue_context *context, const int64_t *size)
+{
+    int64_t positions = size[0] * size[1], heads = size[2], levels = size[3];
+    check_limit("H, the number of heads,", heads, SEGUE_PAL_MAX_HEADS);
+    check_limit("L, the number of levels,", levels, SEGUE_PAL_MAX_LEVELS);
+    check_limit("the number of positions", positions, SEGUE_PAL_MAX_POSITIONS);
+    check_limit("the number of samples", positions * heads, SEGUE_PAL_MAX_SAMPLES);
+    check_limit("the measure's size in bytes", heads * levels * levels * (int64_t)sizeof(float),
+                (int64_t)segue_context_device(context)->limits.binding_bytes);
+}
+
 static void time_shape(void *user, const struct sample_shape *shape)
 {
     struct plan *plan = user;
     const int64_t *size = shape->sizes.size;
     uint64_t seed = plan->bench.seed;
     struct trial trial = {.context = plan->bench.context};
+    check_sizes(trial.context, size);
     trial.signal =
         new_tensor(trial.context, SEGUE_FLOAT32, SEGUE_SHAPE(size[0], size[1], size[2]), NULL);
     trial.output = new_like(&trial, trial.signal);
