@@ -44,6 +44,11 @@ static void append_build_log(opencl_device *device, cl_program program)
     free(log);
 }
 
+static bool is_pocl(const segue_device_info *info)
+{
+    return strstr(info->driver, "Portable Computing Language");
+}
+
 static segue_status build(opencl_device *device, opencl_pipeline *pipeline,
                           const segue_recipe *recipe, segue_blob saved)
 {
@@ -55,6 +60,10 @@ static segue_status build(opencl_device *device, opencl_pipeline *pipeline,
     segue_status status = OPENCL_CALL(device, clBuildProgram, pipeline->program, 1, &device->id,
                                       options.text, NULL, NULL);
     if (status != SEGUE_OK) {
+        /* Its log does not tell this cause. */
+        if (is_pocl(&device->base.info))
+            segue_error_append(device->base.error,
+                               " (PoCL must be able to write its cache; POCL_CACHE_DIR moves it)");
         append_build_log(device, pipeline->program);
         return status;
     }
@@ -86,7 +95,7 @@ static bool is_stand_in(segue_blob saved)
 
 static bool compiles_to_save(const segue_device_info *info)
 {
-    return info->kind == SEGUE_DEVICE_CPU && strstr(info->driver, "Portable Computing Language");
+    return info->kind == SEGUE_DEVICE_CPU && is_pocl(info);
 }
 
 segue_status segue_opencl_pipeline_create(segue_device *base, const segue_recipe *recipe,

@@ -97,6 +97,7 @@ def test_a_failed_build_is_reported_without_its_folders(tmp_path):
     assert [name for name, check in checks.items() if not check["ok"]] == ["gumbel", "sample"]
     assert re.search(r"kernel nn_gumbel: .* \.\.\./\w+\.cl:\d+", checks["gumbel"]["message"])
     assert checks["gumbel"]["message"] in text
+    assert "POCL_CACHE_DIR" in text
 
 
 @pytest.mark.slow
