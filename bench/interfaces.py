@@ -43,8 +43,9 @@ class Comparison:
 
     def __init__(self, options: argparse.Namespace, device: str, folder: Path) -> None:
         self.tool, self.seconds = options.tool, options.seconds
-        self.device, self.folder = device, folder
         self.context = segue.Context(device)
+        # By its number, so that the tool cannot choose another.
+        self.device, self.folder = self.context.device.id, folder
         self.random = np.random.default_rng(0)
 
     def save(self, arrays: dict[str, Any]) -> None:

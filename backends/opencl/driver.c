@@ -3,6 +3,7 @@
 #include "src/core/os.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static void add_devices(opencl_driver *driver, cl_platform_id platform)
 {
@@ -28,6 +29,18 @@ static void add_platforms(opencl_driver *driver)
             add_devices(driver, platforms[index]);
 }
 
+/* Khronos's loader splits its list of drivers in the environment itself, so a child process would
+ * find only the first of them. */
+static void add_platforms_keeping_the_list(opencl_driver *driver)
+{
+    char *list = getenv("OCL_ICD_FILENAMES");
+    size_t length = list ? strlen(list) : 0;
+    add_platforms(driver);
+    for (size_t index = 0; index < length; index++)
+        if (list[index] == '\0')
+            list[index] = ':';
+}
+
 static segue_status load(opencl_driver *driver, bool finds_devices, segue_error *error)
 {
     const char *file = segue_os_loader_name(SEGUE_OPENCL_LOADER);
@@ -43,7 +56,7 @@ static segue_status load(opencl_driver *driver, bool finds_devices, segue_error 
     if (!complete)
         return segue_error_set(error, SEGUE_NO_DEVICE, "%s is older than OpenCL 1.2", file);
     if (finds_devices)
-        add_platforms(driver);
+        add_platforms_keeping_the_list(driver);
     return SEGUE_OK;
 }
 

@@ -19,6 +19,7 @@ test_programs += {'name': 'faults', 'program': fault_tests, 'kinds': ['slow']}
 # For the tests of the tool and of Python.
 shims_folder = meson.current_build_dir()
 shims = [shared_module('interrupting', 'interrupting.c', c_args: '-D_GNU_SOURCE', dependencies: linked)]
+shims += shared_module('cutting_driver', 'cutting_driver.c')
 if with_vulkan
   shims += shared_module(
     'vulkan.so', 'failing_vulkan.c', name_suffix: '1', dependencies: library_dependencies,

@@ -53,3 +53,14 @@ def test_a_failed_save_leaves_what_was_there(one_context, tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(OSError, match="pipe: it is not a regular file"):
         weights.save(tmp_path / "pipe")
+
+
+def test_child_processes_inherit_the_whole_list_of_opencl_drivers(tmp_path):
+    (tmp_path / "cutting.icd").write_text(f"{os.environ['SEGUE_SHIMS']}/libcutting_driver.so\n")
+    drivers = {"OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": "first.so:second.so"}
+    program = "import os, segue; segue.devices(); os.system('echo $OCL_ICD_FILENAMES')"
+    done = subprocess.run(
+        [sys.executable, "-c", program], env=os.environ | drivers, capture_output=True, check=True
+    )
+    assert b"the list was cut" in done.stderr
+    assert done.stdout == b"first.so:second.so\n"
