@@ -118,7 +118,6 @@ def test_a_signal(command, is_caught):
     moments = ["mkdtemp 1", "pwrite64 2", "fsync 1", "rename 1"]
     if "train" in command.line.split():
         moments = ["fsync 1", "rename 1", "fsync 3", "rename 2"]
-    strikes = 0
     for index, moment in enumerate(moments):
         number = [signal.SIGINT, signal.SIGTERM][index % 2] if is_caught else signal.SIGKILL
         shim = Path(os.environ["SEGUE_SHIMS"], "libinterrupting.so")
@@ -127,12 +126,11 @@ def test_a_signal(command, is_caught):
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         assert result.returncode in (0, -number), result.stderr
-        strikes += result.returncode != 0
+        assert result.returncode or moment != "rename 1"  # which every command reaches
         found = command.contents()
         if is_caught:
             assert found in (command.old, command.new), moment
         assert all(found[name] in (OLD, new) for name, new in command.new.items()), moment
-    assert strikes
 
 
 @pytest.mark.parametrize("command", ON_A_DEVICE, indirect=True)

@@ -96,11 +96,11 @@ static void *await_interrupt(void *unused)
 {
     double insistent_ms = INFINITY;
     for (int number; sigwait(&watched, &number) == 0;) {
+        pending = number;
         temporaries_lock();
         if (!deferring || now_ms() > insistent_ms)
             end_by(number);
         insistent_ms = fmin(insistent_ms, now_ms() + ECHO_MS);
-        pending = number;
         temporaries_unlock();
     }
     return unused;
@@ -115,6 +115,8 @@ void temporaries_watch(void)
     pthread_mutex_init(&lock, &attributes);
     pthread_mutexattr_destroy(&attributes);
     on_failure(remove_all);
+    /* The process could otherwise end well while an interrupt still waits for the lock. */
+    atexit(interrupts_resume);
 
     sigemptyset(&watched);
     for (size_t i = 0; i < COUNT_OF(INTERRUPTS); i++) {
