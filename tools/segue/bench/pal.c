@@ -4,7 +4,6 @@
 #include "device.h"
 #include "part.h"
 #include "random.h"
-#include "report.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -83,10 +82,9 @@ static void fill_signal(const struct trial *trial, segue_tensor *tensor, enum wa
     free(values);
 }
 
-static void make_heads(struct trial *trial, int64_t heads, int64_t levels, uint64_t *seed)
+static void make_heads(struct trial *trial, segue_shape edges, segue_shape measure, uint64_t *seed)
 {
-    segue_shape edges = SEGUE_SHAPE(heads, levels + 1),
-                measure = SEGUE_SHAPE(heads, levels, levels);
+    int64_t levels = measure.size[1];
     trial->measure = new_tensor(trial->context, SEGUE_FLOAT32, measure, NULL);
     fill_signal(trial, trial->measure, NOISE, seed);
     float *values = allocate(segue_shape_elements(edges), sizeof *values);
@@ -145,29 +143,19 @@ static void time_operation(struct bench *bench, struct trial *trial,
     trial->state = NULL;
 }
 
-/* The library would refuse only after the inputs were made. In this order no product overflows. */
-static void check_sizes(const segue_context *context, const int64_t *size)
-{
-    int64_t positions = size[0] * size[1], heads = size[2], levels = size[3];
-    check_limit("H, the number of heads,", heads, SEGUE_PAL_MAX_HEADS);
-    check_limit("L, the number of levels,", levels, SEGUE_PAL_MAX_LEVELS);
-    check_limit("the number of positions", positions, SEGUE_PAL_MAX_POSITIONS);
-    check_limit("the number of samples", positions * heads, SEGUE_PAL_MAX_SAMPLES);
-    check_limit("the measure's size in bytes", heads * levels * levels * (int64_t)sizeof(float),
-                (int64_t)segue_context_device(context)->limits.binding_bytes);
-}
-
 static void time_shape(void *user, const struct sample_shape *shape)
 {
     struct plan *plan = user;
     const int64_t *size = shape->sizes.size;
     uint64_t seed = plan->bench.seed;
     struct trial trial = {.context = plan->bench.context};
-    check_sizes(trial.context, size);
-    trial.signal =
-        new_tensor(trial.context, SEGUE_FLOAT32, SEGUE_SHAPE(size[0], size[1], size[2]), NULL);
+    segue_shape signal = SEGUE_SHAPE(size[0], size[1], size[2]);
+    segue_shape edges = SEGUE_SHAPE(size[2], size[3] + 1);
+    segue_shape measure = SEGUE_SHAPE(size[2], size[3], size[3]);
+    check_pal_shapes(trial.context, trial.pal, signal, edges, measure, NULL);
+    trial.signal = new_tensor(trial.context, SEGUE_FLOAT32, signal, NULL);
     trial.output = new_like(&trial, trial.signal);
-    make_heads(&trial, size[2], size[3], &seed);
+    make_heads(&trial, edges, measure, &seed);
     trial.pal = (segue_pal){.signal = trial.signal, .edges = trial.edges, .measure = trial.measure};
     if (plan->operations >> BACKWARD & 1) {
         trial.output_gradient = new_like(&trial, trial.signal);

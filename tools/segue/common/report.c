@@ -1,7 +1,6 @@
 #include "report.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -78,12 +77,6 @@ void fail_usage(const char *format, ...)
 {
     NOTE_ARGUMENTS(format);
     end_failed(EXIT_USAGE);
-}
-
-void check_limit(const char *what, int64_t size, int64_t limit)
-{
-    if (size > limit)
-        fail("%s is %" PRId64 "; the limit is %" PRId64, what, size, limit);
 }
 
 void flush_results(void)

@@ -2,8 +2,6 @@
 #ifndef SEGUE_TOOL_REPORT_H
 #define SEGUE_TOOL_REPORT_H
 
-#include <stdint.h>
-
 #define PRINTF_LIKE __attribute__((format(printf, 1, 2)))
 
 /* A line on standard error. */
@@ -22,9 +20,6 @@ PRINTF_LIKE _Noreturn void fail_usage(const char *format, ...);
 
 /* Sets what those two do last. */
 void on_failure(void (*clean_up)(void));
-
-/* Fails if the size is past the limit. */
-void check_limit(const char *what, int64_t size, int64_t limit);
 
 /* Fails if anything printed so far did not reach standard output. */
 void flush_results(void);

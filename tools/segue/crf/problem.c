@@ -4,6 +4,7 @@
 #include "report.h"
 #include "sources.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 const char *const SCORE_NAMES[SCORE_ARRAYS] = {
@@ -15,6 +16,12 @@ const char *const SCORE_NAMES[SCORE_ARRAYS] = {
 bool is_by_position(enum score_array array)
 {
     return array == EMISSION || array == START || array == END;
+}
+
+static void check_limit(const char *what, int64_t size, int64_t limit)
+{
+    if (size > limit)
+        fail("%s is %" PRId64 "; the limit is %" PRId64, what, size, limit);
 }
 
 /* In this order no product overflows. */

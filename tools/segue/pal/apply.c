@@ -37,9 +37,9 @@ static segue_shape batch_shape(const struct input *signal, bool has_lengths)
     return shape.rank == 2 && !has_lengths ? SEGUE_SHAPE(1, shape.size[0], shape.size[1]) : shape;
 }
 
-/* The library checks the shapes of a call that it only measures, before any data is read. */
-static void check_shapes(segue_context *context, segue_pal pal, segue_shape signal,
-                         segue_shape edges, segue_shape measure, const segue_shape *lengths)
+/* The library checks the shapes of a call that it only measures. */
+void check_pal_shapes(segue_context *context, segue_pal pal, segue_shape signal, segue_shape edges,
+                      segue_shape measure, const segue_shape *lengths)
 {
     const segue_host_store none = {0};
     pal.signal = new_hosted_tensor(context, SEGUE_FLOAT32, signal, none);
@@ -78,8 +78,8 @@ int run_pal_apply(const struct invocation *call)
         lengths = input_open(lengths_path);
     segue_shape shape = batch_shape(&signal, lengths_path != NULL);
     segue_context *context = open_device(device);
-    check_shapes(context, pal, shape, edges.array.shape, measure.array.shape,
-                 lengths_path ? &lengths.array.shape : NULL);
+    check_pal_shapes(context, pal, shape, edges.array.shape, measure.array.shape,
+                     lengths_path ? &lengths.array.shape : NULL);
     struct outputs outputs = {0};
     const struct output *file = outputs_add_only(&outputs, out, SEGUE_FLOAT32, signal.array.shape);
     pal.signal = upload(context, signal, SEGUE_FLOAT32, shape);

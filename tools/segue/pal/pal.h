@@ -16,4 +16,9 @@ struct command_option pal_layer_option(bool *given);
 bool asks_for_pal_layer(const struct invocation *call);
 int run_bench_pal_layer(const struct invocation *call);
 
+/* Fails if a scan would refuse these shapes, before any time or memory is spent on their data.
+ * `lengths` may be NULL. */
+void check_pal_shapes(segue_context *context, segue_pal pal, segue_shape signal, segue_shape edges,
+                      segue_shape measure, const segue_shape *lengths);
+
 #endif
