@@ -2,6 +2,7 @@
  * SEGUE_SHIM_LOSS, and runs out of memory at allocation number SEGUE_SHIM_SHORTAGE. */
 #include <dlfcn.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #define VK_NO_PROTOTYPES
@@ -47,7 +48,12 @@ PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char *name)
 {
     PFN_vkGetInstanceProcAddr real;
     /* The real loader, by the name that it has for linking. */
-    *(void **)&real = dlsym(dlopen("libvulkan.so", RTLD_NOW), "vkGetInstanceProcAddr");
+    void *loader = dlopen("libvulkan.so", RTLD_NOW);
+    if (!loader) { /* dlsym would find this function, which would call itself for ever */
+        fprintf(stderr, "%s\n", dlerror());
+        abort();
+    }
+    *(void **)&real = dlsym(loader, "vkGetInstanceProcAddr");
     if (strcmp(name, "vkGetDeviceProcAddr") != 0)
         return real(instance, name);
     real_find = (PFN_vkGetDeviceProcAddr)real(instance, name);

@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pytest
 import segue
+from harness import failing_vulkan
 
 PROGRAM = """
 import numpy as np, segue
@@ -29,8 +30,8 @@ print(segue.Context("opencl").tensor(np.ones(3, "f4")).numpy().sum())
     [("LOSS", 1, "DeviceFailedError"), ("SHORTAGE", 5, "OutOfMemoryError")],
 )
 def test_a_failing_device(variable, moment, error):
-    shim = {"LD_LIBRARY_PATH": os.environ["SEGUE_SHIMS"], f"SEGUE_SHIM_{variable}": str(moment)}
-    output = subprocess.check_output([sys.executable, "-c", PROGRAM], env=os.environ | shim)
+    env = os.environ | failing_vulkan(variable, moment)
+    output = subprocess.check_output([sys.executable, "-c", PROGRAM], env=env, timeout=60)
     assert output.decode().split() == [error, error, "3.0"]
 
 

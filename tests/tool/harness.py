@@ -8,6 +8,9 @@ import subprocess
 import numpy as np
 
 DEVICES = os.environ.get("SEGUE_TEST_DEVICES", "opencl,vulkan").split(",")
+NO_DRIVERS = dict.fromkeys(
+    ["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "VK_ICD_FILENAMES", "VK_DRIVER_FILES"], "/nonexistent"
+)
 B, T, K, C = 3, 5, 3, 3
 SHAPES = {
     "emission": (B, T, C),
@@ -21,6 +24,13 @@ SHAPES = {
 }
 TOTALS = ("logz", "score", "loss", "entropy", "boundary_entropy")
 BY_POSITION = ("emission", "start", "end", "boundary")
+
+
+def failing_vulkan(variable, moment):
+    """The environment of a process whose device fails. Drivers may need the rest of the path."""
+    folders = [os.environ["SEGUE_SHIMS"], os.environ.get("LD_LIBRARY_PATH")]
+    path = os.pathsep.join(filter(None, folders))
+    return {"LD_LIBRARY_PATH": path, f"SEGUE_SHIM_{variable}": str(moment)}
 
 
 def command_line(*arguments):

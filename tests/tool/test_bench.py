@@ -11,10 +11,9 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from harness import DEVICES, C, K, command_line, report, segue
+from harness import DEVICES, NO_DRIVERS, C, K, command_line, report, segue
 
 SAVED_V1 = Path(__file__).with_name("bench_run_v1.json")
-NO_DRIVERS = {"OCL_ICD_VENDORS": "/nonexistent", "VK_ICD_FILENAMES": "/nonexistent"}
 SVG = "{http://www.w3.org/2000/svg}"
 
 

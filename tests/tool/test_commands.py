@@ -5,7 +5,7 @@ import re
 import subprocess
 
 import pytest
-from harness import DEVICES, B, C, K, T, make_problem, report, segue
+from harness import DEVICES, NO_DRIVERS, B, C, K, T, make_problem, report, segue
 
 SHAPE = f"{B},{T},{K},{C}"
 BENCH = ("bench", "semicrf", "--budget", 0)
@@ -74,9 +74,8 @@ def test_no_such_device():
 
 
 @pytest.mark.parametrize("command", ["devices", "demo"])
-def test_no_drivers(tmp_path, command):
-    nothing = {"OCL_ICD_VENDORS": str(tmp_path), "VK_ICD_FILENAMES": str(tmp_path / "none.json")}
-    assert "device" in segue(command, "--device", "auto", status=1, env=nothing).stderr
+def test_no_drivers(command):
+    assert "device" in segue(command, "--device", "auto", status=1, env=NO_DRIVERS).stderr
 
 
 def test_bench(device):

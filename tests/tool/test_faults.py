@@ -15,7 +15,7 @@ import test_cascade
 import test_hysteresis
 import test_multi_exit
 import test_segment
-from harness import C, command_line, make_problem
+from harness import C, command_line, failing_vulkan, make_problem
 
 pytestmark = pytest.mark.slow
 OLD = b"the earlier output"
@@ -140,9 +140,8 @@ def test_a_signal(command, is_caught):
 )
 def test_a_failing_device(command, variable, first, cause):
     """At ever later moments, until the command gets through."""
-    shim = {"LD_LIBRARY_PATH": os.environ["SEGUE_SHIMS"]}
     moment = first
-    while (result := command.run(shim | {f"SEGUE_SHIM_{variable}": str(moment)})).returncode:
+    while (result := command.run(failing_vulkan(variable, moment))).returncode:
         assert (result.returncode, result.stdout) == (1, ""), result.stderr
         assert cause in result.stderr
         assert command.contents() == command.old
