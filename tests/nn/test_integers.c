@@ -265,3 +265,26 @@ LIMITED_DEVICE_TEST(integers, gathers_keep_their_bits, TINY_BINDINGS)
     check_gathers(context, 1500, 3);
     check_gathers(context, 700, 8);
 }
+
+static segue_value *build_middle(segue_graph *graph, segue_value *const *x, const void *settings)
+{
+    const int64_t width = *(const int64_t *)settings;
+    return segue_nn_slice(graph, segue_nn_join(graph, x[0], x[0], 1), 1, width / 2, width);
+}
+
+static void reference_middle(const test_data *data, double *y)
+{
+    const size_t width = data->shapes[0].size[1];
+    for (size_t i = 0; i < count_of(data->shapes[0]); i++)
+        y[i] = data->arrays[0][i - i % width + (i + width / 2) % width];
+}
+
+DEVICE_TEST(integers, joins_and_slices_keep_their_bits)
+{
+    for (int64_t width = 2; width <= COUNT; width *= 2)
+        check_case(context,
+                   &(test_case){"middle",
+                                INPUTS({SEGUE_SHAPE(COUNT / width, width), .integers = AWKWARD}),
+                                .build = build_middle, .reference = reference_middle,
+                                .settings = &width, .tolerance = EXACT});
+}

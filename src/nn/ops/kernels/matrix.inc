@@ -15,14 +15,23 @@ ARGUMENT(uint, addend_form);
 ARGUMENT(uint, full_form);
 ARGUMENT(uint, halves_form);
 
-HELPER void put_quad(uint row, uint column, float4 quad)
+HELPER void store_quad(uint row, uint column, float4 quad)
 {
-    if (args.addend_form != NO_FORM && column < args.width)
-        quad += LOAD_QUAD(addend, args.addend_form, row, column, args.width);
     if (args.full_form != NO_FORM)
         STORE_QUAD(full, args.full_form, row, column, args.width, quad)
     if (args.halves_form != NO_FORM)
         STORE_QUAD(halves, FORM_HALF, row, column, args.width, quad)
+}
+
+// Each branch has its own store. With one, a compiler may add -0 where there is no addend, which
+// changes an int32 that has the bits of a signalling NaN.
+HELPER void put_quad(uint row, uint column, float4 quad)
+{
+    if (args.addend_form != NO_FORM && column < args.width)
+        store_quad(row, column,
+                   quad + LOAD_QUAD(addend, args.addend_form, row, column, args.width));
+    else
+        store_quad(row, column, quad);
 }
 
 // The quad with `filler` in place of the columns from the width on.
