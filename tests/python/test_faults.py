@@ -58,10 +58,11 @@ def test_a_failed_save_leaves_what_was_there(one_context, tmp_path):
 
 def test_child_processes_inherit_the_whole_list_of_opencl_drivers(tmp_path):
     (tmp_path / "cutting.icd").write_text(f"{os.environ['SEGUE_SHIMS']}/libcutting_driver.so\n")
-    drivers = {"OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": "first.so:second.so"}
+    # CUDA's loader puts no slash between this folder and its files.
+    drivers = {"OCL_ICD_VENDORS": f"{tmp_path}/", "OCL_ICD_FILENAMES": "first.so:second.so"}
     program = "import os, segue; segue.devices(); os.system('echo $OCL_ICD_FILENAMES')"
     done = subprocess.run(
         [sys.executable, "-c", program], env=os.environ | drivers, capture_output=True, check=True
     )
-    assert b"the list was cut" in done.stderr
+    assert b"the list is now first.so\n" in done.stderr
     assert done.stdout == b"first.so:second.so\n"
