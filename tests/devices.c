@@ -85,11 +85,16 @@ static void keep_last(const char *device, void *name)
     snprintf(name, NAME_BYTES, "%s", device);
 }
 
+const char *first_device_name(void)
+{
+    static char name[NAME_BYTES];
+    on_each_device_name(keep_first, name);
+    return name;
+}
+
 void on_first_device(void (*body)(segue_context *context), segue_limits limits)
 {
-    char name[NAME_BYTES] = "";
-    on_each_device_name(keep_first, name);
-    run_in_context(name, &(device_test){body, limits});
+    run_in_context(first_device_name(), &(device_test){body, limits});
 }
 
 void on_last_device(void (*body)(segue_context *context), segue_limits limits)

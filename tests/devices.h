@@ -21,6 +21,7 @@
 #define MANY_UNITS .compute_units = 132
 
 void on_each_device_name(void (*body)(const char *device, void *user), void *user);
+const char *first_device_name(void);
 void on_each_device(void (*body)(segue_context *context), segue_limits limits);
 void on_first_device(void (*body)(segue_context *context), segue_limits limits);
 void on_last_device(void (*body)(segue_context *context), segue_limits limits);
@@ -37,8 +38,9 @@ void on_last_device(void (*body)(segue_context *context), segue_limits limits);
 #define LIMITED_DEVICE_TEST(suite, name, ...) TEST_ON(on_each_device, suite, name, __VA_ARGS__)
 #define DEVICE_TEST(suite, name) LIMITED_DEVICE_TEST(suite, name, 0)
 
-/* For a slow test of statistics, rounding or the host's planning, whose kernels other tests check
- * on each device. By default the first is the faster, and the last has the tighter limits. */
+/* For a slow test of statistics, rounding, learning or the host's planning, whose kernels other
+ * tests check on each device. By default the first is the faster; the last has the tighter limits,
+ * and builds kernels for the floor sooner. */
 #define FIRST_DEVICE_TEST(suite, name) TEST_ON(on_first_device, suite, name, 0)
 #define LAST_DEVICE_TEST(suite, name) TEST_ON(on_last_device, suite, name, 0)
 

@@ -10,7 +10,6 @@
 
 #include <criterion/parameterized.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -160,11 +159,6 @@ static void recover(sweep *at, const request *moments, size_t count)
     attempt(at, NO_FAULT, 0);
 }
 
-static void keep_name(const char *device, void *name)
-{
-    snprintf(name, sizeof(path), "%s", device);
-}
-
 ParameterizedTestParameters(slow_sweeps, of_the_tour)
 {
     static size_t jobs[64];
@@ -179,9 +173,7 @@ ParameterizedTest(size_t *job, slow_sweeps, of_the_tour, .init = make_folder, .f
 {
     static request moments[MAX_MOMENTS];
     sweep at = {.job = &TOUR_JOBS[*job]};
-    path last_device;
-    on_each_device_name(keep_name, &last_device);
-    rig_open(last_device.text);
+    rig_open(first_device_name());
     size_t count = survey(&at, moments);
     fail_at_every_moment(&at, moments, count);
     recover(&at, moments, count);

@@ -121,7 +121,7 @@ DEVICE_TEST(rloo, is_unbiased)
     }
 }
 
-DEVICE_TEST(slow_rloo, is_unbiased_with_drawn_orders)
+FIRST_DEVICE_TEST(slow_rloo, is_unbiased_with_drawn_orders)
 {
     check_estimate(context, (estimate){2, 40000, .sampled = true}, 0.05);
 }

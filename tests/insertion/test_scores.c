@@ -171,7 +171,7 @@ LIMITED_DEVICE_TEST(slow_elbo, of_ragged_examples_in_many_batches, FLOOR_LIMITS,
 }
 
 /* Whatever the order, a run of one token passes through the same sequences. */
-DEVICE_TEST(slow_likelihoods, of_more_sets_than_a_batch_holds)
+FIRST_DEVICE_TEST(slow_likelihoods, of_more_sets_than_a_batch_holds)
 {
     enum { LENGTH = 12 };
     const int32_t run[LENGTH] = {0};

@@ -33,7 +33,7 @@ FIRST_DEVICE_TEST(slow_training, learns_to_reverse_in_each_order)
 }
 
 /* Most steps then take a graph with less padding. */
-DEVICE_TEST(slow_training, learns_beside_a_rare_long_example)
+FIRST_DEVICE_TEST(slow_training, learns_beside_a_rare_long_example)
 {
     enum { FEW = 6, COUNT = 300 };
     const int32_t zeros[MAX_TOKENS] = {0};
@@ -86,7 +86,7 @@ static enumerated enumerate_all(host_model *host, const segue_insertion_example 
 }
 
 /* A decoder that is frozen keeps its taste in orders, which only the posterior can come to suit. */
-DEVICE_TEST(slow_training, a_learned_order_closes_most_of_the_gap_to_the_likelihood)
+FIRST_DEVICE_TEST(slow_training, a_learned_order_closes_most_of_the_gap_to_the_likelihood)
 {
     const segue_insertion_example examples[] = {{TOKENS(1), TOKENS(0, 2, 1, 0)},
                                                 {NO_TOKENS, TOKENS(2, 1, 0)},

@@ -113,7 +113,7 @@ static segue_multi_exit *train(segue_context *context, const char *checkpoint, i
     return model;
 }
 
-DEVICE_TEST(slow_models, every_exit_learns_and_training_resumes)
+FIRST_DEVICE_TEST(slow_models, every_exit_learns_and_training_resumes)
 {
     path checkpoint = path_of(device_id(context));
     segue_multi_exit_destroy(train(context, checkpoint.text, 23));

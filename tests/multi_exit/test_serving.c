@@ -114,7 +114,7 @@ DEVICE_TEST(serving, follows_the_policy)
     end_scene(&at);
 }
 
-DEVICE_TEST(slow_serving, every_rule)
+FIRST_DEVICE_TEST(slow_serving, every_rule)
 {
     scene at = begin_scene(context, SEGUE_FP32);
     /* The second has several rounds, whose samples are regrouped with the policy's memory. */

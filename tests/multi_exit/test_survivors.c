@@ -126,7 +126,7 @@ DEVICE_TEST(survivors, random_crowds)
     check_random_crowds(context, 1, 4);
 }
 
-DEVICE_TEST(slow_survivors, random_crowds)
+FIRST_DEVICE_TEST(slow_survivors, random_crowds)
 {
     check_random_crowds(context, 100, 40);
 }

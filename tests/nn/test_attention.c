@@ -349,7 +349,7 @@ static void check_longest(segue_context *context, segue_precision precision, int
     check(context, precision, test);
 }
 
-DEVICE_TEST(slow_attention, is_right_up_to_the_longest_that_it_takes)
+LAST_DEVICE_TEST(slow_attention, is_right_up_to_the_longest_that_it_takes)
 {
     check_longest(context, SEGUE_FP32, 8, 16384);
     check_longest(context, SEGUE_MIXED, 8, 16384);

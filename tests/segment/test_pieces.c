@@ -31,7 +31,7 @@ static void check_company(segue_context *context, segue_segmenter_config config,
     segue_segmenter_destroy(model);
 }
 
-DEVICE_TEST(slow_pieces, a_record_is_the_same_alone_and_packed)
+FIRST_DEVICE_TEST(slow_pieces, a_record_is_the_same_alone_and_packed)
 {
     segue_segmenter_config config = small_config(SEGUE_INPUT_VALUES);
     for (config.encoder = 0; config.encoder <= SEGUE_ENCODER_PAL; config.encoder++) {
@@ -61,7 +61,7 @@ static void check_limits(segue_context *context, segue_segmenter_config config, 
     segue_context_destroy(small);
 }
 
-DEVICE_TEST(slow_pieces, kept_pieces_do_not_show)
+FIRST_DEVICE_TEST(slow_pieces, kept_pieces_do_not_show)
 {
     segue_segmenter_config config = small_config(SEGUE_INPUT_VALUES);
     for (; config.encoder <= SEGUE_ENCODER_ATTENTION; config.encoder++) {
@@ -72,13 +72,13 @@ DEVICE_TEST(slow_pieces, kept_pieces_do_not_show)
 
 /* The encoder's scores take 44 bytes a position, so a quarter of the memory holds only some. The
  * scan must leave room for those. */
-DEVICE_TEST(slow_pieces, pieces_that_are_computed_again_do_not_show)
+FIRST_DEVICE_TEST(slow_pieces, pieces_that_are_computed_again_do_not_show)
 {
     check_limits(context, small_config(SEGUE_INPUT_VALUES), 36000,
                  (segue_limits){.memory_bytes = 4 << 20});
 }
 
-DEVICE_TEST(slow_pieces, of_genes_do_not_show)
+FIRST_DEVICE_TEST(slow_pieces, of_genes_do_not_show)
 {
     check_limits(context, small_config(SEGUE_INPUT_GENES), 1800,
                  (segue_limits){.binding_bytes = 1 << 19});

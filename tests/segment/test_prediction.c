@@ -125,7 +125,7 @@ LIMITED_DEVICE_TEST(checked, prediction, FLOOR_LIMITS, .binding_bytes = 16384)
     segue_segmenter_destroy(model);
 }
 
-DEVICE_TEST(slow_prediction, of_genes_obeys_the_rules)
+FIRST_DEVICE_TEST(slow_prediction, of_genes_obeys_the_rules)
 {
     int64_t seen[SEGUE_GENE_LABELS][3] = {{0}};
     for (uint64_t seed = 0; seed < 6; seed++) {

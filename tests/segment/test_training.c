@@ -36,7 +36,7 @@ static void check_learning(segue_context *context, segue_segmenter_config config
     segue_segmenter_destroy(model);
 }
 
-DEVICE_TEST(slow_training, teaches_each_encoder_and_each_input)
+FIRST_DEVICE_TEST(slow_training, teaches_each_encoder_and_each_input)
 {
     segue_segmenter_config config = small_config(SEGUE_INPUT_VALUES);
     for (; config.encoder <= SEGUE_ENCODER_PAL; config.encoder++)
@@ -57,7 +57,7 @@ static double share_found(const segue_segmenter_record *genome, const prediction
 }
 
 /* The segments are up to ten times K. */
-DEVICE_TEST(slow_training, on_one_strand_finds_genes_on_both)
+FIRST_DEVICE_TEST(slow_training, on_one_strand_finds_genes_on_both)
 {
     corpus seen = {0}, unseen = {0};
     uint64_t random = 1;
@@ -148,7 +148,7 @@ static void expect_finite_loss(segue_context *context, segue_segmenter_config co
     free_corpus(set);
 }
 
-DEVICE_TEST(slow_training, any_annotation_of_genes_has_a_path)
+FIRST_DEVICE_TEST(slow_training, any_annotation_of_genes_has_a_path)
 {
     corpus set = split_codons();
     expect_finite_loss(context, small_config(SEGUE_INPUT_GENES), &set, 4);
@@ -175,7 +175,7 @@ DEVICE_TEST(slow_training, any_annotation_of_genes_has_a_path)
     expect_finite_loss(context, small_config(SEGUE_INPUT_GENES), &set, 4);
 }
 
-DEVICE_TEST(slow_training, any_labelling_has_a_path)
+FIRST_DEVICE_TEST(slow_training, any_labelling_has_a_path)
 {
     for (uint64_t seed = 0; seed < 6; seed++) {
         segue_segmenter_config config = small_config(SEGUE_INPUT_VALUES);

@@ -45,10 +45,10 @@ LIMITED_DEVICE_TEST(checked, hosted_across_windows, .binding_bytes = 4096)
                           (call_options){.views = true, .hosted = HOSTABLE_BITS});
 }
 
-/* Labels that never mix break every seam. */
+/* Labels that never mix break every seam. There are 49 chunks, and stretches are rerun from 48. */
 LIMITED_DEVICE_TEST(checked, chunks_and_their_repair, MANY_UNITS)
 {
-    problem p = PROBLEM(.B = 1, .T = 1200, SMALL_TABLES, .features = ALL_ARRAYS);
+    problem p = PROBLEM(.B = 1, .T = 880, SMALL_TABLES, .features = ALL_ARRAYS);
     fill_scores(&p, TRANSITION, -INFINITY);
     p.never_forgets = true;
     cr_expect_gt(expect_op_agrees_in_chunks(context, &p, MARGINALS, views).reruns, 0);

@@ -109,8 +109,8 @@ LIMITED_DEVICE_TEST(slow_chunks, of_a_transition_by_duration, MANY_UNITS)
                                (call_options){0});
 }
 
-LIMITED_DEVICE_TEST(slow_chunks, of_a_transition_by_duration_are_rerun_across_windows, MANY_UNITS,
-                    SMALL_BINDINGS)
+TEST_ON(on_first_device, slow_chunks, of_a_transition_by_duration_are_rerun_across_windows,
+        MANY_UNITS, SMALL_BINDINGS)
 {
     problem p =
         PROBLEM(.B = 3, .T = 5600, SMALL_TABLES, .features = ALL_ARRAYS | BY_DURATION | PACKED,

@@ -1,7 +1,7 @@
 /* Devices with less to offer than the ones at hand. */
 #include "compare.h"
 
-LIMITED_DEVICE_TEST(slow_floor, awkward_sizes, FLOOR_LIMITS)
+TEST_ON(on_last_device, slow_floor, awkward_sizes, FLOOR_LIMITS)
 {
     expect_agreement(context, PROBLEM(.B = 3, .T = 150, AWKWARD_TABLES,
                                       .features = ALL_ARRAYS | RAGGED | FORBIDDING));
@@ -12,7 +12,7 @@ LIMITED_DEVICE_TEST(slow_floor, everything, FLOOR_LIMITS)
     expect_agreement(context, PROBLEM(.B = 3, .T = 41, SMALL_TABLES, .features = EVERYTHING));
 }
 
-LIMITED_DEVICE_TEST(slow_floor, more_labels_than_threads, FLOOR_LIMITS)
+TEST_ON(on_last_device, slow_floor, more_labels_than_threads, FLOOR_LIMITS)
 {
     expect_agreement(context, PROBLEM(.B = 2, .T = 30, .K = 3, .C = 150, .features = ALL_ARRAYS));
 }
@@ -25,7 +25,7 @@ static void expect_padded_and_packed_agree(segue_context *context, problem_spec 
     expect_agreement_with(context, problem_generate(spec), (call_options){.views = true});
 }
 
-LIMITED_DEVICE_TEST(slow_bindings, a_sequence_spans_several, SMALL_BINDINGS)
+TEST_ON(on_first_device, slow_bindings, a_sequence_spans_several, SMALL_BINDINGS)
 {
     expect_padded_and_packed_agree(context,
                                    (problem_spec){.B = 4,
@@ -35,7 +35,7 @@ LIMITED_DEVICE_TEST(slow_bindings, a_sequence_spans_several, SMALL_BINDINGS)
                                                   .lengths = (int32_t[]){17000, 0, 5, 11111}});
 }
 
-LIMITED_DEVICE_TEST(slow_bindings, one_holds_many_sequences, SMALL_BINDINGS)
+TEST_ON(on_first_device, slow_bindings, one_holds_many_sequences, SMALL_BINDINGS)
 {
     expect_padded_and_packed_agree(
         context,
@@ -70,7 +70,7 @@ LIMITED_DEVICE_TEST(bindings, must_hold_a_record_of_each_sequence, SMALL_BINDING
     problem_free(&p);
 }
 
-LIMITED_DEVICE_TEST(slow_bindings, everything, SMALL_BINDINGS)
+TEST_ON(on_first_device, slow_bindings, everything, SMALL_BINDINGS)
 {
     expect_padded_and_packed_agree(context, (problem_spec){.B = 2,
                                                            .T = 12000,

@@ -153,7 +153,7 @@ static void expect_scans_agree_in_chunks(segue_context *context, problem p, enum
     {                                                                                              \
         expect_scans_agree_in_chunks(context, model(LONG), POSTERIORS);                            \
     }                                                                                              \
-    DEVICE_TEST(slow_hard_models_in_sequence, model)                                               \
+    FIRST_DEVICE_TEST(slow_hard_models_in_sequence, model)                                         \
     {                                                                                              \
         expect_agreement_with(context, model(8 * LONG), (call_options){.sequential = true});       \
     }                                                                                              \

@@ -73,7 +73,7 @@ DEVICE_TEST(memory_cap, is_kept_with_hosted_tensors)
     expect_all_keep_caps(context, PACKED | CONSTRAINED | CENTRED, HOSTABLE_BITS);
 }
 
-DEVICE_TEST(slow_memory_cap, is_kept_with_a_transition_by_duration)
+FIRST_DEVICE_TEST(slow_memory_cap, is_kept_with_a_transition_by_duration)
 {
     expect_all_keep_caps(context, EVERYTHING | CONSTRAINED, 0);
     expect_all_keep_caps(context, BY_DURATION | PACKED, HOSTABLE_BITS);

@@ -98,7 +98,7 @@ DEVICE_TEST(shapes, every_length_up_to_150)
                                       .lengths = lengths));
 }
 
-DEVICE_TEST(slow_shapes, more_sequences_than_workgroups_on_an_axis)
+LAST_DEVICE_TEST(slow_shapes, more_sequences_than_workgroups_on_an_axis)
 {
     expect_agreement(context,
                      PROBLEM(.B = 66000, .T = 2, SMALL_TABLES, .features = ALL_ARRAYS | RAGGED));

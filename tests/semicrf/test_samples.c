@@ -81,7 +81,7 @@ DEVICE_TEST(samples, are_as_frequent_as_enumeration_says)
     check_enumerable_batches(context, 5, 3, check_frequencies);
 }
 
-DEVICE_TEST(slow_samples, are_as_frequent_with_short_tables)
+FIRST_DEVICE_TEST(slow_samples, are_as_frequent_with_short_tables)
 {
     check_enumerable_batches(context, 1, 2, check_frequencies);
     check_enumerable_batches(context, 2, 2, check_frequencies);

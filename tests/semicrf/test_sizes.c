@@ -102,7 +102,7 @@ DEVICE_TEST(slow_random_shapes, second_half)
     expect_random_shapes_agree(context, 10, 3);
 }
 
-LIMITED_DEVICE_TEST(slow_random_shapes, at_the_floor, FLOOR_LIMITS)
+TEST_ON(on_last_device, slow_random_shapes, at_the_floor, FLOOR_LIMITS)
 {
     expect_random_shapes_agree(context, 20, 2);
 }

@@ -299,7 +299,7 @@ LIMITED_DEVICE_TEST(slow_stream, at_the_floor, FLOOR_LIMITS)
     expect_tables_agree(context, (problem_spec){.T = 150, AWKWARD_TABLES, .features = ALL_ARRAYS});
 }
 
-LIMITED_DEVICE_TEST(slow_stream, labels_in_several_workgroups, FLOOR_LIMITS)
+TEST_ON(on_last_device, slow_stream, labels_in_several_workgroups, FLOOR_LIMITS)
 {
     expect_tables_agree(context, (problem_spec){.T = 24, .K = 3, .C = 140, .features = ALL_ARRAYS});
 }

@@ -10,7 +10,7 @@ import time
 import pytest
 from harness import DEVICES, command_line, report, segue
 
-TRAIN = ("demo", "train")
+TRAIN = ("demo", "train", "--device", DEVICES[0])
 STEPS = 60
 
 
@@ -18,7 +18,7 @@ def interrupt(arguments, number, is_ready):
     """Returns the messages. Their pipe starts full, so the run halts at its first report."""
     reader, writer = os.pipe()
     os.write(writer, b"\n" * fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ))
-    line = command_line(*TRAIN, "--device", DEVICES[-1], "--progress", "always", *arguments)
+    line = command_line(*TRAIN, "--progress", "always", *arguments)
     with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=writer) as process:
         os.close(writer)
         with os.fdopen(reader) as messages:
@@ -47,7 +47,7 @@ def test_learns(unbroken):
 @pytest.mark.slow
 @pytest.mark.parametrize("precision", ["fp32", "mixed"])
 def test_learns_by_default(precision):
-    text = segue(*TRAIN, "--device", DEVICES[0], "--precision", precision).stdout
+    text = segue(*TRAIN, "--precision", precision).stdout
     assert float(re.search(r"accuracy +([\d.]+)%", text)[1]) > 95
 
 
