@@ -83,7 +83,8 @@ def test_every_part_has_cases_that_its_command_accepts():
 @pytest.mark.slow
 def test_a_failure_has_its_reason_and_the_rest_goes_on(tmp_path):
     broken = {"POCL_EXTRA_BUILD_FLAGS": "-no-such-flag", "XDG_CACHE_HOME": str(tmp_path)}
-    words = ["--part=gemm", "--part=cascade", "--device=opencl", "--budget=0"]
+    pocl = next(each["id"] for each in report("devices") if "Portable" in each["driver"])
+    words = ["--part=gemm", "--part=cascade", f"--device={pocl}", "--budget=0"]
     table = segue("bench", *words, "--out", tmp_path / "run.json", env=broken).stdout
     run = json.loads((tmp_path / "run.json").read_text())
     assert {each["part"] for each in run["results"]} == {"cascade"}
