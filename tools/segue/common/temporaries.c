@@ -7,6 +7,7 @@
 
 #include <math.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -21,6 +22,7 @@ enum { ECHO_MS = 1000 };
 static bool deferring;
 static atomic_int pending;
 static sigset_t watched;
+static sem_t started;
 static pthread_mutex_t lock;
 static struct temporary {
     char *path;
@@ -94,6 +96,7 @@ void interrupts_resume(void)
 /* A thread and not a handler, since drivers install handlers of their own. */
 static void *await_interrupt(void *unused)
 {
+    sem_post(&started);
     double insistent_ms = INFINITY;
     for (int number; sigwait(&watched, &number) == 0;) {
         pending = number;
@@ -130,9 +133,12 @@ void temporaries_watch(void)
     sigaddset(&blocked, SIGPIPE);
     pthread_sigmask(SIG_BLOCK, &blocked, NULL);
 
+    sem_init(&started, 0, 0);
     pthread_t watcher;
     int error = pthread_create(&watcher, NULL, await_interrupt, NULL);
     if (error)
         fail("cannot start a thread: %s", strerror(error));
     pthread_detach(watcher);
+    /* A thread may hold locks while it starts, and a child forked then would inherit them. */
+    sem_wait(&started);
 }
