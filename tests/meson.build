@@ -38,7 +38,8 @@ test_kinds = {
   'checked': {'filter': 'checked/*', 'suite': 'checked'},
   'mixed': {'filter': 'mixed/*', 'suite': 'mixed'},
   'tensor_cores': {'filter': 'tensor_cores/*', 'suite': 'tensor_cores'},
-  'slow': {'filter': 'slow*/*', 'suite': 'slow'},
+  # Meson has malloc fill every block, which takes long at these sizes.
+  'slow': {'filter': 'slow*/*', 'env': ['MALLOC_PERTURB_=0'], 'suite': 'slow'},
 }
 
 # Tests of one program that ran side by side would each compile the same kernels. So programs take

@@ -128,7 +128,7 @@ LIMITED_DEVICE_TEST(chunks, repeat_bit_for_bit, MANY_UNITS)
     problem_free(&p);
 }
 
-LIMITED_DEVICE_TEST(slow_chunks, of_awkward_tables_and_without_boundary_scores, MANY_UNITS)
+TEST_ON(on_first_device, slow_chunks, of_awkward_tables_and_without_boundary_scores, MANY_UNITS)
 {
     expect_agreement_in_chunks(
         context, PROBLEM(.B = 2, .T = 9000, AWKWARD_TABLES, .features = RAGGED | FORBIDDING),

@@ -137,7 +137,7 @@ DEVICE_TEST(samples, fit_the_marginals_when_segments_last_for_many_tiles)
     expect_fair_samples(context, p, 48);
 }
 
-DEVICE_TEST(slow_samples, fit_the_marginals_of_large_problems)
+FIRST_DEVICE_TEST(slow_samples, fit_the_marginals_of_large_problems)
 {
     expect_fair_samples(context,
                         PROBLEM(.B = 1, .T = 100000, .K = 200, .C = 6, .features = WITH_TAIL), 16);
