@@ -56,6 +56,11 @@ def report(*arguments, **options):
     return json.loads(segue(*arguments, "--json", **options).stdout)
 
 
+def pocl_device():
+    """Its id, or None. `opencl` alone would pick a GPU."""
+    return next((each["id"] for each in report("devices") if "Portable" in each["driver"]), None)
+
+
 def make_problem(full=False, dense=False):
     random = np.random.default_rng(1)
     shapes = dict(list(SHAPES.items())[: None if full else 3])

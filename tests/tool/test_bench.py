@@ -11,7 +11,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from harness import DEVICES, NO_DRIVERS, C, K, command_line, report, segue
+from harness import DEVICES, NO_DRIVERS, C, K, command_line, pocl_device, report, segue
 
 SAVED_V1 = Path(__file__).with_name("bench_run_v1.json")
 SVG = "{http://www.w3.org/2000/svg}"
@@ -83,8 +83,7 @@ def test_every_part_has_cases_that_its_command_accepts():
 @pytest.mark.slow
 def test_a_failure_has_its_reason_and_the_rest_goes_on(tmp_path):
     broken = {"POCL_EXTRA_BUILD_FLAGS": "-no-such-flag", "XDG_CACHE_HOME": str(tmp_path)}
-    pocl = next(each["id"] for each in report("devices") if "Portable" in each["driver"])
-    words = ["--part=gemm", "--part=cascade", f"--device={pocl}", "--budget=0"]
+    words = ["--part=gemm", "--part=cascade", f"--device={pocl_device()}", "--budget=0"]
     table = segue("bench", *words, "--out", tmp_path / "run.json", env=broken).stdout
     run = json.loads((tmp_path / "run.json").read_text())
     assert {each["part"] for each in run["results"]} == {"cascade"}

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import DEVICES, command_line, report, segue
+from harness import DEVICES, command_line, pocl_device, report, segue
 
 SOURCES = Path(__file__).parents[2] / "src"
 MIXED_KERNELS = {"nn_try_tiles", "nn_rotary_octets", "nn_swiglu_octets"}
@@ -66,13 +66,13 @@ def test_refusals_come_before_any_check(tmp_path):
 
 def run_miscompiled(folder, flags):
     """Returns the text, and the report's checks by name."""
-    device = next((entry for entry in report("devices") if "Portable" in entry["driver"]), None)
+    device = pocl_device()
     if not device:
         pytest.skip("needs PoCL")
     home = folder / "Ann Onymous"
     home.mkdir()
     env = {"POCL_EXTRA_BUILD_FLAGS": flags, "HOME": str(home), "XDG_CACHE_HOME": str(home / "c")}
-    words = "selftest", *FEW, "--device", device["id"], "--report", folder / "report.json"
+    words = "selftest", *FEW, "--device", device, "--report", folder / "report.json"
     result = subprocess.run(
         command_line(*words), env=os.environ | env, capture_output=True, text=True, check=False
     )
